@@ -1,0 +1,1 @@
+"""Kernel and fusion pictures."""

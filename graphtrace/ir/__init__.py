@@ -1,0 +1,1 @@
+"""FX text and generated code as data. Parsed with ast, never run."""

@@ -1,0 +1,102 @@
+"""The calls of compiled graphs, as columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphtrace.model.graph import Graph
+from graphtrace.schema import OUTCOMES
+
+NO_TIME = -1
+_ROWS_AT_ONCE = 65536
+
+
+@dataclass(frozen=True, slots=True)
+class Execution:
+    graph: Graph
+    start_ns: int | None
+    duration_ns: int | None
+    outcome: str  # "returned", "raised", "open" or "unknown"
+    thread: int | None  # the operating system's id
+
+
+@dataclass(eq=False, repr=False)
+class Executions(Sequence[Execution]):
+    """In start order. A time or thread that was not recorded is -1 in its column."""
+
+    # The rank's graphs, then a stand-in for each graph that the log names but does not describe.
+    graphs: list[Graph] = field(default_factory=list)
+    graph_index: NDArray[np.int32] = field(default_factory=lambda: np.empty(0, np.int32))
+    start_ns: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
+    duration_ns: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
+    outcome_index: NDArray[np.uint8] = field(default_factory=lambda: np.empty(0, np.uint8))  # into OUTCOMES
+    thread: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
+
+    @property
+    def timed(self) -> bool:
+        """Whether every execution has a start time."""
+        return len(self) > 0 and bool(self.start_ns.min() != NO_TIME)
+
+    def __len__(self) -> int:
+        return len(self.graph_index)
+
+    @overload
+    def __getitem__(self, index: int) -> Execution: ...
+    @overload
+    def __getitem__(self, index: slice) -> Executions: ...
+    def __getitem__(self, index: int | slice) -> Execution | Executions:
+        if isinstance(index, slice):
+            return Executions(self.graphs, *(column[index] for column in self._columns()))
+        return self._execution(*(int(column[index]) for column in self._columns()))
+
+    def __iter__(self) -> Iterator[Execution]:
+        for first in range(0, len(self), _ROWS_AT_ONCE):
+            rows = (column[first : first + _ROWS_AT_ONCE].tolist() for column in self._columns())
+            yield from map(self._execution, *rows)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} executions>"
+
+    def to_columns(self) -> dict[str, NDArray[Any]]:
+        """What `pandas.DataFrame` takes. A column with values that were not recorded holds None there."""
+
+        def by_graph(values: list[Any]) -> NDArray[Any]:
+            return np.array(values, object)[self.graph_index]
+
+        def recorded(column: NDArray[np.int64]) -> NDArray[Any]:
+            # Objects, not floats with NaN: a float cannot hold a time to the nanosecond.
+            missing = column == NO_TIME
+            if not missing.any():
+                return column.copy()
+            values = column.astype(object)
+            values[missing] = None
+            return values
+
+        return {
+            "index": np.arange(len(self)),
+            "graph": by_graph([graph.name for graph in self.graphs]),
+            "function": by_graph([graph.function for graph in self.graphs]),
+            "kind": by_graph([graph.kind for graph in self.graphs]),
+            "compile_id": by_graph([graph.compile_id and str(graph.compile_id) for graph in self.graphs]),
+            "start_ns": recorded(self.start_ns),
+            "duration_ns": recorded(self.duration_ns),
+            "outcome": np.array(OUTCOMES, object)[self.outcome_index],
+            "thread": recorded(self.thread),
+        }
+
+    def _columns(self) -> tuple[NDArray[Any], ...]:
+        return self.graph_index, self.start_ns, self.duration_ns, self.outcome_index, self.thread
+
+    def _execution(self, graph: int, start: int, duration: int, outcome: int, thread: int) -> Execution:
+        return Execution(
+            self.graphs[graph],
+            None if start == NO_TIME else start,
+            None if duration == NO_TIME else duration,
+            OUTCOMES[outcome],
+            None if thread == NO_TIME else thread,
+        )

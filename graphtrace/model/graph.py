@@ -1,0 +1,62 @@
+"""One Inductor graph."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from graphtrace.model.compile import Compile, CompileId
+from graphtrace.model.dump import Dump
+
+if TYPE_CHECKING:
+    from graphtrace.ir.summary import Collective, GraphSummary
+
+
+@dataclass(eq=False)
+class Graph:
+    name: str  # "graph_3", unique in its rank
+    compile_id: CompileId | None = None
+    kind: str = "unknown"  # "forward", "backward" or "inference"; "unknown" only where the log does not say
+    function: str | None = None
+    filename: str | None = None
+    line: int | None = None
+    resumed_at: int | None = None  # the line of the break after which this part of the function goes on
+    part: str | None = None  # tells apart graphs of one kind under one compile id: "submod_0", "part 2"
+    cache: str | None = None  # "hit", "miss" or "bypass"
+    devices: tuple[str, ...] = ()  # device types
+    compile_ns: int | None = None  # this graph's share of its compile's time
+    compile: Compile | None = field(default=None, repr=False)
+    # "output_code", "post_grad_graph", "aot_graph", "dynamo_graph", "guards", "runnable", "pre_grad_graph",
+    # "fusion_groups", "provenance" and whatever else was logged for this graph, under PyTorch's name.
+    dumps: dict[str, Dump] = field(default_factory=dict, repr=False)
+
+    @property
+    def label(self) -> str:
+        """What to call it, without the direction: "forward_loss after line 27"."""
+        name = self.function or (str(self.compile_id) if self.compile_id else self.name)
+        resumed = "" if self.resumed_at is None else f" after line {self.resumed_at}"
+        return f"{name}{resumed} [{self.part}]" if self.part else name + resumed
+
+    @property
+    def on_accelerator(self) -> bool:
+        """If so, its recorded times are launch times."""
+        return any(device not in ("cpu", "meta") for device in self.devices)
+
+    @property
+    def fingerprint(self) -> str | None:
+        """Equal for graphs with the same ops, wiring, constants and shapes. None if the log lacks the graph."""
+        return self._summary.fingerprint if self._summary else None
+
+    @property
+    def collectives(self) -> tuple[Collective, ...]:
+        return self._summary.collectives if self._summary else ()
+
+    @cached_property
+    def _summary(self) -> GraphSummary | None:
+        from graphtrace.ir.summary import summarize
+
+        for kind in ("post_grad_graph", "aot_graph"):
+            if kind in self.dumps:
+                return summarize(self.dumps[kind].text)
+        return None

@@ -1,0 +1,1 @@
+"""Standalone scripts and benchmarks. Only a child process imports torch."""
