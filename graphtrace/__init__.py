@@ -46,13 +46,17 @@ def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
 
 
+def _wanted() -> bool:
+    tracing = os.environ.get("TORCH_TRACE") or os.environ.get("TORCH_DTRACE")
+    return bool(tracing or os.environ.get("TORCH_COMPILE_DEBUG") == "1") and os.environ.get("GRAPHTRACE") != "0"
+
+
 def _autoload() -> None:
     """Called by `import torch`, which fails if this raises."""
-    tracing = os.environ.get("TORCH_TRACE") or os.environ.get("TORCH_DTRACE")
-    if (tracing or os.environ.get("TORCH_COMPILE_DEBUG") == "1") and os.environ.get("GRAPHTRACE") != "0":
+    if _wanted():
         try:
             __getattr__("install")()
         except Exception as error:
             import sys
 
-            print(f"graphtrace: not recording, the job goes on: {error!r}", file=sys.stderr)
+            print(f"graphtrace: not recording; the job goes on ({error!r})", file=sys.stderr)

@@ -1,5 +1,7 @@
 """The record format, shared by the recorder and the reader. docs/record-format.md describes it."""
 
+import struct
+import zlib
 from typing import Any, TypedDict
 
 FORMAT_VERSION = 1
@@ -19,7 +21,24 @@ PYTORCH_ORDER = "graph_execution"
 OUTCOMES = ("open", "returned", "raised", "unknown")
 OPEN, RETURNED, RAISED, UNKNOWN = range(4)
 
+# An entry is an execution, a mark or a step() call. A process numbers its entries from 0, in start order.
+KIND_EXECUTION, KIND_MARK, KIND_STEP = range(3)
+COLUMNS = ("seq", "kind", "number", "thread", "start_ns", "duration_ns", "outcome")
+SEQ, KIND, NUMBER, THREAD, START, DURATION, OUTCOME = range(len(COLUMNS))
+
 JOURNAL_MAGIC = b"graphtrace-ring\0"
+# Magic, format version, slots, then the length and CRC-32 of the ProcessRecord that follows JOURNAL_STATUS as JSON.
+JOURNAL_HEADER = struct.Struct("<16sIIII")
+# Follows the header and is rewritten in place: heartbeat, rank and world size (-1 if unknown).
+JOURNAL_STATUS = struct.Struct("<qii")
+JOURNAL_SLOTS_AT = 4096
+# `end` is 0 while open and negative if the call raised. `tag` is number << 2 | kind. `ticket` is seq + 1, and its
+# remainder by the number of slots is the slot's index. It is stored last, so a slot with a ticket is whole.
+JOURNAL_SLOT = struct.Struct("<qqIIq")
+JOURNAL_SLOT_FIELDS = [("end", "<i8"), ("start", "<i8"), ("tag", "<u4"), ("thread", "<u4"), ("ticket", "<i8")]
+KIND_BITS = 2
+
+_BATCH_NUMBERS = struct.Struct(f"<q{len(COLUMNS)}q{len(COLUMNS)}B")
 
 
 class ProcessRecord(TypedDict):
@@ -64,6 +83,31 @@ class GraphRecord(TypedDict):
     origin: list[str] | None
 
 
+class SingleRecord(TypedDict):
+    """The payload of an EXECUTION artifact. If it is open, a batch repeats it once it has ended."""
+
+    graph: str
+    process: str
+    seq: int
+    thread: int
+    start_ns: int
+    duration_ns: int | None
+    outcome: str
+
+
+class BatchRecord(TypedDict):
+    """Entries as rows of COLUMNS, with `seq` less the row's index and `start_ns` less that of the row before."""
+
+    process: str
+    count: int
+    start_ns: int  # of the first row
+    # A value is its column's base plus an unsigned little-endian integer of its column's width in bytes.
+    bases: list[int]
+    widths: list[int]
+    rows: str  # base64
+    crc: int  # see batch_checksum
+
+
 class FusionRecord(TypedDict):
     process: str
     graph: str
@@ -87,7 +131,15 @@ class NoticeRecord(TypedDict):
 
 
 class AliveRecord(TypedDict):
-    """The process still lived at this time; also the body of END."""
+    """The process still lived at this time."""
 
     process: str
     time_ns: int
+
+
+class EndRecord(AliveRecord):
+    error: str | None  # the type of the exception that ended the process
+
+
+def batch_checksum(start_ns: int, bases: list[int], widths: list[int], rows: bytes) -> int:
+    return zlib.crc32(rows, zlib.crc32(_BATCH_NUMBERS.pack(start_ns, *bases, *widths)))

@@ -1,0 +1,147 @@
+"""Decodes one process's executions, marks and steps from single records and batches."""
+
+from __future__ import annotations
+
+import binascii
+import re
+import struct
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphtrace import schema
+from graphtrace.schema import KIND_EXECUTION, KIND_MARK, KIND_STEP
+
+__all__ = ["KIND_EXECUTION", "KIND_MARK", "KIND_STEP", "Entries", "decode_records", "merge"]
+
+_TYPES = (np.int64, np.uint8, np.int32, np.int64, np.int64, np.int64, np.uint8)
+# Times stay far enough below 2**63 that a duration and a clock's offset can be added.
+LONGEST_NS = 2**61
+_LOWEST = (0, 0, 0, 0, 0, -1, 0)
+_HIGHEST = (2**61, KIND_STEP, 2**31 - 1, 2**63 - 1, LONGEST_NS, LONGEST_NS, len(schema.OUTCOMES) - 1)
+_ROWS_AT_ONCE = 1 << 15
+_GRAPH_NAME = re.compile(r"graph_([0-9]{1,10})")
+
+
+@dataclass(eq=False)
+class Entries:
+    """Columns of equal length."""
+
+    seq: NDArray[np.int64]  # from 0, in start order; a hole is something lost
+    kind: NDArray[np.uint8]
+    number: NDArray[np.int32]  # the n of "graph_<n>", or the number of a mark's label
+    thread: NDArray[np.int64]
+    start_ns: NDArray[np.int64]  # on the process's monotonic clock
+    duration_ns: NDArray[np.int64]  # -1 while open
+    outcome: NDArray[np.uint8]  # an index into schema.OUTCOMES
+
+    @classmethod
+    def of(cls, columns: Any) -> Entries:
+        """From one sequence for each of schema.COLUMNS."""
+        arrays: list[Any] = [np.array(column, kind) for column, kind in zip(columns, _TYPES, strict=True)]
+        return cls(*arrays)
+
+    def __len__(self) -> int:
+        return len(self.seq)
+
+
+class _Batch(NamedTuple):
+    size: int
+    start_ns: int
+    bases: list[int]
+    rows: bytes
+
+
+def decode_records(singles: list[dict[str, Any]], batches: list[dict[str, Any]]) -> tuple[Entries, list[str]]:
+    """The merged entries, and a message for each record that is malformed and was left out."""
+    rows = [row for row in map(_single_row, singles) if row is not None]
+    faults = ["an execution record is malformed and was left out"] * (len(singles) - len(rows))
+    parts = [Entries.of(zip(*rows, strict=True))] if rows else []
+    # A slow job writes many small batches, so those of one layout are unpacked together.
+    by_widths: dict[tuple[int, ...], list[_Batch]] = defaultdict(list)
+    damaged = 0
+    for body in batches:
+        if batch := _checked_batch(body):
+            by_widths[tuple(body["widths"])].append(batch)
+        else:
+            damaged += 1
+    for widths, alike in by_widths.items():
+        for group in _groups(alike):
+            entries, impossible = _unpack(widths, group)
+            parts.append(entries)
+            damaged += impossible
+    return merge(parts), faults + ["a batch of executions is damaged and was left out"] * damaged
+
+
+def merge(parts: list[Entries]) -> Entries:
+    """Sorted by `seq`, each entry once. One that has ended wins over the same one still open."""
+    if not parts:
+        return Entries.of([()] * len(schema.COLUMNS))
+    seq = np.concatenate([part.seq for part in parts])
+    keep: Any = slice(None)
+    if not (seq[1:] > seq[:-1]).all():
+        is_open = np.concatenate([part.outcome for part in parts]) == schema.OPEN
+        order = np.argsort(seq * 2 + is_open, kind="stable")
+        keep = order[np.diff(seq[order], prepend=-1) != 0]
+    others = (np.concatenate([getattr(part, name) for part in parts])[keep] for name in schema.COLUMNS[1:])
+    return Entries(seq[keep], *others)
+
+
+def _single_row(record: Any) -> tuple[int, ...] | None:
+    try:
+        name = _GRAPH_NAME.fullmatch(record["graph"])
+        outcome = schema.OUTCOMES.index(record["outcome"])
+        duration = -1 if outcome == schema.OPEN else record["duration_ns"]
+        number = int(name[1]) if name else -1
+        row = (record["seq"], KIND_EXECUTION, number, record["thread"], record["start_ns"], duration, outcome)
+    except (KeyError, TypeError, ValueError):
+        return None
+    limits = zip(row, _LOWEST, _HIGHEST, strict=True)
+    return row if all(type(value) is int and low <= value <= high for value, low, high in limits) else None
+
+
+def _checked_batch(body: Any) -> _Batch | None:
+    try:
+        count, start, bases, widths = body["count"], body["start_ns"], body["bases"], body["widths"]
+        rows = binascii.a2b_base64(body["rows"])
+        # The checksum also fails on anything that is not an integer in range.
+        whole = schema.batch_checksum(start, bases, widths, rows) == body["crc"] and len(widths) == len(bases)
+        fits = max(widths) <= 8 and type(count) is int and 0 < len(rows) == count * sum(widths)
+    except (KeyError, TypeError, ValueError, struct.error):
+        return None
+    return _Batch(count, start, bases, rows) if whole and fits else None
+
+
+def _groups(batches: list[_Batch]) -> Iterator[list[_Batch]]:
+    first = rows = 0
+    for index, batch in enumerate(batches, 1):
+        rows += batch.size
+        if rows >= _ROWS_AT_ONCE or index == len(batches):
+            yield batches[first:index]
+            first, rows = index, 0
+
+
+def _unpack(widths: tuple[int, ...], batches: list[_Batch]) -> tuple[Entries, int]:
+    """Also returns how many batches it left out for holding impossible values."""
+    sizes = np.array([batch.size for batch in batches])
+    firsts = np.cumsum(sizes) - sizes
+    packed = np.frombuffer(b"".join(batch.rows for batch in batches), np.uint8).reshape(-1, sum(widths))
+    values = np.zeros((len(widths), len(packed)), "<i8")
+    octets = values.view(np.uint8).reshape(len(widths), -1, 8)
+    places = ((column, octet) for column, width in enumerate(widths) for octet in range(width))
+    for plane, (column, octet) in zip(packed.T, places, strict=True):
+        octets[column, :, octet] = plane
+    values += np.repeat(np.array([batch.bases for batch in batches], np.int64).T, sizes, axis=1)
+    values[schema.SEQ] += np.arange(len(packed)) - np.repeat(firsts, sizes)
+    elapsed = np.cumsum(values[schema.START])
+    starts = np.array([batch.start_ns for batch in batches], np.int64)
+    values[schema.START] = elapsed + np.repeat(starts - elapsed[firsts], sizes)
+    possible = (np.minimum.reduceat(values, firsts, axis=1).T >= _LOWEST).all(axis=1)
+    possible &= (np.maximum.reduceat(values, firsts, axis=1).T <= _HIGHEST).all(axis=1)
+    if not possible.all():
+        values = values[:, np.repeat(possible, sizes)]
+    return Entries.of(values), int((~possible).sum())

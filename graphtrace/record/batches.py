@@ -1,0 +1,63 @@
+"""Turns journal slots into the records of the log."""
+
+import base64
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphtrace import schema
+
+# One row for each of schema.COLUMNS.
+Columns = NDArray[np.int64]
+
+
+def to_columns(slots: NDArray[np.void]) -> Columns:
+    end, start, tag = slots["end"], slots["start"], slots["tag"]
+    columns = np.empty((len(schema.COLUMNS), len(slots)), "<i8")
+    columns[schema.SEQ] = slots["ticket"] - 1
+    columns[schema.KIND] = tag & (1 << schema.KIND_BITS) - 1
+    columns[schema.NUMBER] = tag >> schema.KIND_BITS
+    columns[schema.THREAD] = slots["thread"]
+    columns[schema.START] = start
+    columns[schema.DURATION] = np.where(end == 0, -1, np.abs(end) - start)
+    columns[schema.OUTCOME] = np.where(end > 0, schema.RETURNED, np.where(end < 0, schema.RAISED, schema.OPEN))
+    return columns
+
+
+def single_record(process: str, entry: list[int]) -> schema.SingleRecord:
+    seq, _, number, thread, start, duration, outcome = entry
+    return {
+        "graph": f"graph_{number}",
+        "process": process,
+        "seq": seq,
+        "thread": thread,
+        "start_ns": start,
+        "duration_ns": None if outcome == schema.OPEN else duration,
+        "outcome": schema.OUTCOMES[outcome],
+    }
+
+
+def batch_record(process: str, entries: Columns) -> schema.BatchRecord:
+    count = entries.shape[1]
+    start = int(entries[schema.START, 0])
+    values = entries.copy()
+    values[schema.SEQ] -= np.arange(count)
+    values[schema.START] = np.diff(entries[schema.START], prepend=start)
+    lowest = values.min(axis=1)
+    values -= lowest[:, None]
+    bases = lowest.tolist()
+    widths = [(highest.bit_length() + 7) // 8 for highest in values.max(axis=1).tolist()]
+    # No row is empty, so a reader can bound its memory by the size of the record.
+    widths[schema.START] = max(widths[schema.START], 1)
+    octets = values.view(np.uint8).reshape(len(widths), count, 8)
+    planes = [octets[column, :, octet] for column, width in enumerate(widths) for octet in range(width)]
+    rows = np.stack(planes, axis=1).tobytes()
+    return {
+        "process": process,
+        "count": count,
+        "start_ns": start,
+        "bases": bases,
+        "widths": widths,
+        "rows": base64.b64encode(rows).decode(),
+        "crc": schema.batch_checksum(start, bases, widths, rows),
+    }
