@@ -1,0 +1,128 @@
+"""The kernels that output code defines, and what each does with its parameters."""
+
+from __future__ import annotations
+
+import ast
+import re
+from dataclasses import dataclass
+
+from graphtrace.ir.syntax import dotted_name
+from graphtrace.ir.values import short_dtype
+
+_CPP_SIGNATURE = re.compile(r'extern "C"[^(){};]*\(([^)]*)\)')
+_TRITON_SIGNATURE = re.compile(r"^@triton\.jit.*\ndef \w+\(((?:[^()]|\([^()]*\))*)\)", re.MULTILINE)
+_TRITON_POINTER = re.compile(r"(\w+)'?: '\*(\w+)'")
+_FRAGMENT_NODE = re.compile(r"#\s+%(\w+) :.*? = call_function\[target=([^\]]+)\]")
+_DTYPES = {
+    "float": "f32",
+    "double": "f64",
+    "half": "f16",
+    "at::Half": "f16",
+    "at::BFloat16": "bf16",
+    "i1": "b8",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Parameter:
+    name: str
+    role: str | None  # "in", "out" or "in_out"; None where neither its name nor the body says
+    dtype: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    name: str
+    language: str  # "cpp", "triton", or what else Inductor calls it
+    first_line: int
+    last_line: int
+    parameters: tuple[Parameter, ...]
+    # The name and target of each node in the "Graph fragment" comment, which describes the first call alone.
+    fragment: tuple[tuple[str, str], ...]
+
+
+def find_definitions(module: ast.Module, lines: list[str]) -> dict[str, Definition]:
+    definitions = {}
+    for statement in module.body:
+        first, last = statement.lineno, statement.end_lineno or statement.lineno
+        match statement:
+            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Call(func=function)):
+                language = _language(dotted_name(function) or "")
+            case ast.FunctionDef(name=name, decorator_list=[decorator, *_]) if "triton" in lines[decorator.lineno - 1]:
+                language, first = "triton", decorator.lineno
+            case _:
+                continue
+        if language:
+            text = "\n".join(lines[first - 1 : last])
+            parameters = _cpp_parameters(text) if language == "cpp" else _triton_parameters(text)
+            definitions[name] = Definition(name, language, first, last, parameters, _fragment(lines, first))
+    return definitions
+
+
+def _language(compiler: str) -> str | None:
+    if compiler == "compile_mps_shader":
+        return "metal"
+    owner, _, method = compiler.partition(".")
+    return method.removesuffix("_pybinding") if owner == "async_compile" else None
+
+
+def _cpp_parameters(text: str) -> tuple[Parameter, ...]:
+    signatures = list(_CPP_SIGNATURE.finditer(text))
+    if not signatures:
+        return ()
+    body = text[signatures[-1].end() :]
+    parameters = []
+    for declaration in signatures[-1][1].split(","):
+        words = [word for word in declaration.replace("*", " ").split() if word not in ("const", "__restrict__")]
+        name, type_name = (words[-1], words[0]) if words else ("", "")
+        role = _role(name, body) or ("in" if "const " in declaration else None)
+        parameters.append(Parameter(name, role, _dtype(type_name) if "*" in declaration else None))
+    return tuple(parameters)
+
+
+def _triton_parameters(text: str) -> tuple[Parameter, ...]:
+    # Helper functions stand before the heuristics, and only the kernel itself has those.
+    signature = _TRITON_SIGNATURE.search(text, max(text.find("@triton_heuristics"), 0))
+    if not signature:
+        return ()
+    body = text[signature.end() :]
+    dtypes = dict(_TRITON_POINTER.findall(text[: signature.start()]))
+    names = re.findall(r"(?:^|,)\s*(\w+)", re.sub("#.*", "", signature[1]))
+    # A user's kernel can call its parameters anything, "in_ptr0" too.
+    generated = "user_autotune" not in text
+    return tuple(
+        Parameter(
+            name,
+            (generated and _role(name, body)) or _stored_role(name, body),
+            _dtype(dtypes.get(name) or dtypes.get(str(position)) or ""),
+        )
+        for position, name in enumerate(names)
+    )
+
+
+def _role(name: str, body: str) -> str | None:
+    if name.startswith("in_out_ptr"):
+        # One that is stored before it is loaded works in place on the kernel's own result, not on an earlier one.
+        name = re.escape(name)
+        first_use = re.search(rf"(store\({name}\b|^\s*{name}\[[^=\n]*\] = )|\b{name}\b", body, re.MULTILINE)
+        return "out" if first_use and first_use[1] else "in_out"
+    return {"in_ptr": "in", "out_ptr": "out"}.get(name.rstrip("0123456789"))
+
+
+def _stored_role(name: str, body: str) -> str | None:
+    if not re.search(rf"tl\.(store|atomic_\w+)\(\s*{name}\b", body):
+        return None
+    return "in_out" if re.search(rf"tl\.(load|atomic_\w+)\(\s*{name}\b", body) else "out"
+
+
+def _dtype(name: str) -> str | None:
+    short = _DTYPES.get(name) or short_dtype(name.removesuffix("_t")).replace("fp", "f")
+    return short if re.fullmatch(r"[a-z]{1,2}\d+\w*", short) else None
+
+
+def _fragment(lines: list[str], first_line: int) -> tuple[tuple[str, str], ...]:
+    start = first_line - 1
+    while start > 0 and lines[start - 1].startswith("#"):
+        start -= 1
+    matches = map(_FRAGMENT_NODE.match, lines[start : first_line - 1])
+    return tuple((match[1], match[2]) for match in matches if match)
