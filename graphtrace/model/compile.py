@@ -66,7 +66,7 @@ class CompileEvent:
     kind: str
     reason: str  # one line; for a recompile, the failed guard of the newest earlier compile
     detail: str  # all that PyTorch said
-    location: Frame | None = None  # the innermost frame outside torch, if there is one
+    location: Frame | None = None  # where it happened, which can be inside torch; the stack has the user's frames
     stack: tuple[Frame, ...] = ()  # outermost first
     time_ns: int | None = None
 

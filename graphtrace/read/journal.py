@@ -54,7 +54,7 @@ def read_journal(data: bytes) -> Journal:
     entries = _entries(intact)
     latest = int((entries.start_ns + np.maximum(entries.duration_ns, 0)).max(initial=0))
     alive = max(heartbeat if heartbeat <= LONGEST_NS else 0, latest)
-    damage = _damage(capacity - count, np.count_nonzero(slots["ticket"]) - len(intact))
+    damage = _damage(capacity - count, int(np.count_nonzero(slots["ticket"])) - len(intact))
     return Journal(record["process"], entries, alive, damage, record)
 
 
@@ -74,12 +74,13 @@ def _intact(slots: NDArray[np.void], capacity: int) -> NDArray[np.void]:
     sound = (ticket > 0) & (ticket <= LONGEST_NS) & (ticket % capacity == np.arange(len(slots)))
     sound &= (start >= 0) & (start <= LONGEST_NS) & ((end == 0) | (end >= start)) & (end <= LONGEST_NS)
     sound &= _kinds(slots) <= schema.KIND_STEP
-    slots = slots[sound]
-    slots = slots[np.argsort(slots["ticket"])]
-    if len(slots) == 0:
-        return slots
-    # All true tickets lie within one lap of each other.
-    return slots[np.abs(slots["ticket"] - slots["ticket"][(len(slots) - 1) // 2]) < capacity]
+    places = np.flatnonzero(sound)
+    places = places[np.argsort(ticket[places])]
+    if len(places):
+        # All true tickets lie within one lap of each other.
+        middle = ticket[places[(len(places) - 1) // 2]]
+        places = places[np.abs(ticket[places] - middle) < capacity]
+    return slots.take(places)
 
 
 def _kinds(slots: NDArray[np.void]) -> NDArray[np.uint32]:

@@ -1,0 +1,55 @@
+"""Putting a payload back together. PyTorch logs its md5, which settles what belongs to it."""
+
+import hashlib
+from collections.abc import Iterator
+
+_TAB_WIDTHS = (4, 8, 2, 1, 3, 5, 6, 7)
+
+
+def md5(data: bytes) -> str:
+    return hashlib.md5(data, usedforsecurity=False).hexdigest()
+
+
+def untab(block: bytes) -> bytes:
+    return block[1:].replace(b"\n\t", b"\n")
+
+
+def assemble(blocks: list[bytes], expected: str | None) -> tuple[bytes, str]:
+    """The payload and its md5. A block is a run of tab lines, or one line that is blank or starts with spaces."""
+    if len(blocks) == 1 and blocks[0].startswith(b"\t"):
+        data = untab(blocks[0])
+        if (digest := md5(data)) == expected:
+            return data, digest
+    readings = list(_readings(blocks))
+    for parts in readings:
+        if (length := _matching_length(parts, expected)) is not None:
+            return b"\n".join(parts[:length]), expected or ""
+    data = b"\n".join(readings[0]) if readings else b""
+    return data, md5(data)
+
+
+def _readings(blocks: list[bytes]) -> Iterator[list[bytes]]:
+    """The likeliest first. Editors strip the lone tab of an empty line; other output adds empty lines."""
+    while blocks and not blocks[-1]:
+        blocks = blocks[:-1]
+    if tabbed := [block for block in blocks if block.startswith(b"\t")]:
+        yield [untab(block) for block in blocks if not block.startswith(b" ")]
+        yield [untab(block) for block in tabbed]
+        # Tab lines of other output can follow with nothing between.
+        yield b"\n".join(map(untab, tabbed)).split(b"\n")
+        return
+    indents = [len(block) - len(block.lstrip(b" ")) for block in blocks if block]
+    for width in dict.fromkeys([min(*indents, 8), *_TAB_WIDTHS] if indents else []):
+        indent = b" " * width
+        yield [block[width:] for block in blocks if not block or block.startswith(indent)]
+        yield [block[width:] for block in blocks if block.startswith(indent)]
+
+
+def _matching_length(parts: list[bytes], expected: str | None) -> int | None:
+    digest = hashlib.md5(usedforsecurity=False)
+    for number, part in enumerate(parts, 1):
+        digest.update(part)
+        if digest.hexdigest() == expected:
+            return number
+        digest.update(b"\n")
+    return None
