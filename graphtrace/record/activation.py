@@ -27,10 +27,8 @@ def install() -> None:
 
 
 def _activate() -> None:
-    import torch
-
     from graphtrace.record import compat, hooks, marks
-    from graphtrace.record.imports import when_imported
+    from graphtrace.record.imports import Finder, when_imported
     from graphtrace.record.recorder import Recorder
 
     handler = compat.trace_handler()
@@ -44,7 +42,9 @@ def _activate() -> None:
     recorder = Recorder()
     recorder.fusion_groups = _fusion("groups_of")
     recorder.attach()
-    marks.connect(recorder.mark, torch.compiler.is_dynamo_compiling)
+    for function in (compat.is_being_compiled, Finder.find_spec):
+        compat.hide_from_dynamo(function, callees=True)
+    marks.connect(recorder.mark, compat.is_being_compiled)
 
     def patch_output_code(module: ModuleType) -> None:
         try:

@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import torch
@@ -40,8 +41,10 @@ def has_open_file(handler: Any) -> bool:
 
 def rank_and_world_size() -> tuple[int, int] | None:
     distributed = torch.distributed
-    if distributed.is_available() and distributed.is_initialized():
-        return distributed.get_rank(), distributed.get_world_size()
+    # Another thread can destroy the group between these calls.
+    with suppress(ValueError, RuntimeError):
+        if distributed.is_available() and distributed.is_initialized():
+            return distributed.get_rank(), distributed.get_world_size()
     return None
 
 
@@ -66,10 +69,20 @@ def hide_from_dynamo(function: Callable[..., Any], *, callees: bool) -> None:
     frames.set_code_exec_strategy(function.__code__, strategy)
 
 
+def forbid_inlining(function: Callable[..., Any]) -> None:
+    """Dynamo breaks the graph at a call into Inductor, and must do so at our wrapper too."""
+    vars(function)["_torchdynamo_disable"] = True
+
+
+def is_being_compiled() -> bool:
+    """Unlike PyTorch's own function, this one is ours to hide from Dynamo."""
+    return torch.compiler.is_dynamo_compiling()  # type: ignore[no-any-return]
+
+
 def check_call_signature(call: Callable[..., Any]) -> None:
     """The wrapper passes on one argument, because that is quicker than passing on any."""
     signature = inspect.signature(call)
-    if list(signature.parameters) != ["self", "inputs"]:
+    if len(signature.parameters) != 2:
         raise TypeError(f"CompiledFxGraph.__call__ now takes {signature}")
 
 
@@ -94,7 +107,8 @@ def _direction(flags: dict[str, Any], compile_id: Any, code: str) -> str:
     compiled_autograd = getattr(compile_id, "compiled_autograd_id", None) is not None
     if flags.get("is_backward") or compiled_autograd or _BACKWARD_CODE.match(code):
         return "backward"
-    return "inference" if flags.get("is_inference") else "forward"
+    # A graph that did not come through AOTAutograd has no flag, and no backward.
+    return "inference" if flags.get("is_inference") or code.startswith("# AOT ID: []") else "forward"
 
 
 def md5(text: str) -> str:

@@ -28,15 +28,15 @@ class Drain:
         self._max_mb = _max_mb()
         self._next = 1
         self._awaited = 0
-        self._open: set[int] = set()  # tickets that the log shows as open
-        self._overtaken: dict[int, Slot] = {}
+        # The tickets that the log shows as open, each with its slot if its caller has handed that in.
+        self._open: dict[int, Slot | None] = {}
         # The graphs of the single records. None once they have been summed up, and batches follow.
         self._singles: list[int] | None = []
 
-    def end_overtaken(self, slot: Slot) -> None:
-        """Takes an execution that ended after the ring had given away its slot."""
+    def take_end(self, slot: Slot) -> None:
+        """For an execution so long that the ring may have given away its slot."""
         if slot[-1] in self._open:
-            self._overtaken[slot[-1]] = slot
+            self._open[slot[-1]] = slot
 
     def run(self) -> None:
         slots = self._whole_run(self._ring.since(self._next))
@@ -45,9 +45,9 @@ class Drain:
             entries = to_columns(slots)
             written = self._write_singles(entries)
             if written < len(slots) and self._has_room():
-                self._log.write(schema.EXECUTION, batch_record(self._process, entries[:, written:]))
+                self._write_batch(entries[:, written:])
                 written = len(slots)
-            self._open.update(slots["ticket"][:written][slots["end"][:written] == 0].tolist())
+            self._open.update(dict.fromkeys(slots["ticket"][:written][slots["end"][:written] == 0].tolist()))
             self._next = int(slots["ticket"][-1]) + 1
         self._ring.drained_to(self._next)
 
@@ -67,11 +67,15 @@ class Drain:
         return slots[: missing[0]]
 
     def _close_ended(self) -> None:
-        slots = {ticket: self._overtaken.pop(ticket, None) or self._ring.slot(ticket) for ticket in sorted(self._open)}
-        ended = [slot for ticket, slot in slots.items() if slot[-1] == ticket and slot[0]]
-        if ended:
-            self._log.write(schema.EXECUTION, batch_record(self._process, to_columns(np.array(ended, SLOT_TYPE))))
-            self._open.difference_update(slot[-1] for slot in ended)
+        slots = {ticket: handed_in or self._ring.slot(ticket) for ticket, handed_in in list(self._open.items())}
+        ended = {ticket: slot for ticket, slot in slots.items() if slot[-1] == ticket and slot[0]}
+        self._open.update(ended)
+        if ended and self._write_batch(to_columns(np.array(list(ended.values()), SLOT_TYPE))):
+            for ticket in ended:
+                del self._open[ticket]
+
+    def _write_batch(self, entries: Columns) -> bool:
+        return self._log.write(schema.EXECUTION, batch_record(self._process, entries))
 
     def _write_singles(self, entries: Columns) -> int:
         """Returns how many entries it wrote. Marks go between the executions, so a cut log has no holes."""
@@ -82,14 +86,14 @@ class Drain:
             if self._singles is None or not self._has_room():
                 break
             if written < index:
-                self._log.write(schema.EXECUTION, batch_record(self._process, entries[:, written:index]))
+                self._write_batch(entries[:, written:index])
             entry = entries[:, index].tolist()
             self._log.write_artifact(schema.EXECUTION, single_record(self._process, entry))
             written = index + 1
             # Kept up to date, so that a KeyboardInterrupt here does not get records written twice.
             self._next = entry[schema.SEQ] + 2
             if entry[schema.OUTCOME] == schema.OPEN:
-                self._open.add(entry[schema.SEQ] + 1)
+                self._open[entry[schema.SEQ] + 1] = None
             self._singles.append(entry[schema.NUMBER])
             if len(self._singles) == SINGLE_RECORDS:
                 self.end_singles()
@@ -105,7 +109,7 @@ class Drain:
             faults.warn_once(message)
             self.end_singles()
             self._log.write(schema.NOTICE, {"cause": "size-limit", "message": message})
-        return not (self.full or self._log.failed)
+        return not self.full
 
 
 def _max_mb() -> float:

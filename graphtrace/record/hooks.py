@@ -20,6 +20,7 @@ def patch_graphs(output_code: ModuleType, recorder: Recorder) -> None:
     for function in (call, post_compile):
         compat.hide_from_dynamo(function, callees=False)
     compat.hide_from_dynamo(thread_id, callees=True)
+    compat.forbid_inlining(call)
     graph_class.__call__, graph_class.post_compile = call, post_compile
 
 
@@ -53,7 +54,7 @@ def recording_call(original: Callable[[Any, Any], Any], recorder: Recorder) -> C
     slot_size = schema.JOURNAL_SLOT.size
     clock = time.monotonic_ns
 
-    @functools.wraps(original)
+    @functools.wraps(original)  # noqa: RET503
     def call(self: Any, inputs: Any) -> Any:
         route = find_route(id(self)) or recorder.register(self, compiling=False)
         if route is None:

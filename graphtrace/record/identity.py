@@ -18,6 +18,7 @@ from graphtrace import schema
 _JOB_VARIABLES = ("TORCHELASTIC_RUN_ID", "SLURM_JOB_ID", "SLURM_STEP_ID", "PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid")
 _ADDRESS_VARIABLES = ("MASTER_ADDR", "MASTER_PORT")
 _LAUNCHER_VARIABLES = ("TORCHELASTIC_RUN_ID", "SLURM_STEP_ID", "OMPI_COMM_WORLD_RANK", "PMI_RANK")
+_SPAWNED_BY = ("from multiprocessing.", "--multiprocessing-fork")
 _SHELLS = ("sh", "bash", "dash", "zsh")
 # Positions in /proc/<pid>/stat, counted from the command name.
 _NAME, _PARENT, _START_TIME, _STACK = 0, 2, 20, 26
@@ -31,6 +32,7 @@ class Identity:
         self.id = _process_id(self.pid) or os.urandom(8).hex()
         self.group: tuple[int, int] | None = forked_from.group if forked_from else None  # rank and world size
         self.forked_from = forked_from
+        self.started_by = _process_id(os.getppid())
         self._inherited_parent = _multiprocessing_parent() if forked_from else None
         self._launcher: str | None = forked_from._launcher if forked_from else _launcher_id()
 
@@ -71,7 +73,7 @@ class Identity:
             return self.forked_from.id
         if parent is not None:
             return _process_id(parent.pid)
-        return _process_id(os.getppid()) if _is_spawned() else None
+        return self.started_by if _is_spawned() else None
 
 
 def _multiprocessing_parent() -> Any:
@@ -80,8 +82,8 @@ def _multiprocessing_parent() -> Any:
 
 
 def _is_spawned() -> bool:
-    """Also true while the child still imports the main module, when it does not know its parent yet."""
-    return "--multiprocessing-fork" in sys.orig_argv
+    """Also true of a fork server, and of a child that still imports the main module and has no parent_process()."""
+    return any(argument.startswith(_SPAWNED_BY) for argument in sys.orig_argv)
 
 
 def _status(pid: int) -> list[str]:

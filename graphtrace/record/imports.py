@@ -11,13 +11,13 @@ Callback = Callable[[ModuleType], None]
 
 def when_imported(callbacks: dict[str, Callback]) -> None:
     waiting = {name: callback for name, callback in callbacks.items() if name not in sys.modules}
-    sys.meta_path.insert(0, _Finder(waiting))
+    sys.meta_path.insert(0, Finder(waiting))
     for name, callback in callbacks.items():
         if name not in waiting:
             callback(sys.modules[name])
 
 
-class _Finder:
+class Finder:
     def __init__(self, callbacks: dict[str, Callback]) -> None:
         self._callbacks = callbacks
         self._searching: set[str] = set()

@@ -2,27 +2,34 @@
 
 import json
 import logging
+import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from graphtrace import schema
 from graphtrace.record import compat, faults
 
-_PREFIX_BYTES = 80
+_PREFIX_BYTES = 50
+_CANNOT_WRITE = "cannot write to the trace folder, so the trace is incomplete"
 
 
 class Destination:
     """What is known of PyTorch's log. A fork child inherits it, as on torch 2.8 it inherits the file."""
 
     def __init__(self) -> None:
-        self._handler = compat.trace_handler()
+        self._handler: Any = None
         self._torch_has_logged = False
         self._torch_rank: int | None = None
+        self.find_handler()
 
-    @property
-    def handler(self) -> Any:
-        self._handler = compat.trace_handler() or self._handler
+    def find_handler(self) -> Any:
+        """The last one seen, if the job has detached it."""
+        handler = compat.trace_handler()
+        if handler is not None and handler is not self._handler:
+            self._handler = handler
+            handler.handleError = partial(_warn_of_full_disk, handler.handleError)
         return self._handler
 
     def observe(self, envelope: Mapping[str, Any]) -> None:
@@ -37,14 +44,25 @@ class Destination:
         return self._torch_rank if self._torch_has_logged else rank
 
 
+def outlast_logging_config(logger: logging.Logger) -> None:
+    """dictConfig and fileConfig disable every logger that they do not name, and the dumps would end there."""
+
+    class TraceLogger(type(logger)):  # type: ignore[misc]
+        def __setattr__(self, name: str, value: object) -> None:
+            if name != "disabled" or sys._getframe(1).f_globals.get("__name__") != "logging.config":
+                super().__setattr__(name, value)
+
+    logger.__class__ = TraceLogger
+
+
 class Log:
-    """One process's records. It goes past the logger, which dictConfig disables, straight to the handler."""
+    """One process's records. They go straight to the handler, so they are written even if the logger is off."""
 
     def __init__(self, destination: Destination, process: schema.ProcessRecord) -> None:
         self.process = process
         self.size = 0
         self.last_write_ns = time.monotonic_ns()
-        self.failed = False
+        self.has_failed = False
         self._destination = destination
         self._group_rank: int | None = None
         self._announced: schema.ProcessRecord | None = None
@@ -64,25 +82,25 @@ class Log:
         """Writes the process record, unless this file has it as it is now."""
         self._write(None, None)
 
-    def write(self, key: str, body: Mapping[str, Any]) -> None:
-        self._write({key: {"process": self.process["process"], **body}}, None)
+    def write(self, key: str, body: Mapping[str, Any]) -> bool:
+        return self._write({key: {"process": self.process["process"], **body}}, None)
 
     def write_artifact(self, name: str, content: Mapping[str, Any]) -> None:
         payload = json.dumps(content)
         self._write({"artifact": {"name": name, "encoding": "json"}, "has_payload": compat.md5(payload)}, payload)
 
-    def _write(self, envelope: dict[str, Any] | None, payload: str | None) -> None:
-        if self.failed:
-            return
-        handler = self._destination.handler
+    def _write(self, envelope: dict[str, Any] | None, payload: str | None) -> bool:
+        handler = self._destination.find_handler()
         try:
             with handler.lock:
                 self._announce(handler)
                 if envelope:
                     self._emit(handler, envelope, payload, self._destination.envelope_rank(self._group_rank))
         except OSError as error:
-            faults.report(error, "cannot write to the trace, so only the newest executions are kept")
-            self.failed = True
+            faults.report(error, _CANNOT_WRITE)
+            self.has_failed = True
+            return False
+        return True
 
     def _announce(self, handler: Any) -> None:
         same_file = handler.stream is not None and handler.stream is self._announced_in
@@ -102,14 +120,22 @@ class Log:
         record = logging.LogRecord(compat.trace_logger.name, logging.DEBUG, "graphtrace", 0, "", None, None)
         record.metadata = envelope if rank is None else {**envelope, "rank": rank}
         record.payload = payload
-        # The handler would print a traceback for every record that it fails to write.
-        handler.handleError = _raise_again
+        usual, handler.handleError = handler.handleError, _raise_again
         try:
             handler.emit(record)
         finally:
-            vars(handler).pop("handleError", None)
+            handler.handleError = usual
         self.size += _PREFIX_BYTES + len(repr(envelope)) + len(payload or "")
         self.last_write_ns = time.monotonic_ns()
+
+
+def _warn_of_full_disk(usual: Callable[[logging.LogRecord], None], record: logging.LogRecord) -> None:
+    """The handler would print a traceback for every record that it fails to write."""
+    error = sys.exc_info()[1]
+    if isinstance(error, OSError):
+        faults.report(error, _CANNOT_WRITE)
+    else:
+        usual(record)
 
 
 def _raise_again(_record: logging.LogRecord) -> None:

@@ -17,9 +17,9 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from graphtrace import schema
 from graphtrace.record import compat, faults
 from graphtrace.record.identity import Identity
-from graphtrace.record.log import Destination
+from graphtrace.record.log import Destination, outlast_logging_config
 from graphtrace.record.recording import Recording
-from graphtrace.record.ring import Ring, Slot
+from graphtrace.record.ring import Ring, Slot, journal_path
 
 # Where a graph's executions go, and the tag that they get there.
 Route = tuple[Ring, int]
@@ -60,8 +60,10 @@ class Recorder:
         self._locked_for_fork = threading.local()
 
     def attach(self) -> None:
-        # All guarded methods share one code object.
-        compat.hide_from_dynamo(Recorder.mark, callees=True)
+        # `mark` stands for all guarded methods, which share one code object.
+        for entry in (Recorder.mark, Recorder.filter, Recorder._forget, Recorder._before_fork, Recorder._after_fork):
+            compat.hide_from_dynamo(entry, callees=True)
+        outlast_logging_config(compat.trace_logger)
         compat.trace_logger.addFilter(self)
         atexit.register(self._exit)
         if hasattr(os, "register_at_fork"):
@@ -70,9 +72,8 @@ class Recorder:
             )
 
     def filter(self, record: logging.LogRecord) -> bool:
-        """Sees each of PyTorch's records before it is written."""
-        self._observe(record)
-        return True
+        """Sees each of PyTorch's records. Drops it if no file can be opened, which PyTorch raises into the job."""
+        return not self._has_nowhere_to_go(record)
 
     @_guarded
     def register(self, graph: Any, *, compiling: bool) -> Route | None:
@@ -82,18 +83,15 @@ class Recorder:
             return None
         key = id(graph)
         with recording.lock:
+            if key in self.routes:
+                return self.routes[key]
             if key not in self._graphs:
                 weakref.finalize(graph, self._forget, key).atexit = False
-            elif not compiling and key in self.routes:
-                return self.routes[key]
-            if compiling or key not in self._graphs:
                 self._graphs[key] = self._describe(graph, compiling)
             number, record = self._graphs[key]
             if record["process"] != self._identity.id:
                 record = {**record, "process": self._identity.id, "origin": [record["process"], record["graph"]]}
-            recording.add_graph(number, record)
-            if (groups := self.fusion_groups(graph)) is not None:
-                recording.log.write(schema.FUSION, {"graph": record["graph"], "groups": groups})
+            recording.add_graph(number, record, self.fusion_groups(graph))
             route = self.routes[key] = recording.ring, number << schema.KIND_BITS | schema.KIND_EXECUTION
         return route
 
@@ -131,7 +129,7 @@ class Recorder:
     def _start(self) -> Recording | None:
         if self._recording is None:
             with self._starting:
-                handler = self._destination.handler
+                handler = self._destination.find_handler()
                 if self._recording is None and handler is not None and handler.root_dir:
                     self._identity.group = compat.rank_and_world_size() or self._identity.group
                     recording = self._recording = Recording(self._destination, self._identity.record())
@@ -163,10 +161,13 @@ class Recorder:
         self._graphs.pop(key, None)
 
     @_guarded
-    def _observe(self, record: logging.LogRecord) -> None:
+    def _has_nowhere_to_go(self, record: logging.LogRecord) -> bool:
         self._destination.observe(getattr(record, "metadata", {}))
-        if recording := self._start():
-            recording.log.announce()
+        recording = self._start()
+        if recording is None:
+            return False
+        recording.log.announce()
+        return recording.log.has_failed and not compat.has_open_file(self._destination.find_handler())
 
     @_guarded
     def _tick(self) -> None:
@@ -176,11 +177,18 @@ class Recorder:
 
     @_guarded
     def _exit(self) -> None:
-        # A script that used Dynamo and compiled nothing is a run; launchers and helper processes are not.
-        if compat.DYNAMO in sys.modules and not (self._identity.is_child or compat.is_launcher()):
+        # A script that used Dynamo and compiled nothing is a run too.
+        if self._recording is None and compat.DYNAMO in sys.modules and not self._is_helper():
             self._start()
         if self._recording is not None:
             self._recording.close()
+
+    def _is_helper(self) -> bool:
+        """Whether this process only serves a job: as its launcher, or as a child of one of its processes."""
+        folder = getattr(self._destination.find_handler(), "root_dir", None)
+        starter = self._identity.started_by
+        started_by_job = bool(folder and starter and os.path.exists(journal_path(folder, starter)))
+        return started_by_job or self._identity.is_child or compat.is_launcher()
 
     def _before_fork(self) -> None:
         """A child must not inherit half a record in the file's buffer."""

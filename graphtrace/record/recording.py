@@ -4,6 +4,7 @@ import itertools
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -23,7 +24,7 @@ _LABEL_LENGTH = 1000
 class Recording:
     def __init__(self, destination: Destination, process: schema.ProcessRecord) -> None:
         self.log = Log(destination, process)
-        self.ring = Ring(destination.handler.root_dir, process)
+        self.ring = Ring(destination.find_handler().root_dir, process)
         self.lock = threading.RLock()
         self._drain = Drain(self.ring, self.log)
         self._draining = False
@@ -31,8 +32,9 @@ class Recording:
         self._labels: dict[str, int] = {}
         self._label_numbers = itertools.count()
         self._noticed: set[str] = set()
-        # Held back while the log has not started: its first record fixes the file's name, with or without a rank.
-        self._waiting: list[tuple[str, dict[str, Any]]] = []
+        # What a full disk refused, and what came before the log began: its first record fixes the file's name,
+        # which should hold the rank.
+        self._waiting: deque[tuple[str, dict[str, Any]]] = deque(maxlen=_REMEMBERED_LABELS)
         self._quiet_since = self._last_alive = 0
         self._beat()
         if self.ring.unmapped_because:
@@ -53,14 +55,17 @@ class Recording:
         self.log.set_group(rank, world_size)
         self._beat()
 
-    def add_graph(self, number: int, record: dict[str, Any]) -> None:
+    def add_graph(self, number: int, record: dict[str, Any], groups: list[dict[str, Any]] | None) -> None:
         self._drain.compile_ids[number] = record["compile_id"]
-        self.log.write(schema.GRAPH, record)
+        self.log.announce()
+        self._write_soon(schema.GRAPH, record)
+        if groups is not None:
+            self._write_soon(schema.FUSION, {"graph": record["graph"], "groups": groups})
         if compat.trace_logger.disabled or not compat.trace_logger.handlers:
             self.notice(
                 "trace-logger-disabled",
-                "the job's logging setup turned off PyTorch's trace logger, so later graphs have no dumps; "
-                'configure logging before importing torch, or set logging.getLogger("torch.__trace").disabled = False',
+                "the job's logging setup turned off PyTorch's trace logger, so some graphs have no function name "
+                "and no dumps; leave the loggers torch and torch.__trace out of that setup",
             )
 
     def add_mark(self, text: str | None) -> None:
@@ -72,15 +77,11 @@ class Recording:
     def end_execution(self, slot: Slot) -> None:
         """For an execution that raised, or that ended far ahead of the drain or far behind it."""
         end, ticket = slot[0], slot[-1]
-        if self.ring.low <= ticket < self.ring.high:
-            self.ring.store_end(ticket, end)
-            return
-        stored = self.ring.store_end(ticket, end) if ticket >= self.ring.low else False
-        with self.lock:
-            if not stored:
-                self._drain.end_overtaken(slot)
-                self.ring.store_end(ticket, end)
-            self.drain()
+        self.ring.store_end(ticket, end)
+        if not self.ring.low <= ticket < self.ring.high:
+            with self.lock:
+                self._drain.take_end(slot)
+                self.drain()
 
     def notice(self, cause: str, message: str) -> None:
         if cause not in self._noticed:
@@ -95,8 +96,8 @@ class Recording:
             self._draining = True
             try:
                 self.log.announce()
-                while self._waiting:
-                    self.log.write(*self._waiting.pop(0))
+                while self._waiting and self.log.write(*self._waiting[0]):
+                    self._waiting.popleft()
                 self._drain.run()
             finally:
                 self._draining = False
@@ -120,7 +121,7 @@ class Recording:
             self.drain()
             self._drain.end_singles()
             self.log.write(schema.END, {"time_ns": time.monotonic_ns(), "error": _uncaught_exception()})
-            if not (self._drain.full or self.log.failed):
+            if not (self._drain.full or self.log.has_failed):
                 self.ring.remove()
 
     def _label(self, text: str) -> int:
@@ -135,9 +136,7 @@ class Recording:
         return number
 
     def _write_soon(self, key: str, body: dict[str, Any]) -> None:
-        if self.log.started:
-            self.log.write(key, body)
-        else:
+        if not (self.log.started and self.log.write(key, body)):
             self._waiting.append((key, body))
 
     def _beat(self) -> None:

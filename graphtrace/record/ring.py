@@ -26,7 +26,7 @@ _SIZE = schema.JOURNAL_SLOTS_AT + SLOTS * schema.JOURNAL_SLOT.size
 
 class Ring:
     def __init__(self, folder: str, process: schema.ProcessRecord) -> None:
-        self.path: str | None = os.path.abspath(os.path.join(folder, f"graphtrace_{process['process']}.journal"))
+        self.path: str | None = journal_path(folder, process["process"])
         self.unmapped_because: str | None = None
         self._memory: mmap.mmap | bytearray = _empty_journal(process)
         try:
@@ -35,7 +35,8 @@ class Ring:
             self.remove()
             self.unmapped_because = str(error)
         self.slots = memoryview(self._memory)[schema.JOURNAL_SLOTS_AT :]
-        self.ends = self.slots.cast("q")[:: schema.JOURNAL_SLOT.size // 8]
+        words, per_slot = self.slots.cast("q"), schema.JOURNAL_SLOT.size // 8
+        self.ends, self._holders = words[::per_slot], words[per_slot - 1 :: per_slot]
         # Gives a ticket and a start time in one step that no other thread can split, so both have one order.
         self.tickets = enumerate(starmap(time.monotonic_ns, repeat(())), 1)
         self.threads = threading.local()
@@ -57,13 +58,11 @@ class Ring:
             break
         return ticket
 
-    def store_end(self, ticket: int, end: int) -> bool:
-        """False if the ring has come round and given the slot to a later entry."""
+    def store_end(self, ticket: int, end: int) -> None:
+        """Unless the ring has come round and given the slot to a later entry."""
         index = ticket % SLOTS
-        held: bool = self.slot(ticket)[-1] == ticket
-        if held:
+        if self._holders[index] == ticket:
             self.ends[index] = end
-        return held
 
     def slot(self, ticket: int) -> Slot:
         return schema.JOURNAL_SLOT.unpack_from(self.slots, ticket % SLOTS * schema.JOURNAL_SLOT.size)
@@ -86,6 +85,10 @@ class Ring:
             with suppress(OSError):
                 os.unlink(self.path)
         self.path = None
+
+
+def journal_path(folder: str, process: str) -> str:
+    return os.path.abspath(os.path.join(folder, f"graphtrace_{process}.journal"))
 
 
 def thread_id() -> int:
