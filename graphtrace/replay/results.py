@@ -28,6 +28,7 @@ class Row:
     calls_per_step: float | None = None  # on one rank
     saved_ms_per_step: dict[str, float] = field(default_factory=dict)
     device: str | None = None
+    graph: str | None = None  # the one that it is, or was taken from
     notes: list[str] = field(default_factory=list)
     covers: list[str] = field(default_factory=list)  # the `place` of whatever these figures hold for
 
@@ -65,7 +66,7 @@ class Results:
 
 def place(graph: Graph, *kernel: int | str) -> str:
     """Names a graph, or a kernel call in it, alike on every rank and in every run."""
-    return "/".join(map(str, (graph.fingerprint, *kernel)))
+    return "/".join(map(str, (graph.function, graph.kind, graph.part or "", graph.fingerprint, *kernel)))
 
 
 def results_json(rows: Iterable[Row]) -> str:
@@ -102,7 +103,7 @@ def _fits(key: str, value: Any) -> bool:
             return isinstance(value, dict) and all(map(_is_number, value.values()))
         case "notes" | "covers":
             return isinstance(value, list) and all(isinstance(item, str) for item in value)
-        case "name" | "error" | "device":
+        case "name" | "error" | "device" | "graph":
             return isinstance(value, str) or (value is None and key != "name")
         case "matches":
             return value is None or isinstance(value, bool)
