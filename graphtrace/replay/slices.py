@@ -74,7 +74,7 @@ class Slicer:
 
         def is_stored(name: str) -> bool:
             consumers = self.consumers[name]
-            if not any(consumer.name in held for consumer in consumers) or name in call.stored:
+            if not any(consumer.name in held for consumer in consumers):
                 return True
             # A kernel that computes the op again does not load it.
             loaders = (other for consumer in consumers for other in self.holders.get(consumer, [None]))
