@@ -57,10 +57,10 @@ class Program:
 
     def bytes_read(self, call: KernelCall) -> int | None:
         """As if each element of each argument were read once. None if a type or size is unknown."""
-        return _total(self._least(buffer.type, part) for buffer, part in call.reads.items())
+        return _total(self._least(buffer.type, part) for buffer, part in call.reads.items() if call.kind != "wait")
 
     def bytes_written(self, call: KernelCall) -> int | None:
-        return _total(self._least(buffer.type) for buffer in call.writes)
+        return _total(self._least(buffer.type) for buffer in call.writes if call.kind != "wait")
 
     def _least(self, *types: TensorType | None) -> int | None:
         sizes = [evaluate_type(type_, self.sizes).nbytes for type_ in types if type_]

@@ -69,6 +69,11 @@ class KernelMap:
             f" and {known:,} of {len(self.calls):,} calls."
         )
 
+    @property
+    def remarks(self) -> str:
+        """The coverage, and what could not be read."""
+        return " ".join([self.coverage, *(f"{problem[0].upper()}{problem[1:]}." for problem in self.problems)])
+
 
 def map_kernels(dumps: Mapping[str, str]) -> KernelMap:
     """`dumps` has the texts of those DUMP_KINDS that there are. Raises ParseError if the output code is unusable."""

@@ -15,11 +15,10 @@ from graphtrace.ir.fx import FxGraph, Node, parse_graph
 from graphtrace.ir.syntax import ParseError, parse_python
 from graphtrace.ir.values import format_arguments, format_value
 
-__all__ = ["Collective", "GraphSummary", "Op", "summarize"]
+__all__ = ["Collective", "GraphSummary", "Op", "summarize", "text_key"]
 
 _MOST_CACHED = 2048
 _PATH = re.compile(r" File: ([^\n]*?)(?=:\d+ in )")
-# In an annotation, in a device constant, and the id that follows a pre-grad graph.
 _ANNOTATED_DEVICE = re.compile(r"(\][a-zA-Z_]\w*):\d+")
 _DEVICE_CONSTANT = re.compile(r", index=\d+\)")
 _SYMBOL = re.compile(r"\b(s|u|zf|zuf)\d+\b")
@@ -66,14 +65,24 @@ class GraphSummary:
 _cache: OrderedDict[bytes, tuple[GraphSummary | None, list[str]]] = OrderedDict()
 
 
-def summarize(text: str) -> GraphSummary | None:
-    """None if the text is no FX graph. Texts that differ only in paths and device index are parsed once."""
+def text_key(text: str) -> bytes:
+    """Equal for printed graphs that differ only in the paths of their comments and in the device index."""
+    return _normalise(text)[0]
+
+
+def _normalise(text: str) -> tuple[bytes, str, list[str]]:
+    """The key, the text without device indexes, and the paths in it."""
     text = _DEVICE_CONSTANT.sub(")", _ANNOTATED_DEVICE.sub(r"\1", text))
     pieces = _PATH.split(text)
     numbers = {path: str(number) for number, path in enumerate(dict.fromkeys(pieces[1::2]))}
     pieces[1::2] = [numbers[path] for path in pieces[1::2]]
     key = hashlib.sha1("\0".join(pieces).encode(errors="replace"), usedforsecurity=False).digest()
-    paths = list(numbers)
+    return key, text, list(numbers)
+
+
+def summarize(text: str) -> GraphSummary | None:
+    """None if the text is no FX graph. Texts with one `text_key` are parsed once."""
+    key, text, paths = _normalise(text)
     summary, parsed_paths = _cache[key] = _cache.pop(key, None) or (_summarize(text), paths)
     if len(_cache) > _MOST_CACHED:
         _cache.popitem(last=False)

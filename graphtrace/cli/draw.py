@@ -1,0 +1,34 @@
+"""graphtrace draw"""
+
+import click
+
+from graphtrace._text import printable
+from graphtrace.cli.loading import note, takes_trace
+from graphtrace.draw.files import Options, write_pictures
+from graphtrace.draw.selection import distinct_graphs
+from graphtrace.draw.views import VIEWS
+from graphtrace.model import Trace
+
+
+@click.command()
+@click.option("-o", "--output", required=True, metavar="DIR", help="The folder for the pictures.")
+@click.option("--view", "views", type=click.Choice(list(VIEWS)), multiple=True, help="Only this view.")
+@click.option("--filter", "pattern", metavar="TEXT", help="Only graphs with this in their name, or this compile id.")
+@click.option("--format", "format_", type=click.Choice(["svg", "dot"]), default="svg", show_default=True)
+@click.option("--unfold", is_flag=True, help="Draw every layer of a repeated run, not one with a count.")
+@takes_trace
+def draw(trace: Trace, output: str, views: tuple[str, ...], pattern: str | None, format_: str, unfold: bool) -> None:
+    """Draw each graph's kernels and fusions.
+
+    Writes {model}_{graph_type}_{view}.svg for each distinct graph, and prints the paths.
+    """
+    graphs = distinct_graphs(trace, pattern)
+    if not graphs:
+        note("nothing to draw: Inductor compiled no graph in this run")
+    options = Options(output, list(dict.fromkeys(views or VIEWS)), format_, not unfold, trace.files)
+    said = None
+    for outcome in write_pictures(graphs, options):
+        if said != (said := f"{outcome.stem}: {outcome.message}"):
+            note(said)
+        if outcome.path:
+            click.echo(printable(str(outcome.path)))

@@ -1,0 +1,123 @@
+"""What a picture shows, before it is laid out."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from graphtrace._text import printable
+from graphtrace.ir.fx import Node
+
+# All text is monospaced, so that its size is known without a font.
+FONT_SIZE, CHARACTER_WIDTH, LINE_HEIGHT = 11, 6.65, 15
+PADDING_X, PADDING_Y = 10, 7
+MOST_USERS = 8
+
+Span = tuple[str, str]  # a style ("name", "plain", "muted", "place", "mark", "figure") and text
+Line = tuple[Span, ...]
+
+
+@dataclass(eq=False)
+class Shape:
+    kind: str
+    lines: list[Line]
+    tooltip: list[str] = field(default_factory=list)  # its name first
+    calls: list[int] = field(default_factory=list)  # what it stands for: several where layers are folded
+    nodes: list[Node] = field(default_factory=list)
+    other_names: list[str] = field(default_factory=list)
+
+    def absorb(self, folded: Shape) -> None:
+        self.calls += folded.calls
+        self.nodes += folded.nodes
+        if folded.tooltip[0] not in (self.tooltip[0], *self.other_names):
+            self.other_names.append(folded.tooltip[0])
+
+
+class Frame(Shape):
+    """A box round cards. Its kind is a call's kind, "subgraph" or "fold"."""
+
+
+class Card(Shape):
+    """Its kind is a call's kind, "op", or "recomputed"."""
+
+    frames: tuple[Frame, ...] = ()  # outermost first
+
+
+@dataclass(eq=False)
+class Edge:
+    tail: Card
+    head: Card
+    kind: str = "data"  # or "control", or "carried" from one folded layer to the next
+    values: list[str] = field(default_factory=list)  # what it passes
+    lines: list[Line] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Picture:
+    cards: list[Card]
+    edges: list[Edge]
+    folded: bool = False
+
+    @property
+    def frames(self) -> list[Frame]:
+        """Each after those round it."""
+        return list(dict.fromkeys(frame for card in self.cards for frame in card.frames))
+
+
+def line(*spans: Span, most: int = 64) -> Line:
+    """Cut to `most` characters, and made safe to show."""
+    kept = []
+    for style, text in spans:
+        text = printable(text[: most + 1])
+        if text and most > 0:
+            kept.append((style, text if len(text) <= most else text[: most - 1] + "…"))
+        most -= len(text)
+    return tuple(kept)
+
+
+def wrapped(style: str, text: str, width: int, indent: str = "") -> list[Line]:
+    """Breaks after underscores, dots and spaces, and drops nothing."""
+    rows = [""]
+    for word in re.findall(rf"[^_. ]{{1,{width - 1}}}[_. ]?|[_. ]", printable(text)):
+        if len(rows[-1]) + len(word) > width:
+            rows.append("")
+        rows[-1] += word
+    return [((style, indent + row),) for row in rows]
+
+
+def first_few(lines: Sequence[Line], most: int, noun: str = "") -> list[Line]:
+    if len(lines) <= most:
+        return list(lines)
+    return [*lines[: most - 1], line(("muted", f"and {len(lines) - most + 1} more {noun}".rstrip()))]
+
+
+def text_size(lines: Iterable[Line]) -> tuple[float, float]:
+    widths = [sum(_columns(text) for _, text in spans) for spans in lines]
+    return max(widths, default=0) * CHARACTER_WIDTH, len(widths) * LINE_HEIGHT
+
+
+def _columns(text: str) -> int:
+    return len(text) if text.isascii() else sum(1 + (unicodedata.east_asian_width(sign) in "WF") for sign in text)
+
+
+def cut_fan_out(edges: list[Edge]) -> list[Edge]:
+    """A mask that every layer uses would stretch the picture. Its far users name it in place of an edge."""
+    leaving = defaultdict(list)
+    for edge in edges:
+        if edge.kind == "data":
+            leaving[edge.tail].append(edge)
+    cut = {edge for many in leaving.values() if len(many) > MOST_USERS for edge in many[1:]}
+    named: dict[Card, list[Line]] = defaultdict(list)
+    for edge in edges:
+        if edge in cut:
+            named[edge.head] += [line(("mark", "↳ uses "), ("plain", value)) for value in edge.values]
+            edge.head.tooltip += [f"uses {value} from {edge.tail.tooltip[0]}" for value in edge.values]
+    for card, lines in named.items():
+        card.lines += first_few(lines, 3)
+    for card, many in leaving.items():
+        if len(many) > MOST_USERS:
+            card.lines.append(line(("mark", f"↳ named in {len(many) - 1} more users")))
+    return [edge for edge in edges if edge not in cut]
