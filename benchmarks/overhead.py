@@ -18,7 +18,7 @@ import click
 
 # Twice the number at which a caller drains, so that every round pays for its own drains.
 CALLS_A_ROUND = 8192
-SLOW_CALLS_A_ROUND = 512
+CALLS_A_TURN = 256
 # Past the single records, which are a fixed cost for each process.
 WARM_UP_CALLS = 5000
 
@@ -57,30 +57,33 @@ def main():
 
 
 @main.command()
-@click.option("--rounds", default=40, show_default=True)
+@click.option("--rounds", default=20, show_default=True)
 def calls(rounds):
     """Alternates the three ways in one process. Times are CPU times."""
     folder = os.environ["TORCH_TRACE"] = tempfile.mkdtemp()
     run = smallest_call()
-    started = time.thread_time()
-    run(1)
-    compiling = time.thread_time() - started
     run(WARM_UP_CALLS)
     graph_class, ways = wrappers()
+
+    def seconds_a_call(name):
+        graph_class.__call__ = ways[name]
+        started = time.thread_time()
+        run(CALLS_A_TURN)
+        return (time.thread_time() - started) / CALLS_A_TURN
+
     times = {name: [] for name in ways}
     elsewhere = time.process_time() - time.thread_time()
-    for turn in range(rounds):
-        for name in sorted(ways, reverse=turn % 2):
-            graph_class.__call__ = ways[name]
-            count = SLOW_CALLS_A_ROUND if name == "trace_structured" else CALLS_A_ROUND
-            started = time.thread_time()
-            run(count)
-            times[name].append((time.thread_time() - started) / count)
+    for _ in range(rounds):
+        # Short turns, so that whatever else the machine does slows both alike.
+        turns = [(seconds_a_call("bare"), seconds_a_call("recorded")) for _ in range(CALLS_A_ROUND // CALLS_A_TURN)]
+        times["bare"].append(statistics.fmean(bare for bare, _ in turns))
+        times["recorded"].append(statistics.fmean(recorded for _, recorded in turns))
+        times["trace_structured"].append(seconds_a_call("trace_structured"))
     # The drain thread works during every round, and all of that is the recorder's cost.
     drain = (time.process_time() - time.thread_time() - elsewhere) / (rounds * CALLS_A_ROUND)
     times["recorded"] = [seconds + drain for seconds in times["recorded"]]
     shutil.rmtree(folder)
-    print(f"{rounds} rounds after a compile of {compiling:.1f} s; medians, and quartiles of the ratio to bare")
+    print(f"{rounds} rounds; medians, and quartiles of the ratio to bare")
     for name, seconds in times.items():
         low, middle, high = statistics.quantiles([own / bare for own, bare in zip(seconds, times["bare"], strict=True)])
         print(f"{name:17}{statistics.median(seconds) * 1e6:7.2f} µs a call  {middle:6.3f} ({low:.3f} to {high:.3f})")

@@ -33,9 +33,9 @@ JOURNAL_HEADER = struct.Struct("<16sIIII")
 JOURNAL_STATUS = struct.Struct("<qii")
 JOURNAL_SLOTS_AT = 4096
 # `end` is 0 while open and negative if the call raised. `tag` is number << 2 | kind. `ticket` is seq + 1, and its
-# remainder by the number of slots is the slot's index. It is stored last, so a slot with a ticket is whole.
-JOURNAL_SLOT = struct.Struct("<qqIIq")
+# remainder by the number of slots is the slot's index. The fields are stored in this order.
 JOURNAL_SLOT_FIELDS = [("end", "<i8"), ("start", "<i8"), ("tag", "<u4"), ("thread", "<u4"), ("ticket", "<i8")]
+JOURNAL_SLOT_BYTES = 32
 KIND_BITS = 2
 
 _BATCH_NUMBERS = struct.Struct(f"<q{len(COLUMNS)}q{len(COLUMNS)}B")

@@ -48,10 +48,10 @@ def read_journal(data: bytes) -> Journal:
         record["rank"], record["world_size"] = rank, world_size
 
     area = memoryview(data)[schema.JOURNAL_SLOTS_AT :]
-    count = min(capacity, len(area) // schema.JOURNAL_SLOT.size)
-    slots = np.frombuffer(area[: count * schema.JOURNAL_SLOT.size], np.dtype(schema.JOURNAL_SLOT_FIELDS))
+    count = min(capacity, len(area) // schema.JOURNAL_SLOT_BYTES)
+    slots = np.frombuffer(area[: count * schema.JOURNAL_SLOT_BYTES], np.dtype(schema.JOURNAL_SLOT_FIELDS))
     intact = _intact(slots, capacity)
-    entries = _entries(intact)
+    entries = _entries(_without_half_overwritten(intact, capacity))
     latest = int((entries.start_ns + np.maximum(entries.duration_ns, 0)).max(initial=0))
     alive = max(heartbeat if heartbeat <= LONGEST_NS else 0, latest)
     damage = _damage(capacity - count, int(np.count_nonzero(slots["ticket"])) - len(intact))
@@ -81,6 +81,12 @@ def _intact(slots: NDArray[np.void], capacity: int) -> NDArray[np.void]:
         middle = ticket[places[(len(places) - 1) // 2]]
         places = places[np.abs(ticket[places] - middle) < capacity]
     return slots.take(places)
+
+
+def _without_half_overwritten(slots: NDArray[np.void], capacity: int) -> NDArray[np.void]:
+    """A kill while an entry is being stored leaves the oldest ticket on a slot whose end has been cleared."""
+    lapped = len(slots) > 0 and slots["ticket"][-1] - slots["ticket"][0] == capacity - 1
+    return slots[1:] if lapped and slots["end"][0] == 0 else slots
 
 
 def _kinds(slots: NDArray[np.void]) -> NDArray[np.uint32]:

@@ -70,7 +70,7 @@ class Drain:
         slots = {ticket: handed_in or self._ring.slot(ticket) for ticket, handed_in in list(self._open.items())}
         ended = {ticket: slot for ticket, slot in slots.items() if slot[-1] == ticket and slot[0]}
         self._open.update(ended)
-        if ended and self._write_batch(to_columns(np.array(list(ended.values()), SLOT_TYPE))):
+        if ended and self._write_batch(to_columns(np.array(list(ended.values()), "<i8").ravel().view(SLOT_TYPE))):
             for ticket in ended:
                 del self._open[ticket]
 

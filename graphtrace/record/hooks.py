@@ -3,23 +3,23 @@
 import functools
 import time
 from collections.abc import Callable
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from graphtrace import schema
 from graphtrace.record import compat
 from graphtrace.record.recorder import Recorder
-from graphtrace.record.ring import SLOTS, thread_id
+from graphtrace.record.ring import SLOTS
+
+_NO_ROUTE: Any = (SimpleNamespace(tickets=()), 0)
 
 
 def patch_graphs(output_code: ModuleType, recorder: Recorder) -> None:
     graph_class = output_code.CompiledFxGraph
     compat.check_call_signature(graph_class.__call__)
-    call = recording_call(graph_class.__call__, recorder)
+    call = _recording_call(graph_class.__call__, recorder)
     post_compile = _registering(graph_class.post_compile, recorder)
     for function in (call, post_compile):
         compat.hide_from_dynamo(function, callees=False)
-    compat.hide_from_dynamo(thread_id, callees=True)
     compat.forbid_inlining(call)
     graph_class.__call__, graph_class.post_compile = call, post_compile
 
@@ -41,43 +41,42 @@ def _registering(original: Callable[..., Any], recorder: Recorder) -> Callable[.
     @functools.wraps(original)
     def post_compile(self: Any, *args: Any, **kwargs: Any) -> Any:
         result = original(self, *args, **kwargs)
-        recorder.register(self, compiling=True)
+        recorder.register(self)
         return result
 
     return post_compile
 
 
-def recording_call(original: Callable[[Any, Any], Any], recorder: Recorder) -> Callable[[Any, Any], Any]:
-    """The hot path. It is one function because each further Python call would add a tenth to its cost."""
-    find_route = recorder.routes.get
-    store = schema.JOURNAL_SLOT.pack_into
-    slot_size = schema.JOURNAL_SLOT.size
+def _recording_call(original: Callable[[Any, Any], Any], recorder: Recorder) -> Callable[[Any, Any], Any]:
+    """The hot path. Between two graphs the processor's caches go cold, so every bytecode here shows in the cost."""
+    routes = recorder.routes
     clock = time.monotonic_ns
+    last_slot = SLOTS - 1
 
-    @functools.wraps(original)  # noqa: RET503
+    @functools.wraps(original)
     def call(self: Any, inputs: Any) -> Any:
-        route = find_route(id(self)) or recorder.register(self, compiling=False)
-        if route is None:
-            return original(self, inputs)
-        ring, tag = route
         try:
-            thread = ring.threads.id
-        except AttributeError:
-            thread = ring.threads.id = thread_id()
-        # Runs once. After next(), Python could switch threads or raise KeyboardInterrupt with the ticket not stored.
+            ring, source = routes[id(self)].route
+        except (KeyError, AttributeError):
+            ring, source = recorder.route(self) or _NO_ROUTE
+        # Runs once. With no call before the last store, Python cannot switch threads or raise in between.
         for ticket, start in ring.tickets:
-            index = ticket % SLOTS
+            index = ticket & last_slot
+            ring.ends[index] = 0
+            ring.starts[index] = start
+            ring.sources[index] = source
+            ring.holders[index] = ticket
             try:
-                store(ring.slots, index * slot_size, 0, start, tag, thread, ticket)
                 result = original(self, inputs)
                 end = clock()
             except BaseException:
-                recorder.end_execution(ring, (-clock(), start, tag, thread, ticket))
+                recorder.end_execution(ring, (-clock(), start, source, ticket))
                 raise
-            if ring.low <= ticket < ring.high:
+            if ring.low <= ticket and ticket < ring.high:
                 ring.ends[index] = end
             else:
-                recorder.end_execution(ring, (end, start, tag, thread, ticket))
+                recorder.end_execution(ring, (end, start, source, ticket))
             return result
+        return original(self, inputs)
 
     return call

@@ -19,9 +19,9 @@ from graphtrace.record import compat, faults
 from graphtrace.record.identity import Identity
 from graphtrace.record.log import Destination, outlast_logging_config
 from graphtrace.record.recording import Recording
-from graphtrace.record.ring import Ring, Slot, journal_path
+from graphtrace.record.ring import Ring, Slot, journal_path, source_of
 
-# Where a graph's executions go, and the tag that they get there.
+# Where one thread's executions of a graph go, and their source there.
 Route = tuple[Ring, int]
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -49,7 +49,7 @@ class Recorder:
     def __init__(self) -> None:
         self.active = True
         # By id(), as graphs are unhashable and their attributes would be pickled into PyTorch's caches.
-        self.routes: dict[int, Route] = {}
+        self.routes: dict[int, threading.local] = {}
         self.fusion_groups: Callable[[Any], list[dict[str, Any]] | None] = lambda graph: None
         self._graphs: dict[int, tuple[int, dict[str, Any]]] = {}
         self._numbers = itertools.count()
@@ -76,23 +76,22 @@ class Recorder:
         return not self._has_nowhere_to_go(record)
 
     @_guarded
-    def register(self, graph: Any, *, compiling: bool) -> Route | None:
-        """Names a graph when it is compiled, or else at its first call in this process."""
+    def register(self, graph: Any) -> None:
+        """Names a graph while it is being compiled."""
+        if recording := self._start():
+            self._introduce(graph, recording, compiling=True)
+
+    @_guarded
+    def route(self, graph: Any) -> Route | None:
+        """For a graph's first call in a thread. An asynchronous compile or a fork leaves it unregistered."""
         recording = self._start()
         if recording is None:
             return None
-        key = id(graph)
-        with recording.lock:
-            if key in self.routes:
-                return self.routes[key]
-            if key not in self._graphs:
-                weakref.finalize(graph, self._forget, key).atexit = False
-                self._graphs[key] = self._describe(graph, compiling)
-            number, record = self._graphs[key]
-            if record["process"] != self._identity.id:
-                record = {**record, "process": self._identity.id, "origin": [record["process"], record["graph"]]}
-            recording.add_graph(number, record, self.fusion_groups(graph))
-            route = self.routes[key] = recording.ring, number << schema.KIND_BITS | schema.KIND_EXECUTION
+        if id(graph) not in self.routes:
+            self._introduce(graph, recording, compiling=False)
+        number, _ = self._graphs[id(graph)]
+        route = recording.ring, source_of(number << schema.KIND_BITS | schema.KIND_EXECUTION)
+        self.routes[id(graph)].route = route
         return route
 
     @_guarded
@@ -149,6 +148,20 @@ class Recorder:
 
     def _exit_with_multiprocessing(self) -> None:
         multiprocessing.util.Finalize(None, self._exit, exitpriority=-sys.maxsize)
+
+    def _introduce(self, graph: Any, recording: Recording, *, compiling: bool) -> None:
+        key = id(graph)
+        with recording.lock:
+            if key in self.routes:
+                return
+            if key not in self._graphs:
+                weakref.finalize(graph, self._forget, key).atexit = False
+                self._graphs[key] = self._describe(graph, compiling)
+            number, record = self._graphs[key]
+            if record["process"] != self._identity.id:
+                record = {**record, "process": self._identity.id, "origin": [record["process"], record["graph"]]}
+            recording.add_graph(number, record, self.fusion_groups(graph))
+            self.routes[key] = threading.local()
 
     def _describe(self, graph: Any, compiling: bool) -> tuple[int, dict[str, Any]]:
         facts = compat.describe(graph, compiling=compiling)

@@ -16,12 +16,13 @@ from graphtrace import schema
 
 SLOTS = 1 << 14
 SLOT_TYPE = np.dtype(schema.JOURNAL_SLOT_FIELDS)
-Slot = tuple[int, int, int, int, int]
+# A slot as four words: end, start, source and ticket. The source is the tag with the thread's id above it.
+Slot = tuple[int, int, int, int]
 
 # A caller drains when this many entries wait. An end that is stored in a slot this far behind the drain is
 # still seen by the second drain from now, which comes before the ring is back at that slot.
 _STRIDE = SLOTS // 4
-_SIZE = schema.JOURNAL_SLOTS_AT + SLOTS * schema.JOURNAL_SLOT.size
+_SIZE = schema.JOURNAL_SLOTS_AT + SLOTS * schema.JOURNAL_SLOT_BYTES
 
 
 class Ring:
@@ -34,12 +35,10 @@ class Ring:
         except (OSError, ValueError) as error:
             self.remove()
             self.unmapped_because = str(error)
-        self.slots = memoryview(self._memory)[schema.JOURNAL_SLOTS_AT :]
-        words, per_slot = self.slots.cast("q"), schema.JOURNAL_SLOT.size // 8
-        self.ends, self._holders = words[::per_slot], words[per_slot - 1 :: per_slot]
+        self._slots = memoryview(self._memory)[schema.JOURNAL_SLOTS_AT :]
+        self.ends, self.starts, self.sources, self.holders = (self._slots.cast("q")[word::4] for word in range(4))
         # Gives a ticket and a start time in one step that no other thread can split, so both have one order.
         self.tickets = enumerate(starmap(time.monotonic_ns, repeat(())), 1)
-        self.threads = threading.local()
         # An entry with low <= ticket < high only has to store its end. Any other has to drain.
         self.low = self.high = 0
         self.drained_to(1)
@@ -51,29 +50,36 @@ class Ring:
         self.high = 0
 
     def append_instant(self, tag: int) -> int:
-        thread = thread_id()
+        source = source_of(tag)
         for ticket, now in self.tickets:
-            offset = ticket % SLOTS * schema.JOURNAL_SLOT.size
-            schema.JOURNAL_SLOT.pack_into(self.slots, offset, now, now, tag, thread, ticket)
+            index = ticket % SLOTS
+            self.ends[index] = 0
+            self.starts[index], self.sources[index], self.holders[index] = now, source, ticket
+            self.ends[index] = now
             break
         return ticket
 
     def store_end(self, ticket: int, end: int) -> None:
         """Unless the ring has come round and given the slot to a later entry."""
         index = ticket % SLOTS
-        if self._holders[index] == ticket:
+        if self.holders[index] == ticket:
             self.ends[index] = end
 
     def slot(self, ticket: int) -> Slot:
-        return schema.JOURNAL_SLOT.unpack_from(self.slots, ticket % SLOTS * schema.JOURNAL_SLOT.size)
+        index = ticket % SLOTS
+        return self.ends[index], self.starts[index], self.sources[index], self.holders[index]
 
     def since(self, ticket: int) -> NDArray[np.void]:
         """A copy of the entries from this ticket on, in order."""
-        cut = ticket % SLOTS * schema.JOURNAL_SLOT.size
+        stop = int(np.asarray(self.holders).max()) + 1
+        expected = np.arange(max(ticket, stop - SLOTS), stop)
+        first = (stop - len(expected)) % SLOTS * schema.JOURNAL_SLOT_BYTES
+        last = first + len(expected) * schema.JOURNAL_SLOT_BYTES
         # Joined as bytes: numpy would let other threads write in the middle of the copy.
-        slots = np.frombuffer(b"".join((self.slots[cut:], self.slots[:cut])), SLOT_TYPE)
-        new = np.flatnonzero(slots["ticket"] >= ticket)
-        return slots.take(new[np.argsort(slots["ticket"][new], kind="stable")])
+        copy = b"".join((self._slots[first:last], self._slots[: max(last - len(self._slots), 0)]))
+        slots = np.frombuffer(copy, SLOT_TYPE)
+        stored = slots["ticket"] == expected
+        return slots if stored.all() else slots.compress(stored)
 
     def beat(self, rank: int | None, world_size: int | None) -> None:
         status = schema.JOURNAL_STATUS.pack(time.monotonic_ns(), -1 if rank is None else rank, world_size or -1)
@@ -91,8 +97,8 @@ def journal_path(folder: str, process: str) -> str:
     return os.path.abspath(os.path.join(folder, f"graphtrace_{process}.journal"))
 
 
-def thread_id() -> int:
-    return threading.get_native_id() & 0xFFFF_FFFF
+def source_of(tag: int) -> int:
+    return (threading.get_native_id() & 0x7FFF_FFFF) << 32 | tag
 
 
 def _empty_journal(process: schema.ProcessRecord) -> bytearray:
