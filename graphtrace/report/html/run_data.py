@@ -1,0 +1,169 @@
+"""What concerns the run as a whole: its facts, its findings, and what the report leaves out."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from datetime import datetime, timezone
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
+
+from graphtrace import _text
+from graphtrace.analyze.finding import Finding
+from graphtrace.analyze.source import known_source
+from graphtrace.model import Rank
+from graphtrace.report.html.compile_data import without_code
+from graphtrace.report.html.graph_table import GraphRow, GraphTable
+from graphtrace.report.html.rank_data import graph_outline
+from graphtrace.report.html.scope import DUMP_BUDGET_BYTES, Scope
+
+if TYPE_CHECKING:
+    from graphtrace.replay.results import Results
+
+_ORDER_NOTES = {
+    "pytorch": "The order on {} is PyTorch's own record: it has no times, and cache hits leave its ids wrong or unknown.",
+    "single-records": "The order on {} comes from PyTorch's first records: starts to the millisecond, and no ends.",
+}
+
+
+def headline(scope: Scope) -> list[str]:
+    trace = scope.trace
+    ranks = len(trace.ranks)
+    size = ranks + len(trace.missing_ranks)
+    steps = max(map(len, scope.analysis.steps.values()), default=0)
+    executions = sum(len(rank.executions) for rank in trace.ranks.values())
+    facts = [
+        _text.count(ranks, "rank") if size == ranks else f"{ranks:,} of {size:,} ranks",
+        steps and _text.count(steps, "step"),
+        executions and _text.count(executions, "execution"),
+        not executions
+        and _text.count(max((len(rank.compiles) for rank in trace.ranks.values()), default=0), "compile"),
+        trace.duration_ns and _text.duration(trace.duration_ns),
+        trace.torch_version and f"torch {trace.torch_version}",
+    ]
+    return [fact for fact in facts if isinstance(fact, str)]
+
+
+def started(scope: Scope) -> str | None:
+    """A log without our records has neither a year nor a zone."""
+    if not any(process.recorded for rank in scope.ranks.values() for process in rank.processes):
+        return None
+    return f"{datetime.fromtimestamp(scope.origin_ns / 1e9, timezone.utc):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def finding_data(finding: Finding, scope: Scope, code: bool) -> dict[str, Any]:
+    return {
+        "kind": finding.kind,
+        "severity": finding.severity,
+        "message": finding.message if code else without_code(finding.message),
+        "details": finding.details if code else [],
+        "fix": finding.fix,
+        "link": _finding_link(finding, scope),
+    }
+
+
+def _finding_link(finding: Finding, scope: Scope) -> str | None:
+    spot = finding.spot
+    if spot is None or spot.rank not in scope.ranks:
+        return None
+    window = scope.window(scope.ranks[spot.rank])
+    route: dict[str, Any] = {"view": "timeline", "rank": spot.rank}
+    if spot.index is not None and spot.index in window.indexes:
+        route["at"] = spot.index
+    elif finding.step is not None and finding.step in window.steps:
+        route["step"] = finding.step
+    elif spot.compile is not None or spot.graph is not None:
+        route["view"] = "graphs" if spot.compile is None else "compiles"
+    elif not window.indexes:
+        return None
+    if spot.graph is not None:
+        route["graph"] = spot.graph
+    elif spot.compile is not None:
+        route["compile"] = spot.compile
+    return "#" + urlencode(route, errors="replace")
+
+
+def spots(scope: Scope) -> list[dict[str, Any]]:
+    """The executions that errors and warnings point at, most important first."""
+    return [
+        {"rank": finding.spot.rank, "index": finding.spot.index, "severity": finding.severity, "kind": finding.kind}
+        for finding in scope.findings
+        if finding.severity != "info" and finding.spot and finding.spot.rank in scope.ranks
+        if finding.spot.index is not None and finding.spot.index in scope.window(scope.ranks[finding.spot.rank]).indexes
+    ]
+
+
+def graph_row(row: GraphRow, table: GraphTable, bench: Results | None) -> dict[str, Any]:
+    merged = {"rank": row.members[0][0], "ranks": row.ranks, "cache": row.cache, "compileTime": row.compile_ns}
+    data = graph_outline(row.graph, table) | row.timing._asdict() | merged
+    if bench and (result := bench.for_graph(row.graph)):
+        times = [f"{fuser}: {_text.duration(ms * 1e6)}" for fuser, ms in result.times_ms.items() if ms is not None]
+        lines = [line for line in (*times, result.error, *result.notes) if line]
+        data["bench"] = {"summary": result.summary, "ms": result.time_ms, "lines": lines}
+    return data
+
+
+def rank_entry(rank: Rank, scope: Scope, blob: str) -> dict[str, Any]:
+    main = rank.processes[0] if rank.processes else None
+    return {
+        "number": rank.number,
+        "blob": blob,
+        "complete": rank in scope.complete,
+        "host": main and main.host,
+        "error": main and main.error,
+        "pids": [process.pid for process in rank.processes],
+        "files": list(dict.fromkeys(file for process in rank.processes for file in process.files)),
+        "ended": rank.ended,
+        "timed": rank.executions.timed,
+        "executions": len(scope.window(rank).indexes),
+        "graphs": len(rank.graphs),
+        "compiles": len(rank.compiles),
+    }
+
+
+def source_data(scope: Scope) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": file.name,
+            "origin": file.origin,
+            "lines": [
+                (number, line.code, line.function, [(m.kind, m.text, m.rank, m.compile) for m in line.marks])
+                for number, line in file.lines.items()
+            ],
+        }
+        for file in known_source(scope.leading)
+    ]
+
+
+def selection_note(scope: Scope) -> str | None:
+    parts = [
+        _text.ranks(scope.ranks) if len(scope.ranks) < len(scope.trace.ranks) else None,
+        scope.steps and f"steps {_text.number_ranges(scope.steps)}",
+    ]
+    held = " and ".join(part for part in parts if isinstance(part, str))
+    return f"This report holds only {held}. The findings are about the whole run." if held else None
+
+
+def recording_notes(scope: Scope) -> list[str]:
+    """What the trace itself lacks."""
+    by_source = defaultdict(list)
+    for rank in scope.ranks.values():
+        by_source[rank.order_source].append(rank.number)
+    notes = [note.format(_text.ranks(by_source[source])) for source, note in _ORDER_NOTES.items() if by_source[source]]
+    if by_source[None] and len(by_source[None]) < len(scope.ranks):
+        notes.append(f"No execution order was recorded on {_text.ranks(by_source[None])}.")
+    if gapped := [rank.number for rank in scope.ranks.values() if rank.gaps]:
+        notes.append(f"Some executions of {_text.ranks(gapped)} are not in the trace; a dashed line marks each gap.")
+    return notes
+
+
+def size_notes(scope: Scope, code: bool) -> list[str]:
+    notes = [] if code else ["Dumps, source lines, guards and the details of findings were left out (--no-dumps)."]
+    if left_out := set(scope.ranks) - {rank.number for rank in scope.complete}:
+        notes.append(
+            f"Past {DUMP_BUDGET_BYTES // 10**6} MB of text, the dumps, metrics and stacks of {_text.ranks(left_out)} "
+            "were left out. --ranks N gives any rank in full."
+        )
+    if code and len(scope.leading) < len(scope.ranks):
+        leading = _text.ranks(rank.number for rank in scope.leading)
+        notes.append(f"The Source tab and the tables of guards cover {leading}. --ranks N gives any other.")
+    return notes

@@ -1,0 +1,88 @@
+"""A rank's usual step, the steps that differ from it, and where the time of all steps went."""
+
+from collections import Counter
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphtrace.analyze.identity import role
+from graphtrace.analyze.steps import Steps
+from graphtrace.model import Rank
+from graphtrace.report.folding import folds
+from graphtrace.report.html.scope import Window
+
+MOST_PATTERNS = 30
+MOST_SHOWN_CALLS = 2000
+_MOST_RANGES = 6
+
+
+def step_summary(rank: Rank, steps: Steps, window: Window) -> dict[str, Any] | None:
+    if not window.steps:
+        return None
+    held = slice(window.steps.start, window.steps.stop)
+    patterns, firsts = np.unique(steps.pattern[held], return_index=True)
+    usual = [] if steps.usual is None else _calls(rank, steps, steps.usual)
+    examples = [window.steps[first] for first in sorted(firsts[patterns != 0].tolist())]
+    summary = {
+        "count": len(window.steps),
+        "marked": steps.marked,
+        "warmUp": steps.warm_up,
+        "usual": None if steps.usual is None else _pattern(rank, steps, window, steps.usual, usual),
+        "others": [_pattern(rank, steps, window, step, usual) for step in examples[:MOST_PATTERNS]],
+        "morePatterns": len(examples[MOST_PATTERNS:]),
+    }
+    if steps.timed:
+        summary["shares"] = [int(column[held].sum()) for column in (steps.graph_ns, steps.between_ns, steps.compile_ns)]
+        times = steps.duration_ns[held]
+        summary["median"] = int(np.partition(times, (len(times) - 1) // 2)[(len(times) - 1) // 2])
+    return summary
+
+
+def _calls(rank: Rank, steps: Steps, step: int) -> list[int]:
+    calls: list[int] = rank.executions.graph_index[steps.first[step] : steps.end[step]].tolist()
+    return calls
+
+
+def _pattern(rank: Rank, steps: Steps, window: Window, example: int, usual: list[int]) -> dict[str, Any]:
+    alike = np.flatnonzero(steps.pattern[window.steps.start : window.steps.stop] == steps.pattern[example])
+    calls = _calls(rank, steps, example)
+    return {
+        "example": example,
+        "count": len(alike),
+        "steps": _step_ranges(alike + window.steps.start),
+        "calls": len(calls),
+        "sequence": _folded(tuple(calls[:MOST_SHOWN_CALLS])),
+        "cut": len(calls) > MOST_SHOWN_CALLS,
+        "adds": _surplus(rank, calls, usual),
+        "lacks": _surplus(rank, usual, calls),
+    }
+
+
+def _step_ranges(steps: NDArray[np.int64]) -> str:
+    """Such as "0-3, 7, …"."""
+    breaks = np.flatnonzero(np.diff(steps) != 1)
+    firsts, lasts = np.append(steps[:1], steps[breaks + 1]), np.append(steps[breaks], steps[-1:])
+    runs = zip(firsts[:_MOST_RANGES].tolist(), lasts.tolist(), strict=False)
+    shown = ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in runs)
+    return f"{shown}, …" if len(firsts) > _MOST_RANGES else shown
+
+
+@lru_cache(maxsize=256)
+def _folded(calls: tuple[int, ...]) -> list[Any]:
+    """What repeats becomes [times, what it holds]."""
+    items: list[Any] = []
+    for fold in folds(np.array(calls, np.int64), 0, len(calls), np.empty(0, np.int64)):
+        once = calls[fold.start : fold.start + fold.period]
+        items += once if fold.count == 1 else [[fold.count, _folded(once)]]
+    return items
+
+
+def _surplus(rank: Rank, calls: list[int], others: list[int]) -> list[tuple[int, int]]:
+    """The graphs whose function `calls` runs more often than `others` does, and by how much."""
+    graphs = rank.executions.graphs
+    roles = {index: role(graphs[index]) for index in {*calls, *others}}
+    examples = {roles[index]: index for index in calls}
+    more = Counter(map(roles.__getitem__, calls)) - Counter(map(roles.__getitem__, others))
+    return [(examples[each], times) for each, times in more.items()]
