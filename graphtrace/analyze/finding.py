@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+from graphtrace.model import Rank
 
 SEVERITIES = ("error", "warning", "info")
 
@@ -47,3 +50,19 @@ class Diagnosis:
     def to_json(self) -> dict[str, Any]:
         findings = [finding.to_json() for finding in self.findings]
         return {"findings": findings, "checked": self.checked, "not_checked": self.not_checked}
+
+
+def spot_at(rank: Rank, index: int) -> Spot:
+    """At this execution, or at the last one if the rank did not get that far."""
+    if not len(rank.executions):
+        return Spot(rank.number)
+    index = min(index, len(rank.executions) - 1)
+    return Spot(rank.number, index, rank.executions[index].graph.name)
+
+
+def odd_ones_out(groups: Sequence[Sequence[int]]) -> list[int]:
+    """The ranks outside the majority; none if there is no majority."""
+    largest = max(groups, key=len)
+    if 2 * len(largest) <= sum(map(len, groups)):
+        return []
+    return sorted(number for group in groups if group is not largest for number in group)

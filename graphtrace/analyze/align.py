@@ -1,0 +1,90 @@
+"""Lining up two orders. They are nearly equal and very repetitive, so a local search realigns them in linear time."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from graphtrace.analyze.identity import common_prefix
+
+_LONGEST_NEEDLE = 48
+_MOST_OFFSETS = 512
+_REACH = 100_000
+
+
+class Edit(NamedTuple):
+    """Where the other order has [start, end) in place of the reference's [ref_start, ref_end)."""
+
+    ref_start: int
+    ref_end: int
+    start: int
+    end: int
+
+
+@dataclass
+class Aligner:
+    reference: str
+    other: str
+    period: int  # the length of a step
+    finished: bool  # both ran to their end, so their lengths are evidence
+
+    def edits(self) -> Iterator[Edit]:
+        """In order. Where one order simply goes on for longer, that is no edit."""
+        ref_at = at = 0
+        while True:
+            same = common_prefix(self.reference, self.other, ref_at, at)
+            ref_at, at = ref_at + same, at + same
+            if ref_at == len(self.reference) or at == len(self.other):
+                return
+            edit = self._cheapest(ref_at, at)
+            yield edit
+            ref_at, at = edit.ref_end, edit.end
+
+    def _cheapest(self, ref_at: int, at: int) -> Edit:
+        costs = {edit: self._cost(edit) for edit in self._candidates(ref_at, at)}
+        lowest = min(costs.values())
+        tied = [edit for edit, cost in costs.items() if cost == lowest]
+        return max(tied, key=self._progress) if len(tied) > 1 else tied[0]
+
+    def _candidates(self, ref_at: int, at: int) -> set[Edit]:
+        """Edits after which the orders agree for a while, or to their end."""
+        reference, other = self.reference, self.other
+        size = min(max(self.period + 2, 4), _LONGEST_NEEDLE)
+        found = set()
+        for offset in range(_MOST_OFFSETS):
+            if offset > min(2 * self.period, _LONGEST_NEEDLE) and found:
+                break
+            needle = reference[ref_at + offset : ref_at + offset + size]
+            if needle and (end := other.find(needle, at, at + _REACH)) >= 0:
+                found.add(Edit(ref_at, ref_at + offset, at, end))
+            other_needle = other[at + offset : at + offset + size]
+            if other_needle and (ref_end := reference.find(other_needle, ref_at, ref_at + _REACH)) >= 0:
+                found.add(Edit(ref_at, ref_end, at, at + offset))
+            if not needle and offset <= self.period <= len(reference) and other[at] == reference[-self.period]:
+                # The other order goes on as the reference would have.
+                return {Edit(ref_at, len(reference), at, at), *found}
+            if not needle or not other_needle:
+                found.add(Edit(ref_at, min(ref_at + offset, len(reference)), at, min(at + offset, len(other))))
+                if not needle and not other_needle:
+                    break
+        return found or {Edit(ref_at, len(reference), at, len(other))}
+
+    def _cost(self, edit: Edit) -> float:
+        """The executions that it adds or drops. One explanation that leaves equal lengths beats another."""
+        removed, added = edit.ref_end - edit.ref_start, edit.end - edit.start
+        changed = removed + added
+        if 0 < min(removed, added) <= max(removed, added) <= _MOST_OFFSETS:
+            theirs, ours = (
+                Counter(self.reference[edit.ref_start : edit.ref_end]),
+                Counter(self.other[edit.start : edit.end]),
+            )
+            # A reordering, or one graph in another's place, is one event.
+            changed = max((theirs - ours).total(), (ours - theirs).total(), 1)
+        left_over = abs((len(self.reference) - edit.ref_end) - (len(self.other) - edit.end))
+        return changed + (removed + added) / 8 + min(left_over, self.period) * (0.75 if self.finished else 0.3)
+
+    def _progress(self, edit: Edit) -> tuple[int, int]:
+        same = common_prefix(self.reference, self.other, edit.ref_end, edit.end)
+        return edit.ref_end + edit.end + 2 * same, edit.ref_end

@@ -1,0 +1,105 @@
+"""Findings about recompiles, and about the limit on them."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from graphtrace._text import duration
+from graphtrace.analyze.analysis import Analysis
+from graphtrace.analyze.events import Occurrence, occurrences, on_ranks
+from graphtrace.analyze.finding import Finding
+from graphtrace.analyze.identity import role
+from graphtrace.analyze.words import at_step, compile_phrase, shorten, steps_phrase, times, with_notes
+
+_FIXES = (
+    (
+        r"size mismatch|stride mismatch|\.size\(\)|\.shape",
+        "Mark the size that varies with torch._dynamo.mark_dynamic, or pad to a few fixed sizes.",
+    ),
+    (
+        r"GLOBAL_STATE|grad_mode|requires_grad|\.training",
+        "One recompile between training and evaluation is normal; keep the mode the same otherwise.",
+    ),
+    (r"dtype mismatch|dispatch key|device", "Pass tensors of one dtype and device."),
+    (r"___check_(obj|type)_id", "Reuse one object; a new module, function or class on each call needs a new graph."),
+    (r"len\(|keys\(\)", "Keep the container's length and keys fixed, or stack its items into a tensor."),
+    (r"== -?\d", "Pass the number as a tensor, so that its value is no part of the graph."),
+    (r"==", "Keep the value that changes out of the compiled function: branch on it outside, or pass a bool."),
+)
+
+
+def _fix(reason: str) -> str:
+    advice = (fix for pattern, fix in _FIXES if re.search(pattern, reason))
+    return next(advice, "Keep what the guard tests the same from call to call.")
+
+
+def find_recompiles(analysis: Analysis) -> Iterator[Finding]:
+    by_function: dict[object, dict[int, list[Occurrence]]] = defaultdict(lambda: defaultdict(list))
+    for found in occurrences(analysis, "recompile", "recompile-limit"):
+        by_function[found.definition][found.rank.number].append(found)
+    for by_rank in by_function.values():
+        recompiles = {
+            n: own for n, found in by_rank.items() if (own := [f for f in found if f.event.kind == "recompile"])
+        }
+        limits = {
+            n: own[0] for n, found in by_rank.items() if (own := [f for f in found if f.event.kind != "recompile"])
+        }
+        if recompiles:
+            yield _recompiles(analysis, recompiles, limits)
+        if limits:
+            yield _limit(analysis, limits)
+
+
+def _guard(found: Occurrence) -> str:
+    return with_notes(shorten(found.event.reason) or "PyTorch logged no reason", str(found.event.location or ""))
+
+
+def _recompiles(analysis: Analysis, by_rank: dict[int, list[Occurrence]], limits: dict[int, Occurrence]) -> Finding:
+    most = max(by_rank.values(), key=len)
+    first = most[0]
+    steps = sorted({found.step for found in most if found.step is not None})
+    when = f" at {steps_phrase(steps)}" if steps else ""
+    lost = sum(found.time_ns for found in most)
+    text = f"{compile_phrase(first.compile)} recompiled {times(len(most))}{on_ranks(analysis, by_rank)}{when}"
+    text += f", losing {duration(lost)}," if lost else ""
+    text += f" because {'this guard' if len(most) == 1 else 'guards such as this'} failed: {_guard(first)}"
+    details = [
+        f"{found.compile.compile_id}{at_step(found.step)}, {duration(found.time_ns)}: {_guard(found)}"
+        for found in most[:32]
+    ]
+    if limit := limits.get(first.rank.number):
+        text += f"; it then hit the limit{at_step(_eager_steps(analysis, limit)[0])}"
+    return first.finding("recompile", "warning", f"{text}.", by_rank, details, _fix(first.event.reason))
+
+
+def _limit(analysis: Analysis, by_rank: dict[int, Occurrence]) -> Finding:
+    found = next(iter(by_rank.values()))
+    step, eager = _eager_steps(analysis, found)
+    after = f"ran eagerly in {steps_phrase(eager)}" if eager else "then ran eagerly whenever none of its graphs fitted"
+    message = (
+        f"{compile_phrase(found.compile)} hit the recompile limit{on_ranks(analysis, by_rank)}{at_step(step)} "
+        f"and {after}; the last guard to fail was {_guard(found)}."
+    )
+    fix = f"{_fix(found.event.reason)} If the variants are few and wanted, raise torch._dynamo.config.recompile_limit."
+    return found.finding("recompile-limit", "warning", message, by_rank, [], fix, step)
+
+
+def _eager_steps(analysis: Analysis, found: Occurrence) -> tuple[int | None, list[int]]:
+    """The step that hit the limit, and those from there on in which the function ran fewer graphs than before."""
+    executions, steps = found.rank.executions, analysis.steps[found.rank.number]
+    if found.step is None or not len(executions):
+        return found.step, []
+    own = np.array([role(graph).definition == found.definition for graph in executions.graphs])
+    total = np.append(0, np.cumsum(own[executions.graph_index]))
+    runs = total[steps.end] - total[steps.first]
+    earlier = runs[: max(found.step, 1)]
+    fewer = runs < (np.median(earlier[earlier > 0]) if earlier.any() else 1)
+    step = found.step
+    # With nothing compiled after it in its step, the next execution belongs to the next step.
+    if not steps.marked and 0 < step <= len(steps) and fewer[step - 1] and found.index == steps.end[step - 1]:
+        step -= 1
+    return step, (step + np.flatnonzero(fewer[step:])).tolist()

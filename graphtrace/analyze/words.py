@@ -1,0 +1,86 @@
+"""The phrases that findings share."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from graphtrace._text import number_ranges
+from graphtrace.analyze.identity import base_name
+from graphtrace.model import Compile, Graph
+
+if TYPE_CHECKING:
+    from graphtrace.ir.summary import Collective
+
+
+def place(filename: str | None, line: int | None) -> str:
+    return "" if not filename else f"{base_name(filename)}{'' if line is None else f':{line}'}"
+
+
+def with_notes(text: str, *notes: str) -> str:
+    return f"{text} ({', '.join(filter(None, notes))})" if any(notes) else text
+
+
+def graph_name(graph: Graph) -> str:
+    return f"{graph.label} backward" if graph.kind == "backward" else graph.label
+
+
+def graph_phrase(graph: Graph) -> str:
+    """Such as "sync_loss (all_reduce, train.py:26)"."""
+    ops = dict.fromkeys(collective.op for collective in graph.collectives)
+    return with_notes(graph_name(graph), " + ".join(ops), place(graph.filename, graph.line))
+
+
+def graphs_phrase(graphs: Sequence[Graph], joint: str = "and") -> str:
+    counts = Counter(map(graph_phrase, graphs))
+    return listing([text if count == 1 else f"{text} × {count:,}" for text, count in counts.items()], joint)
+
+
+def compile_phrase(entry: Compile) -> str:
+    return with_notes(entry.function or f"frame {entry.compile_id}", place(entry.filename, entry.line))
+
+
+def tensor_phrase(dtype: str | None, shape: Sequence[int | str] | None) -> str:
+    return (dtype or "") + ("" if shape is None else f"[{', '.join(map(str, shape))}]")
+
+
+def collective_phrase(collective: Collective) -> str:
+    root = "" if collective.root is None else f"root {collective.root}"
+    text = with_notes(collective.op, collective.reduce_op or "", root)
+    tensor = tensor_phrase(collective.dtype, collective.shape)
+    return f"{text} of {tensor}" if tensor else text
+
+
+def listing(items: Sequence[str], joint: str = "and", most: int = 4) -> str:
+    shown = list(items) if len(items) <= most else [*items[: most - 1], f"{len(items) - most + 1:,} more"]
+    return f"{', '.join(shown[:-1])} {joint} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def steps_phrase(steps: Iterable[int]) -> str:
+    distinct = set(steps)
+    return f"step{'' if len(distinct) == 1 else 's'} {number_ranges(distinct, 8)}"
+
+
+def at_step(step: int | None) -> str:
+    """With a leading space; empty if the step is unknown."""
+    return "" if step is None else f" at step {step}"
+
+
+def times(number: int) -> str:
+    return {1: "once", 2: "twice"}.get(number, f"{number:,} times")
+
+
+def shorten(text: str, most: int = 160) -> str:
+    text = " ".join(text.split()).rstrip(".")
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def sentence(text: str) -> str:
+    """For text that starts with a word of ours: a function's name keeps its case."""
+    text = text.strip()
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def functions_of(things: Iterable[Graph | Compile]) -> list[str]:
+    return list(dict.fromkeys(thing.function for thing in things if thing.function))

@@ -1,0 +1,90 @@
+"""Findings and steps in the terminal. Lines are not wrapped, so that grep finds a whole verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import groupby
+
+import click
+import numpy as np
+
+from graphtrace._text import count, duration, printable, ranks
+from graphtrace.analyze.analysis import Analysis
+from graphtrace.analyze.finding import Diagnosis, Finding
+from graphtrace.analyze.steps import Steps
+from graphtrace.analyze.words import graph_name, steps_phrase
+from graphtrace.model import Rank
+
+_COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
+_MOST_DETAILS = 8
+_MOST_GROUPS = 3
+_MOST_PATTERNS = 4
+_MOST_NAMES = 12
+
+
+def format_check(analysis: Analysis, diagnosis: Diagnosis) -> str:
+    blocks = [[heading(_title(analysis))], *map(_finding, diagnosis.findings)]
+    if not diagnosis.findings:
+        blocks.append(["No findings in what was checked."])
+    for group in analysis.order_groups[:_MOST_GROUPS]:
+        title = "Steps" if len(analysis.order_groups) == 1 else f"Steps of {ranks(group)}"
+        blocks.append(section(title, list(_steps(analysis.trace.ranks[group[0]], analysis.steps[group[0]]))))
+    blocks += [section("Checked", diagnosis.checked), section("Not checked", diagnosis.not_checked)]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def heading(text: str) -> str:
+    return click.style(printable(text), bold=True)
+
+
+def section(title: str, lines: list[str]) -> list[str]:
+    return [heading(title), *(f"  {printable(line)}" for line in lines)] if lines else []
+
+
+def _title(analysis: Analysis) -> str:
+    trace = analysis.trace
+    steps = max(map(len, analysis.steps.values()), default=0)
+    parts = [
+        trace.script,
+        count(len(trace.ranks), "rank"),
+        count(steps, "step") if steps else None,
+        duration(trace.duration_ns) if trace.duration_ns else None,
+        trace.torch_version and f"torch {trace.torch_version}",
+    ]
+    return " · ".join(filter(None, parts))
+
+
+def _finding(finding: Finding) -> list[str]:
+    label = click.style(f"{finding.severity} [{finding.kind}]", fg=_COLOURS[finding.severity], bold=True)
+    details = finding.details[:_MOST_DETAILS]
+    if len(finding.details) > _MOST_DETAILS:
+        details.append(f"and {len(finding.details) - _MOST_DETAILS} more, in --json")
+    lines = [f"{label} {printable(finding.message)}", *(click.style(f"  {printable(d)}", dim=True) for d in details)]
+    return [*lines, f"  Fix: {printable(finding.fix)}"] if finding.fix else lines
+
+
+def _steps(rank: Rank, steps: Steps) -> Iterator[str]:
+    if steps.warm_up and len(steps):
+        yield f"warm-up: {_calls(rank, 0, steps.warm_up)}"
+    patterns = int(steps.pattern.max(initial=-1)) + 1
+    for pattern in range(min(patterns, _MOST_PATTERNS)):
+        numbers = np.flatnonzero(steps.pattern == pattern)
+        label = steps_phrase(numbers.tolist()) if pattern else f"usual, {len(numbers):,} of {len(steps):,}"
+        yield f"{label}: {_calls(rank, int(steps.first[numbers[0]]), int(steps.end[numbers[0]]))}"
+    if patterns > _MOST_PATTERNS:
+        yield f"and {count(patterns - _MOST_PATTERNS, 'more kind')} of step"
+    if steps.timed and (total := int(steps.duration_ns.sum())):
+        parts = (("in graphs", steps.graph_ns), ("between graphs", steps.between_ns), ("compiling", steps.compile_ns))
+        shares = ", ".join(f"{column.sum() / total:.0%} {name}" for name, column in parts)
+        yield f"rank {rank.number}: median {duration(float(np.median(steps.duration_ns)))}; of {duration(total)} in all, {shares}"
+
+
+def _calls(rank: Rank, first: int, end: int) -> str:
+    executions = rank.executions
+    names = [graph_name(graph) for graph in executions.graphs]
+    runs = [
+        (name, len(list(run))) for name, run in groupby(executions.graph_index[first:end].tolist(), names.__getitem__)
+    ]
+    shown = [name if length == 1 else f"{name} × {length:,}" for name, length in runs[:_MOST_NAMES]]
+    rest = sum(length for _, length in runs[_MOST_NAMES:])
+    return " → ".join([*shown, f"{rest:,} more"] if rest else shown) or "no graph"
