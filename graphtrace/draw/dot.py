@@ -38,7 +38,24 @@ class _Bare:
             f"n{self.numbers[edge.tail]} -> n{self.numbers[edge.head]} [id=e{number}, {self.edge(edge)}]"
             for number, edge in enumerate(self.picture.edges)
         )
-        return "\n".join([*head, *self.defaults(), *self.block(self.picture.cards, 0), *edges, "}\n"])
+        return "\n".join([*head, *self.defaults(), *self.block(self.picture.cards, 0), *edges, *self.stacking(), "}\n"])
+
+    def stacking(self) -> Iterator[str]:
+        """Unseen edges that start a kernel's box below the box that feeds it. Without them boxes sprawl."""
+        depth = dict.fromkeys(self.picture.cards, 0)
+        feeder: dict[Frame, Card] = {}
+        for edge in sorted(self.picture.edges, key=lambda edge: self.numbers[edge.head]):
+            box = _box(edge.head)
+            if box and self.numbers[edge.tail] < self.numbers[edge.head]:
+                if _box(edge.tail) is box:
+                    depth[edge.head] = max(depth[edge.head], depth[edge.tail] + 1)
+                else:
+                    feeder[box] = max(edge.tail, feeder.get(box, edge.tail), key=self.numbers.__getitem__)
+        lowest = {_box(card) or card: card for card in sorted(depth, key=depth.__getitem__)}
+        for card in self.picture.cards:
+            if (box := _box(card)) in feeder and depth[card] == 0:
+                above = lowest[_box(feeder[box]) or feeder[box]]
+                yield f"n{self.numbers[above]} -> n{self.numbers[card]} [style=invis]"
 
     def block(self, cards: list[Card], depth: int) -> Iterator[str]:
         inside: dict[Frame, list[Card]] = {}
@@ -68,7 +85,7 @@ class _Bare:
 
     def edge(self, edge: Edge) -> str:
         label = f", label={self.space(*label_size(edge))}" if edge.lines else ""
-        return f"constraint={str(edge.kind != 'carried').lower()}{label}"
+        return _pull(edge) + label
 
     @staticmethod
     def space(width: float, height: float) -> str:
@@ -98,7 +115,15 @@ class _Labelled(_Bare):
     def edge(self, edge: Edge) -> str:
         label = f", label={_label(edge.lines)}" if edge.lines else ""
         style = "solid" if edge.kind == "data" else "dashed"
-        return f"constraint={str(edge.kind != 'carried').lower()}, style={style}{label}"
+        return f"{_pull(edge)}, style={style}{label}"
+
+
+def _pull(edge: Edge) -> str:
+    return f"weight={8 if _box(edge.tail) and _box(edge.tail) is _box(edge.head) else 1}"
+
+
+def _box(card: Card) -> Frame | None:
+    return card.frames[-1] if card.frames and card.frames[-1].calls else None
 
 
 def layout_dot(picture: Picture) -> str:

@@ -16,8 +16,8 @@ from graphtrace.draw.layout import LayoutError, lay_out, usable_cores
 from graphtrace.draw.picture import Line, Picture, wrapped
 from graphtrace.draw.selection import DistinctGraph, model_name
 from graphtrace.draw.svg import to_svg
-from graphtrace.draw.views import build_view, kernels_of
-from graphtrace.ir.kernels import KernelMap
+from graphtrace.draw.views import build_view
+from graphtrace.ir.kernels import KernelMap, kernel_dumps, map_kernels
 from graphtrace.ir.syntax import ParseError
 from graphtrace.model import Graph
 
@@ -61,7 +61,7 @@ def _finish(work: Future[Outcome] | Outcome) -> Outcome:
 
 def _start(distinct: DistinctGraph, options: Options, pool: ThreadPoolExecutor) -> Iterator[Future[Outcome] | Outcome]:
     try:
-        kernels = kernels_of(distinct.graph)
+        kernels = map_kernels({kind: dump.text for kind, dump in kernel_dumps(distinct.graph.dumps).items()})
     except ParseError as error:
         yield Outcome(distinct.stem, None, f"not drawn: {error}")
         return

@@ -1,33 +1,16 @@
-"""Finds repeated layers, and draws each run of them once."""
+"""Keeps a big picture readable: repeated layers are drawn once, and values with many users have no edges."""
 
 from __future__ import annotations
 
-import heapq
-from collections.abc import Hashable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-import numpy as np
+from graphtrace.draw.picture import Card, Edge, Frame, Line, Picture, first_few, line
+from graphtrace.draw.repeats import Repeat, find_repeats
 
-from graphtrace.draw.picture import Card, Edge, Frame, Picture, cut_fan_out, line
-
-# Three projections side by side are clearer as they are.
-_LEAST_SAVED = 4
-_LONGEST_PERIOD = 2000
-
-
-@dataclass(frozen=True)
-class Repeat:
-    start: int
-    period: int
-    count: int
-
-    @property
-    def end(self) -> int:
-        return self.start + self.period * self.count
-
-    @property
-    def saved(self) -> int:
-        return self.period * (self.count - 1)
+_MOST_USERS = 8
+_FEW_EDGES = 3
 
 
 @dataclass(eq=False)
@@ -39,56 +22,6 @@ class Unit:
     subgraph: Frame | None = None
     frame: Frame | None = None
     feeders: set[int] = field(default_factory=set)  # the units that it takes values from
-
-
-def find_repeats(signatures: Sequence[Hashable], feeders: Sequence[set[int]]) -> list[Repeat]:
-    """Runs of equal stretches with equal wiring inside. They do not overlap; those that save most are taken first."""
-    numbers: dict[Hashable, int] = {}
-    codes = np.array([numbers.setdefault(signature, len(numbers)) for signature in signatures])
-    candidates = [_ranked(*run) for run in _runs(codes)]
-    heapq.heapify(candidates)
-    free = np.ones(len(codes), bool)
-    repeats = []
-    while candidates:
-        _, period, start, end = heapq.heappop(candidates)
-        if free[start:end].all():
-            repeat = Repeat(start, period, _equally_wired(start, period, (end - start) // period, feeders))
-            if repeat.end + period > end and repeat.saved >= _LEAST_SAVED:
-                free[start : repeat.end] = False
-                repeats.append(repeat)
-                continue
-            pieces = [(start, repeat.end), (repeat.end, end)] if repeat.end + period <= end else []
-        else:
-            pieces = [(start + first, start + last) for first, last in _stretches(free[start:end])]
-        for first, last in pieces:
-            if last - first >= 2 * period:
-                heapq.heappush(candidates, _ranked(period, first, last))
-    return sorted(repeats, key=lambda repeat: repeat.start)
-
-
-def _ranked(period: int, start: int, end: int) -> tuple[int, int, int, int]:
-    return -((end - start) // period - 1) * period, period, start, end
-
-
-def _runs(codes: np.ndarray) -> Iterator[tuple[int, int, int]]:
-    for period in range(1, min(len(codes) // 2, _LONGEST_PERIOD) + 1):
-        for first, last in _stretches(codes[period:] == codes[:-period], max(period, _LEAST_SAVED)):
-            yield period, first, last + period
-
-
-def _stretches(flags: np.ndarray, least: int = 1) -> list[list[int]]:
-    bounds = np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
-    stretches: list[list[int]] = bounds[bounds[:, 1] - bounds[:, 0] >= least].tolist()
-    return stretches
-
-
-def _equally_wired(start: int, period: int, count: int, feeders: Sequence[set[int]]) -> int:
-    def wiring(first: int) -> list[set[int]]:
-        inside = range(first, first + period)
-        return [{feeder - first for feeder in feeders[unit] if feeder in inside} for unit in inside]
-
-    pattern = wiring(start)
-    return next((number for number in range(1, count) if wiring(start + number * period) != pattern), count)
 
 
 def assemble(units: list[Unit], edges: list[Edge], fold: bool) -> Picture:
@@ -104,7 +37,10 @@ def assemble(units: list[Unit], edges: list[Edge], fold: bool) -> Picture:
     for repeat in repeats:
         _fold(units[repeat.start : repeat.end], repeat, shown, layer)
     cards = [card for card in position if shown[card] is card]
-    return Picture(cards, cut_fan_out(_merged(edges, shown, layer)), folded=bool(repeats))
+    users = Counter(tail for tail, _ in {(edge.tail, edge.head) for edge in edges})
+    drawn, carried = _merged(edges, shown, layer)
+    _name_in_users(carried, "↺ next repeat uses")
+    return Picture(cards, _cut_fan_out(drawn, users), folded=bool(repeats))
 
 
 def _enclose(unit: Unit, *outer: Frame | None) -> None:
@@ -133,12 +69,39 @@ def _fold(units: list[Unit], repeat: Repeat, shown: dict[Card, Card], layer: dic
                 stand_in.absorb(card)
 
 
-def _merged(edges: list[Edge], shown: dict[Card, Card], layer: dict[Card, tuple[Repeat, int]]) -> list[Edge]:
-    """One edge for each pair of the cards that are drawn, with the values of the first layer that has it."""
-    merged: dict[tuple[Card, Card, str], Edge] = {}
+def _merged(
+    edges: list[Edge], shown: dict[Card, Card], layer: dict[Card, tuple[Repeat, int]]
+) -> tuple[list[Edge], list[Edge]]:
+    """One edge for each pair of drawn cards, with the first layer's values; apart, those from one layer to the next."""
+    plain: dict[tuple[Card, Card], Edge] = {}
+    carried: dict[tuple[Card, Card], Edge] = {}
     for edge in edges:
         (run, number), (other_run, other_number) = layer.get(edge.tail, (None, 0)), layer.get(edge.head, (None, 0))
-        kind = "carried" if run is other_run and number != other_number else edge.kind
-        tail, head = shown[edge.tail], shown[edge.head]
-        merged.setdefault((tail, head, kind), Edge(tail, head, kind, edge.values, edge.lines))
-    return list(merged.values())
+        ends = shown[edge.tail], shown[edge.head]
+        merged = carried if run is other_run and number != other_number else plain
+        merged.setdefault(ends, Edge(*ends, edge.kind, edge.values, edge.lines))
+    return list(plain.values()), list(carried.values())
+
+
+def _cut_fan_out(edges: list[Edge], users: Counter[Card]) -> list[Edge]:
+    """A mask that every layer uses would stretch the picture. It keeps the edge to its first user."""
+    leaving = defaultdict(list)
+    for edge in edges:
+        if edge.kind == "data" and users[edge.tail] > _MOST_USERS:
+            leaving[edge.tail].append(edge)
+    cut: dict[Edge, None] = {}
+    for card, many in leaving.items():
+        if len(many) > _FEW_EDGES:
+            cut |= dict.fromkeys(many[1:])
+            card.lines.append(line(("word", "↳ "), ("muted", f"{len(many) - 1} more users name it, with no arrow")))
+    _name_in_users(list(cut), "↳ uses")
+    return [edge for edge in edges if edge not in cut]
+
+
+def _name_in_users(edges: list[Edge], words: str) -> None:
+    lines: dict[Card, list[Line]] = defaultdict(list)
+    for edge in edges:
+        lines[edge.head] += [line(("word", f"{words} "), ("plain", value), most=60) for value in edge.values]
+        edge.head.tooltip += [f"{words} {value} from {edge.tail.tooltip[0]}" for value in edge.values]
+    for card, named in lines.items():
+        card.lines += first_few(named, 3)

@@ -11,7 +11,6 @@ from graphtrace.draw.picture import Card, Edge, Frame, Line, Picture, first_few,
 from graphtrace.ir.calls import Buffer, KernelCall
 from graphtrace.ir.fx import Node, Source
 from graphtrace.ir.kernels import KernelMap
-from graphtrace.ir.ops import works_on_tensors
 
 _WIDTH = 60
 _MOST_SOURCES = 7
@@ -47,19 +46,12 @@ def subgraph_frames(kernels: KernelMap) -> dict[int, Frame]:
 
 def call_signature(call: KernelCall) -> Hashable:
     """Equal for the same kernel of two layers, whose names can differ in their numbers."""
-    ops = tuple(map(op_signature, ops_of(call)))
+    ops = tuple(map(op_signature, call.ops))
     return re.sub(r"_\d+$", "", call.name), call.subgraph, ops, tuple(str(buffer.type) for buffer in call.writes)
 
 
 def op_signature(node: Node) -> Hashable:
     return node.target, str(node.tensor), node.source
-
-
-def ops_of(call: KernelCall) -> list[Node]:
-    """Without views, unless the kernel does nothing but copy one."""
-    return [node for node in call.nodes if works_on_tensors(node)] or [
-        node for node in call.nodes if node.kind == "call_function"
-    ]
 
 
 def source_line(source: Source, most: int) -> Line:
@@ -76,7 +68,7 @@ def _card(call: KernelCall, outputs: set[Buffer], figure: str | None) -> Card:
     if figure:
         lines.append(line(("figure", figure), most=_WIDTH))
     by_source = defaultdict(list)
-    for node in ops_of(call):
+    for node in call.ops:
         by_source[node.source].append(node.name)
     for number, (source, names) in enumerate(by_source.items()):
         tooltip += [source_text(source)] if source else []

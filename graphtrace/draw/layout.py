@@ -52,17 +52,20 @@ def usable_cores() -> int:
     return min(cores or 1, 8)
 
 
-def is_small(picture: Picture) -> bool:
+def _is_small(picture: Picture) -> bool:
     return len(picture.cards) + len(picture.edges) <= _SMALL
 
 
 def lay_out(picture: Picture, seconds: float | None = None) -> Layout:
-    """Graphviz cannot be interrupted, so a big picture gets a process that is ended after `seconds`."""
+    """Graphviz cannot be interrupted, so a big picture gets a process that is ended after `seconds`.
+
+    Raises TimeoutError then, and LayoutError if Graphviz fails.
+    """
     dot = layout_dot(picture)
     try:
-        return _read(picture, json.loads(_here(dot) if is_small(picture) else _in_child(dot, seconds)))
+        return _read(picture, json.loads(_here(dot) if _is_small(picture) else _in_child(dot, seconds)))
     except subprocess.TimeoutExpired as error:
-        raise LayoutError("its layout took too long") from error
+        raise TimeoutError from error
     except (ImportError, OSError, ValueError, LookupError, TypeError) as error:
         raise LayoutError(f"Graphviz failed: {error}") from error
 
@@ -99,7 +102,7 @@ def _read(picture: Picture, result: dict[str, Any]) -> Layout:
     for number, card in enumerate(picture.cards):
         (x, y), (card_width, card_height) = point(objects[f"n{number}"]["pos"]), card_size(card)
         layout.boxes[card] = x - card_width / 2, y - card_height / 2, card_width, card_height
-    routed = {entry["id"]: entry for entry in result.get("edges", ())}
+    routed = {entry.get("id"): entry for entry in result.get("edges", ())}
     for number, edge in enumerate(picture.edges):
         entry = routed.get(f"e{number}", {})
         if "pos" in entry:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -14,7 +13,6 @@ from graphtrace.ir.fx import Node
 # All text is monospaced, so that its size is known without a font.
 FONT_SIZE, CHARACTER_WIDTH, LINE_HEIGHT = 11, 6.65, 15
 PADDING_X, PADDING_Y = 10, 7
-MOST_USERS = 8
 
 Span = tuple[str, str]  # a style ("name", "plain", "muted", "place", "mark", "figure") and text
 Line = tuple[Span, ...]
@@ -50,7 +48,7 @@ class Card(Shape):
 class Edge:
     tail: Card
     head: Card
-    kind: str = "data"  # or "control", or "carried" from one folded layer to the next
+    kind: str = "data"  # or "control"
     values: list[str] = field(default_factory=list)  # what it passes
     lines: list[Line] = field(default_factory=list)
 
@@ -101,23 +99,3 @@ def text_size(lines: Iterable[Line]) -> tuple[float, float]:
 
 def _columns(text: str) -> int:
     return len(text) if text.isascii() else sum(1 + (unicodedata.east_asian_width(sign) in "WF") for sign in text)
-
-
-def cut_fan_out(edges: list[Edge]) -> list[Edge]:
-    """A mask that every layer uses would stretch the picture. Its far users name it in place of an edge."""
-    leaving = defaultdict(list)
-    for edge in edges:
-        if edge.kind == "data":
-            leaving[edge.tail].append(edge)
-    cut = {edge for many in leaving.values() if len(many) > MOST_USERS for edge in many[1:]}
-    named: dict[Card, list[Line]] = defaultdict(list)
-    for edge in edges:
-        if edge in cut:
-            named[edge.head] += [line(("mark", "↳ uses "), ("plain", value)) for value in edge.values]
-            edge.head.tooltip += [f"uses {value} from {edge.tail.tooltip[0]}" for value in edge.values]
-    for card, lines in named.items():
-        card.lines += first_few(lines, 3)
-    for card, many in leaving.items():
-        if len(many) > MOST_USERS:
-            card.lines.append(line(("mark", f"↳ named in {len(many) - 1} more users")))
-    return [edge for edge in edges if edge not in cut]

@@ -12,7 +12,7 @@ import numpy as np
 
 from graphtrace._output import file_stem
 from graphtrace.ir.summary import text_key
-from graphtrace.model import Graph, Trace, TraceError
+from graphtrace.model import Graph, Rank, Trace, TraceError
 
 _SELF_TYPE = re.compile(r"source=L\['self'\], [^\n]*?type=<class '[^'\n]*?(\w+)'>")
 _KERNEL_NAME = re.compile(r"\n(\w+) = async_compile\.")
@@ -40,17 +40,19 @@ class DistinctGraph:
 
 def distinct_graphs(trace: Trace, pattern: str | None = None) -> list[DistinctGraph]:
     """Those that `--filter pattern` selects. Their stems do not depend on the filter."""
-    calls: dict[Graph, int] = {}
-    ranks: dict[Graph, int] = {}
-    for rank in trace.ranks.values():
-        executions = rank.executions
-        calls |= zip(executions.graphs, np.bincount(executions.graph_index).tolist(), strict=False)
-        ranks |= dict.fromkeys(rank.graphs, rank.number)
-    found = group_graphs(ranks, calls)
+    ranks = {graph: rank.number for rank in trace.ranks.values() for graph in rank.graphs}
+    found = group_graphs(ranks, call_counts(trace.ranks.values()))
     for distinct in found:
         distinct.rank = ranks[distinct.graph]
     _name(found)
     return found if pattern is None else _select(found, pattern)
+
+
+def call_counts(ranks: Iterable[Rank]) -> dict[Graph, int]:
+    calls: dict[Graph, int] = {}
+    for executions in (rank.executions for rank in ranks):
+        calls |= zip(executions.graphs, np.bincount(executions.graph_index).tolist(), strict=False)
+    return calls
 
 
 def group_graphs(graphs: Iterable[Graph], calls: Mapping[Graph, int]) -> list[DistinctGraph]:

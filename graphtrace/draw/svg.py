@@ -1,4 +1,4 @@
-"""A laid-out picture as SVG. It has attributes and no style sheet, so that any viewer shows it and a page can restyle it."""
+"""A laid-out picture as SVG. It has no style sheet, so that any viewer shows it and a page can restyle it."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from graphtrace.ir.fx import Node
 
 _MARGIN = 20
 _FONTS = "ui-monospace, 'SF Mono', Menlo, Consolas, 'DejaVu Sans Mono', 'Liberation Mono', monospace"
-_DASHED = ("recomputed", "fold", "subgraph", "control", "carried")
+_DASHES = ' stroke-dasharray="5 3"'
 
 
 def to_svg(
@@ -61,7 +61,7 @@ def _shape(shape: Card | Frame, box: Box, nodes: Mapping[Node, int] | None) -> s
         numbers = {"calls": shape.calls, "nodes": [nodes[node] for node in shape.nodes]}
         links = "".join(f' data-{name}="{" ".join(map(str, values))}"' for name, values in numbers.items() if values)
     folded = [f"also stands for {', '.join(shape.other_names)}"] if shape.other_names else []
-    dash = _dash(shape.kind) if shape.kind != "control" else ""
+    dash = _DASHES if shape.kind in ("recomputed", "fold", "subgraph") else ""
     return (
         f'<g class="{"node" if is_card else "cluster"} {shape.kind}"{links}>{_title(shape.tooltip + folded)}'
         f'<rect x="{left:.1f}" y="{top:.1f}" width="{width:.1f}" height="{height:.1f}" rx="{5 if is_card else 8}"'
@@ -76,10 +76,10 @@ def _edge(edge: Edge, route: Route, cards: Mapping[Card, int]) -> str:
     if edge.lines and route.label:
         (x, y), (width, height) = route.label, label_size(edge)
         label = _text(edge.lines, x - width / 2 + 6, y - height / 2)
-    hint = ["to the next repeat"] if edge.kind == "carried" else []
+    dash = _DASHES if edge.kind == "control" else ""
     return (
-        f'<g class="edge {edge.kind}" data-ends="{cards[edge.tail]} {cards[edge.head]}">{_title(edge.values + hint)}'
-        f'<path d="M{start}C{" ".join(rest)}" fill="none" stroke="{INK["edge"]}"{_dash(edge.kind)}/>'
+        f'<g class="edge {edge.kind}" data-ends="{cards[edge.tail]} {cards[edge.head]}">{_title(edge.values)}'
+        f'<path d="M{start}C{" ".join(rest)}" fill="none" stroke="{INK["edge"]}"{dash}/>'
         f'<polygon points="{" ".join(_arrow(route))}" fill="{INK["edge"]}"/>{label}</g>'
     )
 
@@ -89,10 +89,6 @@ def _arrow(route: Route) -> Iterator[str]:
     across_x, across_y = (y - tip_y) * 0.42, (tip_x - x) * 0.42
     for corner_x, corner_y in ((tip_x, tip_y), (x + across_x, y + across_y), (x - across_x, y - across_y)):
         yield f"{corner_x:.1f},{corner_y:.1f}"
-
-
-def _dash(kind: str) -> str:
-    return ' stroke-dasharray="5 3"' if kind in _DASHED else ""
 
 
 def _title(lines: list[str]) -> str:

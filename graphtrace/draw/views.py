@@ -7,19 +7,10 @@ from collections.abc import Mapping
 from graphtrace.draw.fusion_view import fusion_view
 from graphtrace.draw.kernel_view import kernel_view
 from graphtrace.draw.picture import Picture
-from graphtrace.ir.kernels import DUMP_KINDS, KernelMap, map_kernels
+from graphtrace.ir.kernels import KernelMap
 from graphtrace.ir.syntax import ParseError
-from graphtrace.model import Graph
 
 VIEWS = {"kernels": kernel_view, "fusion": fusion_view}
-
-
-def kernels_of(graph: Graph) -> KernelMap:
-    """Raises ParseError."""
-    unneeded = "aot_graph" if "post_grad_graph" in graph.dumps else None
-    return map_kernels(
-        {kind: graph.dumps[kind].text for kind in DUMP_KINDS if kind in graph.dumps and kind != unneeded}
-    )
 
 
 def build_view(kernels: KernelMap, view: str, fold: bool = True, figures: Mapping[int, str] | None = None) -> Picture:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from graphtrace.ir.definitions import Definition
 from graphtrace.ir.fx import Node
+from graphtrace.ir.ops import works_on_tensors
 from graphtrace.ir.sizes import evaluate_type
 from graphtrace.ir.values import TensorType
 
@@ -43,6 +44,12 @@ class KernelCall:
         """An extern call's name without namespace and overload: "mm"."""
         parts = self.name.removeprefix("torch.ops.").split(".")
         return parts[min(1, len(parts) - 1)]
+
+    @property
+    def ops(self) -> list[Node]:
+        """Its nodes without views, unless it does nothing but copy one."""
+        ops = [node for node in self.nodes if works_on_tensors(node)]
+        return ops or [node for node in self.nodes if node.kind == "call_function"]
 
     @property
     def inputs(self) -> list[Buffer]:

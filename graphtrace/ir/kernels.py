@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeVar
 
 from graphtrace.ir.calls import KernelCall, Program
 from graphtrace.ir.fx import FxGraph, Node, parse_graph
@@ -16,6 +17,7 @@ from graphtrace.ir.sizes import UNKNOWN_DTYPE
 from graphtrace.ir.syntax import ParseError
 from graphtrace.ir.wrapper import parse_output_code
 
+_Dump = TypeVar("_Dump")
 # The dumps that `map_kernels` looks at.
 DUMP_KINDS = ("output_code", "post_grad_graph", "aot_graph", "fusion_groups", "provenance")
 RECORDED, PROVENANCE, COMMENTS = "recorded fusion groups", "PyTorch's provenance", "Triton comments"
@@ -73,6 +75,12 @@ class KernelMap:
     def remarks(self) -> str:
         """The coverage, and what could not be read."""
         return " ".join([self.coverage, *(f"{problem[0].upper()}{problem[1:]}." for problem in self.problems)])
+
+
+def kernel_dumps(dumps: Mapping[str, _Dump]) -> dict[str, _Dump]:
+    """Those of a graph's dumps that `map_kernels` needs."""
+    unneeded = "aot_graph" if "post_grad_graph" in dumps else None
+    return {kind: dumps[kind] for kind in DUMP_KINDS if kind in dumps and kind != unneeded}
 
 
 def map_kernels(dumps: Mapping[str, str]) -> KernelMap:

@@ -6,8 +6,9 @@ import json
 from collections import Counter, defaultdict
 
 from graphtrace.ir.calls import KernelCall
+from graphtrace.ir.collectives import is_wait
 from graphtrace.ir.fx import FxGraph, Node
-from graphtrace.ir.ops import base_of
+from graphtrace.ir.ops import base_of, works_on_tensors
 from graphtrace.ir.syntax import ParseError
 
 
@@ -28,14 +29,14 @@ def apply_provenance(mapping: dict[str, list[str]], calls: list[KernelCall], gra
         graph = graphs.get(call.subgraph)
         if key in mapping and graph:
             nodes = [graph.nodes[name] for name in mapping[key] if name in graph.nodes]
-            call.nodes = nodes if call.kind == "generated" else _last_of(nodes)
+            call.nodes = nodes if call.kind == "generated" else _own_op(nodes, call)
     return any(call.nodes for call in calls)
 
 
-def _last_of(nodes: list[Node]) -> list[Node]:
-    """An extern call's entry also names the ops that made its arguments."""
-    used = {name for node in nodes for name in node.inputs}
-    return [node for node in nodes if node.name not in used]
+def _own_op(nodes: list[Node], call: KernelCall) -> list[Node]:
+    """An extern call's entry can also name the ops that made its arguments, or a later wait for its result."""
+    ops = [node for node in nodes if works_on_tensors(node) and is_wait(node.target) == (call.kind == "wait")]
+    return sorted(ops, key=lambda node: node.line)[-1:]
 
 
 def apply_comments(calls: list[KernelCall], graphs: dict[str, FxGraph]) -> bool:

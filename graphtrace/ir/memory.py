@@ -58,7 +58,7 @@ class Tensor:
         """Fills in what was unknown. The code states a result's shape after the call, and often not its dtype."""
         self.type = _completed(self.type, stated, dtype)
         for buffer in self.storage.contents:
-            buffer.type = _completed(buffer.type, stated, self.type and self.type.dtype)
+            buffer.type = _completed(buffer.type, stated, self.type.dtype if self.type else None)
 
     def read_by(self, call: KernelCall, in_place: bool = False) -> None:
         for buffer in self.storage.stale if in_place and self.unwritten else self.contents:

@@ -128,8 +128,11 @@ def _prune(groups: list[Group], graph: FxGraph) -> None:
     computed: set[str] = set()
     for group in groups:
         nodes = sorted((graph.nodes[name] for name in group.nodes if name in graph.nodes), key=lambda node: node.line)
-        used = {name for node in nodes for name in node.inputs}
-        certain = {node.name for node in nodes if node.name not in computed or node.name not in used}
+        ops = [node.name for node in nodes if works_on_tensors(node)]
+        certain = {node.name for node in nodes if node.name not in computed or node.name in group.writes.values()}
+        if group.ir or certain.isdisjoint(ops):
+            # It is there for its last op, also if an earlier kernel prepared or began that.
+            certain.update(ops[-1:])
         group.held = certain if group.ir else _with_recomputed(group, certain, nodes, writers, graph)
         computed.update(name for name in group.held if works_on_tensors(graph.nodes[name]))
         writers |= dict.fromkeys(group.writes, group)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import hashlib
 import re
-from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -62,7 +61,7 @@ class GraphSummary:
         return tuple(replace(op, filename=self._paths.get(op.filename or "")) for op in self._ops)
 
 
-_cache: OrderedDict[bytes, tuple[GraphSummary | None, list[str]]] = OrderedDict()
+_cache: dict[bytes, tuple[GraphSummary | None, list[str]]] = {}  # the least recently used first
 
 
 def text_key(text: str) -> bytes:
@@ -85,7 +84,7 @@ def summarize(text: str) -> GraphSummary | None:
     key, text, paths = _normalise(text)
     summary, parsed_paths = _cache[key] = _cache.pop(key, None) or (_summarize(text), paths)
     if len(_cache) > _MOST_CACHED:
-        _cache.popitem(last=False)
+        del _cache[next(iter(_cache))]
     if summary is None or paths == parsed_paths:
         return summary
     moved = dict(zip(parsed_paths, paths, strict=True))

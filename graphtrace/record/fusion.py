@@ -71,7 +71,7 @@ def _group(scheduled: Any, fx_graph: Any, subgraph: str) -> dict[str, Any]:
 
     operations = [member.node for member in scheduled.get_nodes() if member.node is not None]
     outputs = [output for member in scheduled.get_nodes() for output in member.get_outputs()]
-    values = {str(output.get_name()): getattr(output.node, "origin_node", None) for output in outputs}
+    values: dict[str, Any] = {str(output.get_name()): getattr(output.node, "origin_node", None) for output in outputs}
     real_names = scheduled.scheduler.mutation_real_name
     # A weak dependency orders two kernels, and passes no data.
     reads = {str(read.name) for read in scheduled.read_writes.reads if type(read).__name__ != "WeakDep"}
@@ -89,7 +89,7 @@ def _group(scheduled: Any, fx_graph: Any, subgraph: str) -> dict[str, Any]:
 
 def _unfused(operation: Any, outputs: list[Any]) -> dict[str, Any]:
     """What is no generated kernel: the generated code does not state the types of its results."""
-    layouts = {str(output.get_name()): getattr(output.node, "layout", None) for output in outputs}
+    layouts: dict[str, Any] = {str(output.get_name()): getattr(output.node, "layout", None) for output in outputs}
     return {
         "ir": type(operation).__name__,
         "call": str(getattr(operation, "python_kernel_name", None) or ""),

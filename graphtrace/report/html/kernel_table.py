@@ -1,0 +1,98 @@
+"""A graph's calls, nodes and source lines, linked by number, for the kernel table and the three panes."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from graphtrace.ir.calls import KernelCall
+from graphtrace.ir.fx import Node, Source, parse_graph
+from graphtrace.ir.kernels import KernelMap
+from graphtrace.ir.logged_groups import read_provenance
+from graphtrace.ir.syntax import ParseError
+from graphtrace.model import Graph
+
+if TYPE_CHECKING:
+    from graphtrace.replay.results import Results, Row
+
+
+class KernelTable:
+    def __init__(self, graph: Graph, kernels: KernelMap, bench: Results | None) -> None:
+        self.graph = graph
+        self.kernels = kernels
+        nodes = (node for subgraph in kernels.graphs.values() for node in subgraph.nodes.values())
+        self.numbers = {node: number for number, node in enumerate(nodes)}
+        rows = ((call.index, bench.for_kernel(graph, call.index, call.name)) for call in kernels.calls if bench)
+        self.rows: dict[int, Row] = {index: row for index, row in rows if row}
+        self.figures = {index: row.summary for index, row in self.rows.items()}
+
+    def data(self) -> dict[str, Any]:
+        places = {_place(node.source): node.source for node in self.numbers if node.source}
+        sources = {place: number for number, place in enumerate(sorted(places))}
+        early_kind, early_lines = self._early_graph()
+        # Every layer's ops can come from one source line, so their lists of lines are stored once.
+        line_sets = {lines: number for number, lines in enumerate(dict.fromkeys([(), *early_lines.values()]))}
+        return {
+            "remarks": self.kernels.remarks,
+            "sizes": self.kernels.program.sizes,
+            "graphDump": self.kernels.graph_kind,
+            "earlyDump": early_kind,
+            "earlyLines": list(line_sets),
+            "calls": [self._call(call) for call in self.kernels.calls],
+            "nodes": [
+                [
+                    node.name,
+                    node.line,
+                    node.source and sources[_place(node.source)],
+                    line_sets[early_lines.get(node, ())],
+                ]
+                for node in self.numbers
+            ],
+            "sources": [[*place, places[place].function, places[place].code] for place in sources],
+        }
+
+    def _call(self, call: KernelCall) -> dict[str, Any]:
+        program, definition, row = self.kernels.program, call.definition, self.rows.get(call.index)
+        return {
+            "index": call.index,
+            "name": call.name,
+            "kind": call.kind,
+            "line": call.line,
+            "definition": definition and [definition.first_line, definition.last_line],
+            "nodes": [self.numbers[node] for node in call.nodes],
+            "ops": [node.op for node in call.ops],
+            "read": _number(program.bytes_read(call)),
+            "written": _number(program.bytes_written(call)),
+            "bench": row and {"ms": row.time_ms, "summary": row.summary, "notes": [row.error, *row.notes]},
+        }
+
+    def _early_graph(self) -> tuple[str | None, dict[Node, tuple[int, ...]]]:
+        """The pre-grad graph's lines for each node: those that provenance names, else those of its source line."""
+        dumps = self.graph.dumps
+        kind = next((kind for kind in ("pre_grad_graph", "dynamo_graph") if kind in dumps), None)
+        if kind is None or not self.numbers:
+            return None, {}
+        try:
+            early = parse_graph(dumps[kind].text)
+        except ParseError:
+            return None, {}
+        by_place: dict[tuple[str, int], tuple[int, ...]] = defaultdict(tuple)
+        for node in (node for _, subgraph in early.walk() for node in subgraph.nodes.values()):
+            if node.source:
+                by_place[_place(node.source)] += (node.line,)
+        lines = {node: by_place[_place(node.source)] for node in self.numbers if node.source}
+        with suppress(ParseError):
+            named = read_provenance(dumps["provenance"].text, "postToPre") if "provenance" in dumps else {}
+            for node in self.kernels.graphs[""].nodes.values():
+                if exact := [early.nodes[name].line for name in named.get(node.name, ()) if name in early.nodes]:
+                    lines[node] = tuple(exact)
+        return kind, lines
+
+
+def _place(source: Source) -> tuple[str, int]:
+    return source.filename, source.line
+
+
+def _number(size: int | None) -> float | None:
+    return None if size is None else float(min(size, 10**30))
