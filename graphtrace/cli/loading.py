@@ -1,7 +1,10 @@
 """The arguments that every command shares, and loading a trace with them."""
 
 import functools
-from collections.abc import Callable, Sequence
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import click
@@ -10,6 +13,7 @@ from graphtrace._text import count, printable
 from graphtrace.model import Trace, TraceError
 
 _MOST_WARNINGS = 20
+_PATIENCE_S = 0.5
 
 
 def note(message: str) -> None:
@@ -39,9 +43,12 @@ def takes_trace(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def load(paths: Sequence[str], run: int | None, strict: bool, dask: str | None) -> Trace:
-    from graphtrace.read.load import load_trace
+    from graphtrace.read.cluster import dask_executor
+    from graphtrace.read.load import Folder
 
-    trace = load_trace(paths, run=run)
+    with dask_executor(dask) if dask else nullcontext() as executor, _progress_bar() as progress:
+        folder = Folder(paths, executor, progress)
+    trace = folder.trace(run)
     if trace.run_count > 1 and run is None:
         note(f"found {trace.run_count} runs and took the latest; --run 1 takes the oldest")
     for problem in trace.problems[:_MOST_WARNINGS]:
@@ -51,3 +58,24 @@ def load(paths: Sequence[str], run: int | None, strict: bool, dask: str | None) 
     if strict and trace.problems:
         raise TraceError(f"{count(len(trace.problems), 'reading problem')}; drop --strict to use what is intact")
     return trace
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """Appears on a terminal, once reading has taken a while."""
+    started = time.monotonic()
+    bars: list[Any] = []
+
+    def show(done: int, total: int) -> None:
+        if not bars and sys.stderr.isatty() and done < total and time.monotonic() - started > _PATIENCE_S:
+            from rich.console import Console
+            from rich.progress import DownloadColumn, Progress
+
+            columns = (*Progress.get_default_columns(), DownloadColumn())
+            bars.append(stack.enter_context(Progress(*columns, console=Console(stderr=True), transient=True)))
+            bars[0].add_task("Reading")
+        for bar in bars:
+            bar.update(bar.task_ids[0], completed=done, total=total)
+
+    with ExitStack() as stack:
+        yield show

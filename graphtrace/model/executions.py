@@ -63,13 +63,13 @@ class Executions(Sequence[Execution]):
         return f"<{len(self):,} executions>"
 
     def to_columns(self) -> dict[str, NDArray[Any]]:
-        """What `pandas.DataFrame` takes. A column with values that were not recorded holds None there."""
+        """What `pandas.DataFrame` takes. What was not recorded is NaN in `duration_ns`, and None elsewhere."""
 
         def by_graph(values: list[Any]) -> NDArray[Any]:
             return np.array(values, object)[self.graph_index]
 
         def recorded(column: NDArray[np.int64]) -> NDArray[Any]:
-            # Objects, not floats with NaN: a float cannot hold a time to the nanosecond.
+            # Objects, not floats with NaN: a float cannot hold a date to the nanosecond.
             missing = column == NO_TIME
             if not missing.any():
                 return column.copy()
@@ -84,7 +84,7 @@ class Executions(Sequence[Execution]):
             "kind": by_graph([graph.kind for graph in self.graphs]),
             "compile_id": by_graph([graph.compile_id and str(graph.compile_id) for graph in self.graphs]),
             "start_ns": recorded(self.start_ns),
-            "duration_ns": recorded(self.duration_ns),
+            "duration_ns": np.where(self.duration_ns == NO_TIME, np.nan, self.duration_ns),
             "outcome": np.array(OUTCOMES, object)[self.outcome_index],
             "thread": recorded(self.thread),
         }

@@ -54,7 +54,7 @@ def _read_member(member: Member, hold_text: bool, content: FileContent) -> None:
                 problems.add("damaged-journal", f"is a damaged journal: {journal.damage}")
         except ValueError as error:
             problems.add("damaged-journal", f"is a journal that cannot be used: {error}")
-    elif not _is_binary(head):
+    elif not is_binary(head):
         scanner = Scanner(name, Storage(None if hold_text else member.path, not hold_text), problems)
         try:
             scanner.scan(Splitter(problems).split(Decoder(member.stream, problems)))
@@ -86,5 +86,5 @@ def _is_named_as_log(name: str) -> bool:
     return re.search(r"(^|[/\\])dedicated_log_torch_trace[^/\\]*$", name) is not None
 
 
-def _is_binary(head: bytes) -> bool:
+def is_binary(head: bytes) -> bool:
     return b"\0" in head.strip(b"\0") and not wide_encoding(head) and not HEADER.search(head)

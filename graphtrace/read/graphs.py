@@ -160,7 +160,7 @@ def _tell_apart(found: list[FoundGraph]) -> None:
         for number, each in enumerate(alike, 1):
             aot = each.lowering.aot if each.lowering else None
             submodule = as_text(aot.submodule.body.get("name")) if aot and aot.submodule else None
-            part = parts.get(aot or each) or (each.lowering and each.lowering.subgraph) or submodule or f"part {number}"
+            part = (each.lowering and each.lowering.subgraph) or parts.get(aot or each) or submodule or f"part {number}"
             each.graph.part = parts[aot or each] = f"{part} ({number})" if part in taken else part
             taken.add(part)
 

@@ -13,6 +13,7 @@ from graphtrace.read.problems import Problems
 from graphtrace.read.processes import ProcessLog, find_processes
 from graphtrace.read.runs import find_runs
 from graphtrace.read.segment import FileContent, Segment
+from graphtrace.read.values import as_int
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -77,8 +78,7 @@ def _attach_journals(
                 problems.add("journal-alone", "is a journal whose .log is missing; its graphs are unknown", file=name)
                 if journal.record:
                     record = dict(journal.record)
-                    pid = record["pid"] if isinstance(record.get("pid"), int) else 0
-                    processes.append(ProcessLog([Segment(name, pid, b"", process=record)]))
+                    processes.append(ProcessLog([Segment(name, as_int(record.get("pid")) or 0, b"", process=record)]))
                     by_id[journal.process] = processes[-1]
             if process := by_id.get(journal.process):
                 process.journals.append((name, journal))

@@ -7,6 +7,7 @@ from graphtrace.model import Dump
 from graphtrace.read.compiles import CompileItems
 from graphtrace.read.dump_kinds import METRICS
 from graphtrace.read.segment import Item
+from graphtrace.read.values import as_dict, as_int, as_text, parse_json
 
 # In the order in which they are logged; one that comes again, or out of turn, begins the next graph.
 _AOT_STAGES = {
@@ -51,6 +52,7 @@ class Lowering:
     kind: str = "unknown"
     late: bool = False  # after its compile had ended
     lazy_metrics: Item | None = None
+    piece: str | None = None  # vLLM's name for it
 
     @property
     def code(self) -> Item | None:
@@ -58,7 +60,7 @@ class Lowering:
 
     @property
     def subgraph(self) -> str | None:
-        return next((item.subgraph for item in self.items.values() if item.subgraph), None)
+        return next((item.subgraph for item in self.items.values() if item.subgraph), self.piece)
 
     @property
     def cache(self) -> str | None:
@@ -75,7 +77,7 @@ def find_lowerings(group: CompileItems) -> list[Lowering]:
     passes: list[AotPass] = []
     lowerings: list[Lowering] = []
     current: Lowering | None = None
-    finished = False
+    finished, piece = False, None
     for item in group.items:
         if item.dump is None:
             continue
@@ -87,9 +89,11 @@ def find_lowerings(group: CompileItems) -> list[Lowering]:
             current = None
         elif (stage := _INDUCTOR_STAGES.get(kind)) is not None:
             if current is None or stage <= current.stage:
-                current = Lowering(aot=passes[-1] if passes else None, late=finished)
+                current = Lowering(aot=passes[-1] if passes else None, late=finished, piece=piece)
                 lowerings.append(current)
             current.stage, current.items[kind] = stage, item
+        elif item.name == "vllm_piecewise_compile_start":
+            current, piece = None, _vllm_piece(item.dump)
         elif item.name in METRICS:
             finished = finished or (kind == "metrics" and group.compile_id is not None)
             if current and current.late and kind == "backward_metrics":
@@ -104,6 +108,17 @@ def find_lowerings(group: CompileItems) -> list[Lowering]:
         for aot, submodule in zip(passes, submodules, strict=True):
             aot.submodule = submodule
     return lowerings
+
+
+def _vllm_piece(dump: Dump) -> str | None:
+    """vLLM compiles each piece of a model once for each range of batch sizes."""
+    try:
+        facts = as_dict(parse_json(dump.data))
+    except ValueError:
+        return None
+    name = as_text(facts.get("submod_name")) or f"piece {as_int(facts.get('piecewise_index'))}"
+    low, high = (as_int(facts.get(f"compile_range_{end}")) for end in ("start", "end"))
+    return name if low is None else f"{name}, size {low}" if low == high else f"{name}, sizes {low}-{high}"
 
 
 def _pair_with_passes(lowerings: list[Lowering], passes: list[AotPass]) -> None:

@@ -22,8 +22,9 @@ def assemble(blocks: list[bytes], expected: str | None) -> tuple[bytes, str]:
             return data, digest
     readings = list(_readings(blocks))
     for parts in readings:
-        if (length := _matching_length(parts, expected)) is not None:
-            return b"\n".join(parts[:length]), expected or ""
+        padded = [*parts, b"", b""]  # editors strip a file's last, empty lines
+        if (length := _matching_length(padded, expected)) is not None:
+            return b"\n".join(padded[:length]), expected or ""
     data = b"\n".join(readings[0]) if readings else b""
     return data, md5(data)
 

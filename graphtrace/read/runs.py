@@ -50,12 +50,14 @@ class Run:
             if mine and theirs and mine != theirs:
                 return None
         gap = max(process.start_ns - peer.end_ns, peer.start_ns - process.end_ns)
-        same_clock = host is not None and host == peer.text("host")
-        return (
-            abs(process.start_ns - peer.start_ns)
-            if gap <= (_GAP_ON_ONE_HOST if same_clock else _GAP_BETWEEN_HOSTS)
-            else None
-        )
+        return abs(process.start_ns - peer.start_ns) if gap <= _widest_gap(process, peer) else None
+
+
+def _widest_gap(process: ProcessLog, peer: ProcessLog) -> int:
+    """How long one process of a run can seem to start after another has ended."""
+    if process.text("host") is None or process.text("host") != peer.text("host"):
+        return _GAP_BETWEEN_HOSTS
+    return _GAP_ON_ONE_HOST if process.text("launcher") == peer.text("launcher") else 0
 
 
 def find_runs(processes: list[ProcessLog]) -> list[Run]:

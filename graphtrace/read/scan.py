@@ -19,6 +19,10 @@ _ENVELOPE_KEYS = {
 _LONGEST_PID = 10  # old releases logged a thread id, which is longer, in the pid's place
 
 
+def pid_of(record: Record) -> bytes:
+    return record.pid if len(record.pid) <= _LONGEST_PID else b"0"
+
+
 class Scanner:
     def __init__(self, file: str, storage: Storage, problems: Problems) -> None:
         self._file = file
@@ -74,7 +78,7 @@ class Scanner:
             )
 
     def _builder_for(self, record: Record, key: str, envelope: dict[str, Any]) -> SegmentBuilder:
-        pid = record.pid if len(record.pid) <= _LONGEST_PID else b"0"
+        pid = pid_of(record)
         rank = self._rank(record, envelope)
         builder = self._current.get(pid)
         if builder and rank is not None and builder.segment.rank not in (None, rank):

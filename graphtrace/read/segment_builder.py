@@ -256,8 +256,9 @@ class SegmentBuilder:
         if expected is None:
             return b"", payload.md5(b"")
         data, digest = payload.assemble(record.blocks, expected)
-        if digest != expected and record.last:
-            self._problems.add("truncated", f"ends inside {name}, or that was edited; kept what is there", record.line)
+        # A line that has lost its tab points to an editor, not to a cut.
+        if digest != expected and record.last and all(record.blocks[:-1]):
+            self._problems.add("truncated", f"ends inside {name}; kept what is there", record.line)
         elif digest != expected:
             message = f"the text of {name} is not what PyTorch wrote (its md5 differs); kept it as it is"
             self._problems.add("checksum", message, record.line)
