@@ -9,6 +9,8 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import JOBS, PUBLIC_LOGS, job_environment, run_job
 
+pytest_plugins = ["tests.browser"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
 
