@@ -123,7 +123,7 @@ def _pull(edge: Edge) -> str:
 
 
 def _box(card: Card) -> Frame | None:
-    return card.frames[-1] if card.frames and card.frames[-1].calls else None
+    return next((frame for frame in card.frames if frame.calls), None)
 
 
 def layout_dot(picture: Picture) -> str:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from graphtrace.draw.picture import Card, Edge, Frame, Line, Picture, first_few, line
 from graphtrace.draw.repeats import Repeat, find_repeats
+from graphtrace.draw.strands import fold_strands
 
 _MOST_USERS = 8
 _FEW_EDGES = 3
@@ -15,7 +16,7 @@ _FEW_EDGES = 3
 
 @dataclass(eq=False)
 class Unit:
-    """What is folded as a whole: a kernel call, or an op without one. Equal signatures mean as many cards."""
+    """What is folded as a whole: a kernel call, or an op without one."""
 
     signature: Hashable
     cards: list[Card]
@@ -26,42 +27,57 @@ class Unit:
 
 def assemble(units: list[Unit], edges: list[Edge], fold: bool) -> Picture:
     """Puts the cards in their frames. With `fold`, the first layer of each run stands for all of it."""
+    if fold:
+        edges = _fold_strands(units, edges)
     position = {card: number for number, unit in enumerate(units) for card in unit.cards}
     for edge in edges:
         units[position[edge.head]].feeders.add(position[edge.tail])
-    repeats = find_repeats([unit.signature for unit in units], [unit.feeders for unit in units]) if fold else []
-    for unit in units:
-        _enclose(unit, unit.subgraph)
+    signatures = [(unit.signature, len(unit.cards)) for unit in units]
+    repeats = find_repeats(signatures, [unit.feeders for unit in units]) if fold else []
+    outer: dict[Unit, tuple[Frame | None, ...]] = {unit: (unit.subgraph,) for unit in units}
     shown = {card: card for card in position}
     layer: dict[Card, tuple[Repeat, int]] = {}
     for repeat in repeats:
         _fold(units[repeat.start : repeat.end], repeat, shown, layer)
+        outer |= _frames_round(units[repeat.start : repeat.end], repeat)
+    for unit in units:
+        for card in unit.cards:
+            card.frames = (*filter(None, (*outer[unit], unit.frame)), *card.frames)
     cards = [card for card in position if shown[card] is card]
     users = Counter(tail for tail, _ in {(edge.tail, edge.head) for edge in edges})
     drawn, carried = _merged(edges, shown, layer)
     _name_in_users(carried, "↺ next repeat uses")
-    return Picture(cards, _cut_fan_out(drawn, users), folded=bool(repeats))
+    return Picture(cards, _cut_fan_out(drawn, users))
 
 
-def _enclose(unit: Unit, *outer: Frame | None) -> None:
-    for card in unit.cards:
-        card.frames = tuple(frame for frame in (*outer, unit.frame) if frame)
+def _fold_strands(units: list[Unit], edges: list[Edge]) -> list[Edge]:
+    unit_of = {card: unit for unit in units for card in unit.cards}
+    inside = defaultdict(list)
+    for edge in edges:
+        if unit_of[edge.tail] is unit_of[edge.head]:
+            inside[unit_of[edge.tail]].append(edge)
+    hidden: dict[Card, Card] = {}
+    for unit in units:
+        hidden |= fold_strands(unit.cards, inside[unit])
+        unit.cards = [card for card in unit.cards if card not in hidden]
+    return [replace(e, tail=hidden.get(e.tail, e.tail), head=hidden.get(e.head, e.head)) for e in edges]
+
+
+def _frames_round(units: list[Unit], repeat: Repeat) -> dict[Unit, tuple[Frame | None, ...]]:
+    label = line(("name", f"× {repeat.count}"), ("muted", " repeated; the first is drawn"))
+    frame = Frame("fold", [label], [f"{repeat.count} repeats with the same ops, shapes and wiring"])
+    subgraphs = {unit.subgraph for unit in units}
+    if len(subgraphs) == 1:
+        return {unit: (unit.subgraph, frame) for unit in units}
+    # A subgraph can go on outside the fold, and a frame has one parent.
+    copies = {subgraph: subgraph and replace(subgraph) for subgraph in subgraphs}
+    return {unit: (frame, copies[unit.subgraph]) for unit in units}
 
 
 def _fold(units: list[Unit], repeat: Repeat, shown: dict[Card, Card], layer: dict[Card, tuple[Repeat, int]]) -> None:
-    label = line(("name", f"× {repeat.count}"), ("muted", " repeated; the first is drawn"))
-    frame = Frame("fold", [label], [f"{repeat.count} repeats with the same ops, shapes and wiring"])
-    inside_subgraph = len({unit.subgraph for unit in units}) == 1
-    copies: dict[Frame, Frame] = {}
     for number, unit in enumerate(units):
         first = units[number % repeat.period]
-        if unit is first and inside_subgraph:
-            _enclose(unit, unit.subgraph, frame)
-        elif unit is first:
-            # A subgraph can go on outside the fold, and a frame has one parent.
-            outer = unit.subgraph
-            _enclose(unit, frame, outer and copies.setdefault(outer, Frame(outer.kind, outer.lines, outer.tooltip)))
-        elif unit.frame and first.frame:
+        if unit is not first and unit.frame and first.frame:
             first.frame.absorb(unit.frame)
         for card, stand_in in zip(unit.cards, first.cards, strict=True):
             shown[card], layer[card] = stand_in, (repeat, number // repeat.period)

@@ -70,7 +70,7 @@ class _FusionView:
         return f"{'split across' if staged else '↻ recomputed in'} {len(holders)} kernels"
 
     def add_card(self, node: Node, invocation: int, call: KernelCall | None, remark: str) -> Card:
-        op = "" if node.name.rstrip("_0123456789") == node.op.rstrip("_") else f" {node.op}"
+        op = "" if node.name.startswith(node.op.rstrip("_")) else f" {node.op}"
         shape = f" {node.tensor}" if node.tensor else ""
         lines = [line(("name", node.name), ("plain", op), ("muted", shape), most=_WIDTH + 14)]
         tooltip = [node.name, f"{node.target}{shape}"]

@@ -25,13 +25,12 @@ class Shape:
     tooltip: list[str] = field(default_factory=list)  # its name first
     calls: list[int] = field(default_factory=list)  # what it stands for: several where layers are folded
     nodes: list[Node] = field(default_factory=list)
-    other_names: list[str] = field(default_factory=list)
+    other_names: dict[str, None] = field(default_factory=dict)  # of what is folded into it, in order
 
     def absorb(self, folded: Shape) -> None:
         self.calls += folded.calls
         self.nodes += folded.nodes
-        if folded.tooltip[0] not in (self.tooltip[0], *self.other_names):
-            self.other_names.append(folded.tooltip[0])
+        self.other_names |= dict.fromkeys({folded.tooltip[0]} - {self.tooltip[0]}) | folded.other_names
 
 
 class Frame(Shape):
@@ -57,7 +56,10 @@ class Edge:
 class Picture:
     cards: list[Card]
     edges: list[Edge]
-    folded: bool = False
+
+    @property
+    def folded(self) -> bool:
+        return any(frame.kind == "fold" for frame in self.frames)
 
     @property
     def frames(self) -> list[Frame]:

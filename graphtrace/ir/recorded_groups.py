@@ -18,7 +18,8 @@ from graphtrace.ir.wrapper import Mutations
 
 # Inductor's names for what allocates or names memory, and runs nothing.
 _NO_CALL = ("MultiOutput", "ConcatKernel", "ComputedBuffer")
-_CONTROL = ("Conditional", "WhileLoop", "Switch")
+# What leaves no buffer's name in the code is found by the kind or the name of its call.
+_UNNAMED = {"Conditional": "control", "Switch": "control", "WhileLoop": "control", "DynamicScalar": "Tensor.item"}
 
 
 @dataclass(eq=False)
@@ -89,8 +90,8 @@ def join(groups: list[Group], calls: list[KernelCall]) -> list[tuple[Group, Kern
     last = None
     for group in groups:
         keys = [*group.writes, *group.mutates]
-        if group.ir in _CONTROL:
-            keys = ["control"]
+        if group.ir in _UNNAMED:
+            keys = [_UNNAMED[group.ir]]
         elif group.call in places:
             keys = [group.call]
         found = [call for key in keys for call in places.get(key, ()) if _can_follow(last, call, group)]

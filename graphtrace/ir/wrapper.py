@@ -18,6 +18,7 @@ from graphtrace.ir.syntax import ParseError, dotted_name, parse_python
 
 _MOST_STATEMENTS = 2_000_000
 _ALLOCATOR = re.compile(r"(tracked_)?empty(_strided\w*)?|alloc_from_pool")
+_REUSES = ("# reuse", "# alloc")
 _VIEWERS = ("reinterpret_tensor", "as_strided")
 _OP_NAMESPACES = ("extern_kernels.", "torch.ops.", "aten.", "inductor_ops.", "_quantized.")
 _WORKING_METHODS = ("copy_", "zero_", "fill_", "clone", "sum", "amax", "amin", "prod", "to")
@@ -83,14 +84,15 @@ class _Interpreter:
         for statement in statements:
             match statement:
                 case ast.Assign(targets=[ast.Name(id=name)], value=value) if _SYMBOL.fullmatch(name):
-                    self.value(value)
+                    self.scalar(name, value)
                 case ast.Assign(targets=[target], value=value):
                     self.assign(target, self.value(value), self.lines[statement.lineno - 1].rstrip())
                 case ast.Expr(value=value):
                     self.value(value)
                 case ast.Return(value=ast.expr() as value):
                     self.frame.returned = self.argument(value)
-                case ast.If() | ast.While():
+                # Other branches only check a size, or deal with a loop that makes no turn.
+                case ast.If() | ast.While() if any(map(self.callee, ast.walk(statement))):
                     self.branch(statement)
                 case ast.With(body=body) | ast.Try(body=body) | ast.For(body=body):
                     self.block(body)
@@ -109,26 +111,35 @@ class _Interpreter:
     @staticmethod
     def named(value: Value, name: str, line: str) -> Value:
         if isinstance(value, Results):
-            if line.endswith("# reuse"):
+            if line.endswith(_REUSES):
                 return value.tensor().reused(name)
             value.name = name
             value.call.written_names.add(name)
         if not isinstance(value, Tensor):
             return value
-        if line.endswith("# reuse"):
+        if line.endswith(_REUSES):
             return value.reused(name)
         if line.endswith("# alias") and (value.unwritten or any(b.name != value.name for b in value.contents)):
             return value.part(name)
         return Tensor(value.storage, name, value.type)
 
+    def scalar(self, symbol: str, value: ast.expr) -> None:
+        """Reading a number out of a tensor is a call of its own, since it makes the host wait for the device."""
+        for node in ast.walk(value):
+            if isinstance(node, ast.Attribute) and node.attr == "item":
+                if isinstance(source := self.argument(node.value), Tensor):
+                    call = self.add_call("Tensor.item", "extern", node.lineno)
+                    source.read_by(call)
+                    self.frame.variables[symbol] = number = Tensor(Storage(), symbol, source.type)
+                    number.written_by(call)
+                return
+
     def branch(self, statement: ast.If | ast.While) -> None:
         frame, outer = self.frame, self.frame.control
-        deciding = list(tensors_in(self.argument(statement.test)))
-        if any(self.callee(node) for node in ast.walk(statement) if isinstance(node, ast.Call)):
-            name = "while_loop" if isinstance(statement, ast.While) else "cond"
-            frame.control = self.add_call(name, "control", statement.lineno)
-            for tensor in deciding:
-                tensor.read_by(frame.control)
+        name = "while_loop" if isinstance(statement, ast.While) else "cond"
+        frame.control = self.add_call(name, "control", statement.lineno)
+        for tensor in tensors_in(self.argument(statement.test)):
+            tensor.read_by(frame.control)
         before = frame.variables
         frame.variables = first = dict(before)
         self.block(statement.body)
@@ -166,13 +177,13 @@ class _Interpreter:
         """As `value`, where a tensor is expected."""
         return settled(self.value(node))
 
-    def callee(self, node: ast.Call) -> str | None:
-        """The subgraph or partition that this calls."""
-        match node.func:
-            case ast.Name(id=name) if name in self.functions and name not in self.definitions and len(node.args) == 1:
+    def callee(self, node: ast.AST) -> str | None:
+        """The subgraph or partition that this calls, if it is such a call."""
+        match node:
+            case ast.Call(func=ast.Name(id=name), args=[_]) if name in self.functions and name not in self.definitions:
                 return name
-            case ast.Subscript(value=ast.Attribute(attr="partitions"), slice=ast.Constant(value=int() as number)):
-                return f"partition_{number}" if f"partition_{number}" in self.functions else None
+            case ast.Call(func=ast.Subscript(value=ast.Attribute(attr="partitions"), slice=ast.Constant(value=number))):
+                return f"partition_{number!r}" if f"partition_{number!r}" in self.functions else None
         return None
 
     def call(self, node: ast.Call) -> Value:

@@ -86,6 +86,8 @@ function pictureTable(data, onSelect) {
     selected = calls;
     element.showSelection();
     const scroller = element.querySelector(".table-scroll");
+    const more = scroller.querySelector("button.more");
+    while (calls.size && !more.hidden && !scroller.querySelector("tr.selected")) more.click();
     const row = scroller.querySelector("tr.selected");
     if (row && origin !== "table") scroller.scrollTop += row.getBoundingClientRect().top - scroller.getBoundingClientRect().top - scroller.clientHeight / 3;
   }
@@ -97,5 +99,5 @@ function pictureKernelCell(call) {
   const counts = new Map();
   for (const op of call.ops) counts.set(op, (counts.get(op) ?? 0) + 1);
   const ops = [...counts].map(([op, times]) => (times > 1 ? `${op} ×${times}` : op)).join(", ");
-  return h(`div.picture-kernel.${call.kind}`, h("div.mono", call.name), h("div.muted", ops || "ops unknown"));
+  return h(`div.picture-kernel.${call.kind}`, h("div.mono", call.name.split(/(?<=[_.])/).map((part) => [part, h("wbr")])), h("div.muted", ops || "ops unknown"));
 }
