@@ -52,7 +52,7 @@ class Aligner:
         """Edits after which the orders agree for a while, or to their end."""
         reference, other = self.reference, self.other
         size = min(max(self.period + 2, 4), _LONGEST_NEEDLE)
-        found = set()
+        found: set[Edit] = set()
         for offset in range(_MOST_OFFSETS):
             if offset > min(2 * self.period, _LONGEST_NEEDLE) and found:
                 break

@@ -19,12 +19,10 @@ from graphtrace.analyze.streams import Stream, calls_by_group, find_streams
 from graphtrace.analyze.words import (
     at_step,
     collective_phrase,
+    collective_place,
     functions_of,
-    graph_name,
     listing,
-    place,
     sentence,
-    with_notes,
 )
 from graphtrace.model import Graph, Rank
 
@@ -105,8 +103,7 @@ def _unequal_calls(analysis: Analysis, streams: list[Stream], partings: list[Par
     blamed = (cause and cause.blamed_ranks) or odd_ones_out(numbers)
     odd = next((i for i, side in enumerate(numbers) if set(side) & set(blamed)), 1)
     parts = [
-        f"{ranks(side)} issued {collective_phrase(collective)} in "
-        + with_notes(graph_name(graph), place(collective.filename or graph.filename, collective.line or graph.line))
+        f"{ranks(side)} issued {collective_phrase(collective)} in {collective_place(graph, collective)}"
         for side, (_, graph, collective) in zip(numbers, located, strict=True)
     ]
     rank, index = ordered[odd][0].ranks[0], located[odd][0]
@@ -121,7 +118,8 @@ def _unequal_counts(analysis: Analysis, streams: list[Stream], cause: Parting | 
     group = longest.group
     if cause:
         graphs = [graph for side in cause.sides[:2] for graph in side.graphs() if group in calls_by_group([graph])]
-        text = f"the collectives of process group {group} cannot match, because{at_step(cause.step)} {what_happened(cause)}"
+        why = f"because{at_step(cause.step)} {what_happened(cause)}"
+        text = f"the collectives of process group {group} cannot match, {why}"
         return _mismatch(analysis, streams, text, cause.blamed_ranks, cause.odd.rank, cause.odd.start, graphs, cause)
     short = [
         (rank, s) for s in streams if len(s) < len(longest) for rank in s.ranks if ran_to_end(rank) and not rank.gaps
@@ -133,8 +131,8 @@ def _unequal_counts(analysis: Analysis, streams: list[Stream], cause: Parting | 
     others = sorted({number for stream in streams for number in stream.numbers} - set(ended))
     index, graph, collective = longest.locate(issued)
     text = (
-        f"{ranks(ended)} ended after {count(issued, 'collective')} on process group {group}, so the {collective.op} that "
-        f"{ranks(longest.numbers)} issued in {with_notes(graph_name(graph), place(graph.filename, graph.line))}"
+        f"{ranks(ended)} ended after {count(issued, 'collective')} on process group {group}, so the {collective.op} "
+        f"that {ranks(longest.numbers)} issued in {collective_place(graph, collective)}"
         f"{at_step(analysis.step_at(longest.numbers[0], index))} cannot match"
     )
     return _mismatch(analysis, streams, text, odd_ones_out([ended, others]), longest.ranks[0], index, [graph], None)
@@ -180,7 +178,7 @@ def _absent_ranks(analysis: Analysis, stream: Stream, absent: set[int]) -> Misma
     step = analysis.step_at(rank.number, index)
     text = (
         f"{ranks(stream.numbers)} issued {collective_phrase(collective)} on the default process group in "
-        f"{with_notes(graph_name(graph), place(graph.filename, graph.line))}{at_step(step)}, but no graph of "
+        f"{collective_place(graph, collective)}{at_step(step)}, but no graph of "
         f"{ranks(absent)} has a collective on it, so only eager code can have matched it"
     )
     severity = "warning" if all(map(ran_to_end, stream.ranks)) else "error"
@@ -200,9 +198,7 @@ def find_unwaited(analysis: Analysis) -> Iterator[Finding]:
     for graphs in holders.values():
         number, graph = next(iter(graphs.items()))
         collective = min((c for c in graph.collectives if not c.waited), key=lambda c: c.returned)
-        where = with_notes(
-            graph_name(graph), place(collective.filename or graph.filename, collective.line or graph.line)
-        )
+        where = collective_place(graph, collective)
         ending = "returns it unwaited, so its caller must wait" if collective.returned else "never waits for it"
         yield Finding(
             "unwaited-collective",

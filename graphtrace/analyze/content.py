@@ -96,9 +96,9 @@ def _first_differences(
         positions, ours = matched[matched >= 0], column(rank)[matched >= 0]
         theirs = reference[positions]
         differs[positions[(ours != theirs) & (ours > 0) & (theirs > 0)]] = True
-    positions = np.flatnonzero(differs)
-    _, firsts = np.unique(letter_codes(family.reference.text)[positions], return_index=True)
-    return set(positions[firsts].tolist())
+    places = np.flatnonzero(differs)
+    _, firsts = np.unique(letter_codes(family.reference.text)[places], return_index=True)
+    return set(places[firsts].tolist())
 
 
 def _unordered(analysis: Analysis) -> Iterator[list[_Held]]:

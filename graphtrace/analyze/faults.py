@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -96,7 +97,7 @@ def _wrong_recomputes(analysis: Analysis, rank: Rank) -> dict[Role, tuple[int, G
         graphs = executions.graph_index[indexes]
         seen = set()
         edges = np.searchsorted(indexes, [0, *steps.first[1:], len(executions)]).tolist()
-        for first, end in zip(edges, edges[1:], strict=False):
+        for first, end in pairwise(edges):
             failed = end == len(indexes) and _checkpoint_failed(rank)
             if (pattern := graphs[first:end].tobytes()) in seen and not failed:
                 continue

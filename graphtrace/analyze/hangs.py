@@ -157,10 +157,10 @@ class _Ending:
             )
         text = listing([_deed(group) for group in _by_place(suspects)], most=3)
         text = f"{at_step(step)}, {text}" if step is not None else text
+        cause = ""
         if parting and (parting.step != step or suspects[0].index != parting.odd.start):
-            text += f"{f', while {waits}' if others else ''}, because{at_step(parting.step)} {what_happened(parting)}"
-        elif others:
-            text += f", while {waits}"
+            cause = f", because{at_step(parting.step)} {what_happened(parting)}"
+        text += f"{f', while {waits}' if others else ''}{cause}"
         return self._finding("hang", "error", f"{text}; {lasting}", suspects, step, "parted" if parting else "absent")
 
     def _death(self, dead: list[Stop]) -> Finding:

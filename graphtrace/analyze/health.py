@@ -22,7 +22,7 @@ from graphtrace.analyze.words import (
     shorten,
     with_notes,
 )
-from graphtrace.model import Compile, Graph
+from graphtrace.model import Compile, CompileEvent, Graph
 
 _BREAK_FIXES = (
     (
@@ -58,8 +58,7 @@ def find_breaks(analysis: Analysis) -> Iterator[Finding]:
         places[str(found.event.location or found.definition), found.event.reason].append(found)
     internal = []
     for group in places.values():
-        location = group[0].event.location
-        if location and location.in_torch:
+        if _inside_torch(group[0].event):
             internal.append(group)
         else:
             yield _break(analysis, group)
@@ -71,22 +70,34 @@ def find_breaks(analysis: Analysis) -> Iterator[Finding]:
         yield internal[0][0].finding("internal-graph-break", "info", message, numbers, details, None)
 
 
+def _inside_torch(event: CompileEvent) -> bool:
+    """A break in the standard library belongs to whoever called it."""
+    frames = [*event.stack, event.location] if event.location else []
+    owners = [frame for frame in frames if frame.in_torch or not frame.in_library or "-packages" in frame.filename]
+    return bool(frames) and (not owners or owners[-1].in_torch)
+
+
+def break_place(event: CompileEvent) -> str:
+    """With a leading space; empty if unknown."""
+    if event.location is None:
+        return ""
+    code = shorten(re.sub(r"\s+#.*", "", event.location.code or ""), 80).rstrip(":")
+    return f" at {event.location}" + (f", `{code}`" if code else "")
+
+
 def _break(analysis: Analysis, group: list[Occurrence]) -> Finding:
     found, numbers = group[0], {each.rank.number for each in group}
-    event, location = found.event, found.event.location
-    code = shorten(re.sub(r"\s+#.*", "", location.code or ""), 80) if location else ""
-    where = (f" at {location}" if location else "") + (f", `{code}`" if code else "")
+    event, where = found.event, break_place(found.event)
     skipped = ", so the whole function runs eagerly" if found.compile.status == "failed" else ""
     message = (
         f"{found.compile.function or 'A frame'} breaks the graph{on_ranks(analysis, numbers)}{where}{skipped}: "
         f"{shorten(event.reason)}."
     )
-    advice = (fix for pattern, fix in _BREAK_FIXES if re.search(pattern, f"{event.reason} {code}"))
-    severity = "info" if location and location.in_library else "warning"
-    return found.finding("graph-break", severity, message, numbers, [], next(advice, _hint(found)))
+    advice = (fix for pattern, fix in _BREAK_FIXES if re.search(pattern, f"{event.reason} {where}"))
+    return found.finding("graph-break", "warning", message, numbers, [], next(advice, _hint(found)))
 
 
-def _gave_up_at_a_break(entry: Compile) -> bool:
+def gave_up_at_a_break(entry: Compile) -> bool:
     """Dynamo then runs the frame eagerly; the job goes on, and the break is reported."""
     return entry.metrics.get("fail_type") == "Unsupported" and any(e.kind == "graph-break" for e in entry.events)
 
@@ -94,12 +105,13 @@ def _gave_up_at_a_break(entry: Compile) -> bool:
 def find_failures(analysis: Analysis) -> Iterator[Finding]:
     alike: dict[object, list[Occurrence]] = defaultdict(list)
     for found in occurrences(analysis, "failure"):
-        if not _gave_up_at_a_break(found.compile):
+        if not gave_up_at_a_break(found.compile):
             alike[found.definition, found.event.reason].append(found)
     for group in alike.values():
         found, numbers = group[0], {each.rank.number for each in group}
         reason = with_notes(shorten(found.event.reason, 240), str(found.event.location or ""))
-        message = f"{compile_phrase(found.compile)} failed to compile{on_ranks(analysis, numbers)}{at_step(found.step)}: {reason}."
+        where = on_ranks(analysis, numbers) + at_step(found.step)
+        message = f"{compile_phrase(found.compile)} failed to compile{where}: {reason}."
         fix = _hint(found) or 'Compile with backend="eager", then "aot_eager", to see which stage fails.'
         yield found.finding("compile-failure", "error", message, numbers, [], fix)
 
@@ -148,11 +160,13 @@ def find_nothing_compiled(analysis: Analysis) -> Iterator[Finding]:
         return
     numbers = [rank.number for rank in idle]
     compiles = [entry for rank in idle for entry in rank.compiles]
+    failed = any(entry.status in ("failed", "unfinished") and not gave_up_at_a_break(entry) for entry in compiles)
     if any("dynamo_graph" in entry.dumps and entry.status != "failed" for entry in compiles):
         message = f"No Inductor graph was compiled or run{on_ranks(analysis, numbers)}, though Dynamo captured graphs."
         fix = "Only the default backend, Inductor, is recorded."
     else:
-        message = f"No graph was compiled or run{on_ranks(analysis, numbers)}, so everything ran eagerly."
+        eager = "" if failed else ", so everything ran eagerly"
+        message = f"No graph was compiled or run{on_ranks(analysis, numbers)}{eager}."
         fix = (
             "Check that the compiled object is the one that is called. Dynamo skips PyTorch's own modules, such as "
             "a bare nn.Sequential under DDP: wrap them in a module or function of yours."
@@ -173,7 +187,8 @@ def find_unused_graphs(analysis: Analysis) -> Iterator[Finding]:
     graphs = [next(iter(by_rank.values())) for by_rank in unused.values()]
     numbers = sorted({number for by_rank in unused.values() for number in by_rank})
     cost = sum(graph.compile_ns or 0 for graph in graphs)
-    message = f"Compiled{f' in {duration(cost)}' if cost else ''} but never run{on_ranks(analysis, numbers)}: {listing([graph_phrase(graph) for graph in graphs])}."
+    names = listing([graph_phrase(graph) for graph in graphs])
+    message = f"Compiled{f' in {duration(cost)}' if cost else ''} but never run{on_ranks(analysis, numbers)}: {names}."
     fix = "Call it under torch.no_grad() if no backward follows." if any(g.kind == "backward" for g in graphs) else None
     spot = Spot(next(iter(next(iter(unused.values())))), graph=graphs[0].name)
     yield Finding("never-ran", "info", message, numbers, functions=functions_of(graphs), fix=fix, spot=spot)

@@ -73,7 +73,9 @@ class Segmenter:
         repeats = Counter(text for _, text in fragments)
         for number, (start, text) in enumerate(fragments):
             leading = opens and not starts
-            if self._is_step(text, leading) or (closes and number == len(fragments) - 1 and text[0] == self.usual[0] and repeats[text] == 1):
+            if self._is_step(text, leading) or (
+                closes and number == len(fragments) - 1 and text[0] == self.usual[0] and repeats[text] == 1
+            ):
                 starts.append(start if pending is None else pending)
                 pending = None
             elif pending is None and self._begins_step(text, leading, repeats[text]):

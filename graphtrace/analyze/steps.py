@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -156,7 +157,8 @@ def _new_time(starts: Column, durations: Column) -> Column:
     """How much of each interval no earlier one covers."""
     ends = starts + np.maximum(durations, 0)
     covered_to = np.append(0, np.maximum.accumulate(ends))[:-1]
-    return np.clip(ends - np.maximum(starts, covered_to), 0, None)
+    fresh: Column = np.clip(ends - np.maximum(starts, covered_to), 0, None)
+    return fresh
 
 
 def marked_steps(rank: Rank, order: str) -> Steps:
@@ -165,7 +167,7 @@ def marked_steps(rank: Rank, order: str) -> Steps:
     times = [mark.time_ns for mark in rank.step_marks]
     before, after = order[: indexes[0]], order[indexes[-1] :]
     if len(indexes) > 1:
-        pieces = Counter(order[first:end] for first, end in zip(indexes, indexes[1:], strict=False))
+        pieces = Counter(order[first:end] for first, end in pairwise(indexes))
         usual = pieces.most_common(1)[0][0]
         ends_on_whole_step = bool(rank.ended and after) and after in pieces
         at_bottom = bool(before) and set(before) >= set(usual) and not ends_on_whole_step

@@ -79,7 +79,7 @@ class Stream:
 
     def call(self, position: int) -> Call:
         number = int(np.searchsorted(self.totals, position, "right"))
-        return self.batches[self.order[number]][position - int(self.totals[number])]
+        return self.batches[int(self.order[number])][position - int(self.totals[number])]
 
     def first_difference(self, other: Stream) -> int | None:
         """The first call that cannot match. One stream simply being longer is none."""

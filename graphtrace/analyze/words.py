@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from graphtrace._text import number_ranges
@@ -55,6 +56,20 @@ def collective_phrase(collective: Collective) -> str:
 def listing(items: Sequence[str], joint: str = "and", most: int = 4) -> str:
     shown = list(items) if len(items) <= most else [*items[: most - 1], f"{len(items) - most + 1:,} more"]
     return f"{', '.join(shown[:-1])} {joint} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def chain(names: Iterable[str], most: int = 12) -> str:
+    """Calls in order, such as "embed → block × 12 → head"."""
+    runs = [(name, len(list(run))) for name, run in groupby(names)]
+    shown = [name if length == 1 else f"{name} × {length:,}" for name, length in runs[:most]]
+    rest = sum(length for _, length in runs[most:])
+    return " → ".join([*shown, f"{rest:,} more"] if rest else shown) or "no graph"
+
+
+def collective_place(graph: Graph, collective: Collective) -> str:
+    return with_notes(
+        graph_name(graph), place(collective.filename, collective.line) or place(graph.filename, graph.line)
+    )
 
 
 def steps_phrase(steps: Iterable[int]) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import groupby
 
 import click
 import numpy as np
@@ -12,14 +11,13 @@ from graphtrace._text import count, duration, printable, ranks
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.finding import Diagnosis, Finding
 from graphtrace.analyze.steps import Steps
-from graphtrace.analyze.words import graph_name, steps_phrase
+from graphtrace.analyze.words import chain, graph_name, steps_phrase
 from graphtrace.model import Rank
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
 _MOST_DETAILS = 8
 _MOST_GROUPS = 3
 _MOST_PATTERNS = 4
-_MOST_NAMES = 12
 
 
 def format_check(analysis: Analysis, diagnosis: Diagnosis) -> str:
@@ -76,15 +74,11 @@ def _steps(rank: Rank, steps: Steps) -> Iterator[str]:
     if steps.timed and (total := int(steps.duration_ns.sum())):
         parts = (("in graphs", steps.graph_ns), ("between graphs", steps.between_ns), ("compiling", steps.compile_ns))
         shares = ", ".join(f"{column.sum() / total:.0%} {name}" for name, column in parts)
-        yield f"rank {rank.number}: median {duration(float(np.median(steps.duration_ns)))}; of {duration(total)} in all, {shares}"
+        median = duration(float(np.median(steps.duration_ns)))
+        yield f"time on rank {rank.number}: median {median}; of {duration(total)} in all, {shares}"
 
 
 def _calls(rank: Rank, first: int, end: int) -> str:
     executions = rank.executions
     names = [graph_name(graph) for graph in executions.graphs]
-    runs = [
-        (name, len(list(run))) for name, run in groupby(executions.graph_index[first:end].tolist(), names.__getitem__)
-    ]
-    shown = [name if length == 1 else f"{name} × {length:,}" for name, length in runs[:_MOST_NAMES]]
-    rest = sum(length for _, length in runs[_MOST_NAMES:])
-    return " → ".join([*shown, f"{rest:,} more"] if rest else shown) or "no graph"
+    return chain(names[index] for index in executions.graph_index[first:end].tolist())

@@ -1,0 +1,63 @@
+"""What changed between two runs. Functions are matched by name, so moved ids, lines and folders are no change."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from graphtrace._text import count, ranks
+from graphtrace.analyze.analysis import Analysis
+from graphtrace.analyze.diff.changes import Change, Diff
+from graphtrace.analyze.diff.functions import pair_functions
+from graphtrace.analyze.diff.order import compare_order, compare_times, usual_calls
+from graphtrace.analyze.diff.structure import compare_function
+from graphtrace.model import Trace, TraceError
+
+__all__ = ["Change", "Diff", "diff"]
+
+
+def diff(before: Trace, after: Trace) -> Diff:
+    """Compares two loaded runs, rank by rank. `differs` is true if their structure does."""
+    for given in (before, after):
+        if isinstance(given, str | os.PathLike):
+            raise TraceError("diff compares loaded runs; pass graphtrace.load_trace(path)")
+    old, new = Analysis(before), Analysis(after)
+    numbers = [(n, n) for n in before.ranks if n in after.ranks] or [(min(before.ranks), min(after.ranks))]
+    result = Diff(not_compared=list(_not_compared(old, new)))
+    folded: dict[tuple[str, str], Change] = {}
+    known: dict[str, None] = {}
+    for old_number, new_number in numbers:
+        pairs = pair_functions(before.ranks[old_number], after.ranks[new_number])
+        changes = [change for pair in pairs for change in compare_function(pair)]
+        for change in [*changes, *compare_order(old, old_number, new, new_number, pairs)]:
+            folded.setdefault((change.kind, change.message), change).ranks.append(new_number)
+        known |= dict.fromkeys(pair.name for pair in pairs if pair.before.graphs and pair.after.graphs)
+        if (old_number, new_number) == numbers[0]:
+            result.times = list(compare_times(old, old_number, new, new_number, pairs))
+            result.usual_step = (usual_calls(old, old_number, pairs, 0), usual_calls(new, new_number, pairs, 1))
+    result.changes = sorted([*_sizes(before, after), *folded.values()], key=Change.importance)
+    result.compared_ranks = [number for _, number in numbers]
+    changed = {change.function for change in result.changes if change.structural}
+    result.unchanged = [name for name in known if name not in changed]
+    return result
+
+
+def _sizes(before: Trace, after: Trace) -> Iterator[Change]:
+    old, new = (len(trace.ranks) + len(trace.missing_ranks) for trace in (before, after))
+    if old != new:
+        yield Change("ranks", f"The job went from {count(old, 'rank')} to {new:,}.")
+    if before.torch_version and after.torch_version and before.torch_version != after.torch_version:
+        yield Change("version", f"torch {before.torch_version} became {after.torch_version}.")
+
+
+def _not_compared(old: Analysis, new: Analysis) -> Iterator[str]:
+    for name, analysis, other in (("before", old, new), ("after", new, old)):
+        every = analysis.trace.ranks
+        if only := every.keys() - other.trace.ranks.keys():
+            yield f"{ranks(only)}: only in the run {name}"
+        if unordered := [number for number, rank in every.items() if rank.graphs and number not in analysis.alignments]:
+            yield f"order and times of {ranks(unordered)}: the run {name} has no usable execution order"
+        if not all(graph.fingerprint for rank in every.values() for graph in rank.graphs):
+            yield f"the ops of some graphs: the run {name} lacks their dumps"
+        if analysis.trace.problems:
+            yield f"what could not be read: {count(len(analysis.trace.problems), 'problem')} in the run {name}"

@@ -1,0 +1,39 @@
+"""`graphtrace diff`."""
+
+import json
+
+import click
+
+from graphtrace.analyze.diff import diff as compare
+from graphtrace.cli.loading import load, note, reading_options
+from graphtrace.report.terminal_diff import format_diff
+
+
+@click.command(short_help="Say what changed between two runs.")
+@click.argument("before")
+@click.argument("after")
+@click.option("--json", "as_json", is_flag=True, help="Print the changes as JSON.")
+@click.option("-o", "--output", metavar="FILE", help="Also write them as an HTML page.")
+@click.option("--before-run", type=int, metavar="N", help="Which run of BEFORE, if not the one that --run names.")
+@reading_options
+def diff(
+    before: str,
+    after: str,
+    as_json: bool,
+    output: str | None,
+    before_run: int | None,
+    run: int | None,
+    strict: bool,
+    dask: str | None,
+) -> int:
+    """Say what changed between two runs. Exits with 1 if their structure differs."""
+    old = load([before], run if before_run is None else before_run, strict, dask)
+    new = load([after], run, strict, dask)
+    result = compare(old, new)
+    if output:
+        from graphtrace.report.diff_page import write_diff_page
+
+        write_diff_page(result, old, new, output)
+        note(f"wrote {output}")
+    click.echo(json.dumps(result.to_json(), indent=2) if as_json else format_diff(result))
+    return int(result.differs)

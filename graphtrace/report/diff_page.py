@@ -1,0 +1,41 @@
+"""The changes between two runs, as a page."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from itertools import groupby, zip_longest
+
+from graphtrace._output import open_output
+from graphtrace.analyze.diff.changes import Call, Diff
+from graphtrace.model import Trace
+from graphtrace.report.html.pages import render_page
+from graphtrace.report.terminal_diff import scope, time_cells, verdict
+
+_MOST_ROWS = 500
+
+
+def write_diff_page(result: Diff, before: Trace, after: Trace, path: str | os.PathLike[str]) -> None:
+    steps = [[(call, len(list(run))) for call, run in groupby(calls)] for calls in result.usual_step]
+    page = render_page(
+        "diff.html",
+        styles=["diff.css"],
+        result=result,
+        runs=[before, after],
+        verdict=verdict(result),
+        changes=[(change, scope(result, change)) for change in result.changes],
+        step_rows=list(_side_by_side(steps[0][:_MOST_ROWS], steps[1][:_MOST_ROWS])),
+        step_is_cut=max(map(len, steps)) > _MOST_ROWS,
+        times=[(timing.name, time_cells(timing)) for timing in result.times],
+    )
+    with open_output(path, [*before.files, *after.files]) as stream:
+        stream.write(page.encode(errors="backslashreplace"))
+
+
+def _side_by_side(before: list[tuple[Call, int]], after: list[tuple[Call, int]]) -> Iterator[tuple[str, str, bool]]:
+    """Rows of what ran before, what ran after, and whether those differ."""
+    old, new = ([c.name if times == 1 else f"{c.name} × {times:,}" for c, times in side] for side in (before, after))
+    for tag, old_start, old_end, start, end in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+        for was, now in zip_longest(old[old_start:old_end], new[start:end], fillvalue=""):
+            yield was, now, tag != "equal"

@@ -1,0 +1,52 @@
+"""The changes between two runs, in the terminal."""
+
+from __future__ import annotations
+
+import click
+
+from graphtrace._text import count, duration, printable, ranks
+from graphtrace.analyze.diff.changes import Change, Diff, Timing
+from graphtrace.analyze.words import listing
+from graphtrace.report.terminal_check import heading, section
+
+_MOST_ITEMS = 8
+
+
+def verdict(result: Diff) -> str:
+    if result.differs:
+        return f"The structure differs: {count(sum(change.structural for change in result.changes), 'change')}."
+    return "No change of structure in what could be compared." if result.not_compared else "The structure is the same."
+
+
+def scope(result: Diff, change: Change) -> str:
+    """The ranks that a change applies to; empty if to all."""
+    return ranks(change.ranks) if change.ranks and set(change.ranks) != set(result.compared_ranks) else ""
+
+
+def time_cells(timing: Timing) -> tuple[str, str, str]:
+    before, after = ("-" if ns is None else duration(ns) for ns in (timing.before_ns, timing.after_ns))
+    return before, after, "" if timing.ratio is None else f"{timing.ratio - 1:+,.0%}"
+
+
+def format_diff(result: Diff) -> str:
+    width = max((len(printable(timing.name)) for timing in result.times), default=0)
+    rows = [("", "before", "after", ""), *((printable(timing.name), *time_cells(timing)) for timing in result.times)]
+    table = [f"{name:{width}}  {before:>11}  {after:>11}  {ratio:>7}".rstrip() for name, before, after, ratio in rows]
+    blocks = [
+        [heading(verdict(result))],
+        [line for change in result.changes for line in _change(result, change)],
+        section("Unchanged", [", ".join(result.unchanged)] if result.unchanged else []),
+        section(f"Times on rank {result.compared_ranks[0]}", table),
+        section("Not compared", result.not_compared),
+    ]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _change(result: Diff, change: Change) -> list[str]:
+    label = click.style(f"[{change.kind}]", fg="yellow" if change.structural else "blue", bold=True)
+    where = f" ({ranks_text})" if (ranks_text := scope(result, change)) else ""
+    lines = [f"{label} {printable(change.message)}{where}"]
+    for sign, colour, items in (("-", "red", change.removed), ("+", "green", change.added)):
+        shown = [listing(items, most=_MOST_ITEMS)] if items and change.kind == "changed-graph" else items[:_MOST_ITEMS]
+        lines += [click.style(f"  {sign} {printable(item)}", fg=colour) for item in shown]
+    return lines

@@ -1,0 +1,177 @@
+import dataclasses
+import os
+import socket
+import time
+
+import pytest
+
+import graphtrace
+from graphtrace.model import Compile, CompileId, Span
+from tests.analyze.made_up import MS, brief, findings, loop, made_up
+
+PASS = " model> model< "
+FIVE = loop(f"{PASS} sync@0", 5)
+WAITS = f"{FIVE} {PASS} sync@0? KILLED:9"
+EAGER = loop(f"{PASS} |", 5)
+
+
+def verdict(*scripts, **options):
+    return findings(*scripts, **options)[0]
+
+
+@pytest.mark.parametrize("size", [2, 3, 8])
+@pytest.mark.parametrize("seconds", [0, 9])
+def test_the_rank_that_entered_another_collective_is_blamed(size, seconds):
+    for culprit in (0, size - 1):
+        scripts = [f"{FIVE} {PASS} sync@0? KILLED:{seconds}"] * size
+        scripts[culprit] = f"{FIVE} {PASS} gather@1? KILLED:{seconds}"
+        finding = verdict(*scripts)
+        assert (*brief(finding), finding.index) == ("hang", "error", [culprit], 5, 17)
+        assert finding.functions == ["gather", "sync"]
+
+
+@pytest.mark.parametrize(
+    ("culprit", "words"),
+    [
+        (f"{FIVE} KILLED:9", "rank 1 stopped after sync"),
+        (f"{FIVE} {PASS} KILLED:9", "rank 1 stopped after model backward"),
+        (f"{FIVE} model>? KILLED:9", "rank 1 entered model"),
+        (f"{FIVE} {PASS} sync@0+9000! RuntimeError:0".replace("sync@0+", "gather@1+"), "rank 1 entered gather"),
+    ],
+)
+def test_the_rank_that_never_arrives_is_blamed(culprit, words):
+    finding = verdict(WAITS, culprit, WAITS)
+    assert brief(finding) == ("hang", "error", [1], 5)
+    assert words in finding.message and "ranks 0, 2 wait in sync (all_reduce" in finding.message
+    assert "no progress for 9 s" in finding.message
+
+
+def test_a_rank_that_exits_early_is_blamed():
+    found = findings(WAITS, FIVE)
+    assert (found[0].severity, found[0].ranks) == ("error", [1])
+    assert ("hang", "error", [1], 5) in map(brief, found)
+
+
+def test_a_hang_in_the_first_step():
+    waits = f"{PASS} sync@0? KILLED:4"
+    assert brief(verdict(waits, waits, f"{PASS} gather@1? KILLED:4")) == ("hang", "error", [2], 0)
+
+
+def test_two_collectives_in_opposite_order():
+    five = loop("f sync@0 gather@1", 5)
+    assert brief(verdict(f"{five} f sync@0? KILLED:4", f"{five} f gather@1? KILLED:4")) == ("hang", "error", [1], 5)
+
+
+def test_the_cause_comes_before_the_hang():
+    found = findings(f"{FIVE} {PASS} sync@0? KILLED:9", loop(f"{PASS} sync@0", 6, s2=PASS) + "KILLED:9")
+    assert [brief(finding) for finding in found] == [
+        ("divergence", "error", [1], 2),
+        ("collective-mismatch", "error", [1], 2),
+        ("hang", "error", [1], 6),
+    ]
+
+
+def test_on_a_gpu_no_execution_is_open():
+    launched = f"{FIVE} {PASS} sync@0 KILLED:60"
+    finding = verdict(launched, launched, f"{FIVE} {PASS} gather@1 KILLED:60", device="cuda")
+    assert brief(finding) == ("hang", "error", [2], 5)
+    assert "after launching gather" in finding.message
+    assert brief(verdict(launched, f"{FIVE} {PASS} KILLED:60", device="cuda")) == ("hang", "error", [1], 5)
+
+
+def test_on_a_gpu_the_odd_rank_can_be_ahead():
+    launched = f"{FIVE} {PASS} sync@0 KILLED:60"
+    found = findings(launched, f"{FIVE} {PASS} {PASS} KILLED:60", device="cuda")
+    assert (found[0].severity, found[0].ranks, found[0].step) == ("error", [1], 5)
+    assert [finding.ranks for finding in found if finding.kind == "hang"] == [[1]]
+
+
+def test_with_eager_collectives_the_rank_that_is_behind_is_blamed():
+    assert brief(verdict(f"{EAGER} KILLED:9", f"{EAGER} {PASS} KILLED:9")) == ("hang", "error", [0], 5)
+
+
+def test_ranks_that_all_stop_in_one_place_are_not_blamed():
+    assert brief(verdict(WAITS, WAITS)) == ("hang", "error", [], 5)
+
+
+def test_a_missing_rank_is_named():
+    trace = made_up(WAITS, WAITS)
+    trace.world_size = 3
+    diagnosis = graphtrace.diagnose(trace)
+    assert "rank 2 is missing" in diagnosis.findings[0].message
+    assert "rank 2: missing from the logs" in diagnosis.not_checked
+
+
+@pytest.mark.parametrize(
+    "scripts",
+    [
+        pytest.param([f"{FIVE} KILLED:0.5", f"{FIVE} {PASS} sync@0? KILLED:0.5"], id="a little apart"),
+        pytest.param([loop("+9000 f sync@0", 5) + "KILLED:8"] * 2, id="slow steps"),
+        pytest.param([FIVE + loop("+100 model", 90) + "KILLED:0", f"{FIVE} KILLED:9"], id="rank 0 evaluates"),
+        pytest.param([f"{FIVE} KeyboardInterrupt:0"], id="interrupted"),
+    ],
+)
+def test_a_job_killed_while_healthy_is_no_hang(scripts):
+    assert [brief(f)[:3] for f in findings(*scripts) if f.severity != "info"] == [("killed", "warning", [])]
+
+
+@pytest.mark.parametrize("peer", [WAITS, f"{FIVE} {PASS} sync@0! RuntimeError:0", f"{FIVE} {PASS} sync@0? KILLED:0"])
+def test_a_rank_that_died_in_a_graph_is_blamed(peer):
+    (finding,) = findings(peer, f"{FIVE} model>? KILLED:0")
+    assert (*brief(finding), finding.index) == ("died-in-graph", "error", [1], 5, 15)
+
+
+def test_a_rank_that_died_between_graphs_is_blamed():
+    assert brief(verdict(f"{EAGER} {PASS} RuntimeError:0", f"{EAGER} KILLED:0")) == ("died", "error", [1], 5)
+
+
+@pytest.mark.parametrize("peer", [WAITS, f"{FIVE} {PASS} sync@0! RuntimeError:0", f"{FIVE} {PASS} RuntimeError:0"])
+def test_the_first_exception_is_told_from_those_it_causes(peer):
+    assert [*map(brief, findings(peer, f"{FIVE} model>! RuntimeError:0"))] == [("raised", "error", [1], 5)]
+    assert [*map(brief, findings(peer, f"{FIVE} model> ValueError:0"))] == [("crashed", "error", [1], 5)]
+
+
+def test_a_timeout_is_a_hang():
+    timed_out = f"{FIVE} {PASS} sync@0+600000! RuntimeError:0"
+    assert brief(verdict(timed_out, f"{FIVE} KILLED:600")) == ("hang", "error", [1], 5)
+    assert brief(verdict(f"{EAGER} {PASS} RuntimeError:600", f"{EAGER} KILLED:600")) == ("hang", "error", [1], 5)
+
+
+def test_an_exception_that_was_caught():
+    (finding,) = findings(loop("f g", 6, s2="f! g", s4="f! g"))
+    assert (*brief(finding), finding.index) == ("raised", "error", [0], 2, 4)
+    assert "twice" in finding.message
+
+
+def compiling(trace, number):
+    rank = trace.ranks[number]
+    start = rank.executions[-1].start_ns + 2 * MS
+    spans = [Span("compile", start, None)]
+    rank.compiles.append(Compile(CompileId(9, 0), "slow", "train.py", 3, status="unfinished", spans=spans))
+    return trace
+
+
+def test_a_rank_that_is_stuck_in_a_compile():
+    finding = graphtrace.diagnose(compiling(made_up(WAITS, f"{FIVE} {PASS} KILLED:9"), 1)).findings[0]
+    assert brief(finding) == ("hang", "error", [1], 5)
+    assert "in the compile of slow (train.py:3)" in finding.message
+    assert finding.spot.compile == 0
+
+
+def still_running(trace, monkeypatch, pid):
+    monkeypatch.setattr(time, "time_ns", lambda: trace.ranks[0].last_seen_ns)
+    rank = trace.ranks[0]
+    rank.processes = [dataclasses.replace(rank.processes[0], host=socket.gethostname(), pid=pid)]
+    return graphtrace.diagnose(trace).findings[0]
+
+
+def test_a_job_that_is_still_running(monkeypatch):
+    healthy = still_running(made_up(f"{FIVE} model>? KILLED:0"), monkeypatch, os.getpid())
+    assert brief(healthy) == ("running", "info", [], 5)
+    stuck = still_running(made_up(f"{FIVE} model>? KILLED:90"), monkeypatch, os.getpid())
+    assert stuck.kind == "hang" and "1 min 30 s so far" in stuck.message
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self"), reason="needs /proc to see that a process is gone")
+def test_a_job_that_died_a_moment_ago_is_not_running(monkeypatch):
+    assert still_running(made_up(f"{FIVE} model>? KILLED:0"), monkeypatch, 2**30).kind == "died-in-graph"

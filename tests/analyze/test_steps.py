@@ -1,0 +1,150 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import graphtrace
+from graphtrace.analyze.analysis import Analysis
+from graphtrace.analyze.identity import common_prefix
+from graphtrace.model import Compile, CompileId, Span
+from tests.analyze.made_up import EPOCH, MS, loop, made_up, step_sizes
+
+TRAIN = " model> model< opt_step "
+PASS = " model> model< "
+LAYERS = " block> " * 4 + " block< " * 4
+
+
+@pytest.mark.parametrize(
+    ("script", "warm_up", "sizes"),
+    [
+        pytest.param(loop("f", 5), 0, [1] * 5, id="one graph"),
+        pytest.param("f g h", 0, [3], id="nothing repeats"),
+        pytest.param(PASS, 0, [2], id="one pass"),
+        pytest.param(loop(TRAIN, 2), 0, [3, 3], id="two steps"),
+        pytest.param(loop(LAYERS, 3), 0, [8] * 3, id="one block for every layer"),
+        pytest.param(loop("a> m> " * 3 + "m< a< " * 3, 3), 0, [12] * 3, id="two graphs a layer"),
+        pytest.param(loop("b> " * 3 + "b> b< " * 3, 4), 0, [9] * 4, id="checkpointed layers"),
+        pytest.param(loop("a> m> " * 3 + "a> m> m< a< " * 3, 4), 0, [18] * 4, id="checkpointed pairs"),
+        pytest.param(loop("s> s> s< s> s< s> s< s<", 3), 0, [8] * 3, id="one forward, one backward"),
+        pytest.param(loop(PASS * 4 + "opt_step", 3), 0, [9] * 3, id="accumulation"),
+        pytest.param(loop(PASS * 2 + "opt_step", 2), 0, [5] * 2, id="short accumulation"),
+        pytest.param(loop(LAYERS * 3 + "opt_step", 3), 0, [25] * 3, id="accumulation over layers"),
+        pytest.param(loop(PASS * 4 + "update", 4, s2=PASS + "update"), 0, [9, 9, 3, 9], id="short batch"),
+        pytest.param(loop(PASS * 2 + "update", 4, s2=PASS * 3 + "update"), 0, [5, 5, 7, 5], id="long batch"),
+        pytest.param(loop(TRAIN, 5, s2=PASS), 0, [3, 3, 2, 3, 3], id="skipped optimizer"),
+        pytest.param(loop(TRAIN * 3 + "model " * 5, 3), 0, [3, 3, 8] * 3, id="evaluation"),
+        pytest.param(loop(PASS * 3 + "model> " * 4, 3), 0, [2, 2, 6] * 3, id="evaluation with gradients"),
+        pytest.param(
+            loop("prep model> model< " * 3 + "prep model " * 2, 2), 0, [3, 3, 7] * 2, id="shared preprocessing"
+        ),
+        pytest.param(loop(PASS * 2 + "norms", 4), 0, [2, 3] * 4, id="logging every other step"),
+        pytest.param(loop(TRAIN * 3 + "update_ema", 3), 0, [3, 3, 4] * 3, id="a rarer update"),
+        pytest.param(loop(PASS * 3 + "model> aux> aux< model<", 3), 0, [2, 2, 2, 4] * 3, id="a rare extra loss"),
+        pytest.param(loop("gen> disc> disc< disc> disc< gen<", 3), 0, [6] * 3, id="two passes a step"),
+        pytest.param("model " * 50 + loop(TRAIN, 3), 50, [3] * 3, id="evaluation first"),
+        pytest.param("model> " + loop(TRAIN, 3), 1, [3] * 3, id="warm-up forward"),
+        pytest.param("sync@0 " + loop(PASS + "sync@0", 3), 1, [3] * 3, id="warm-up collective"),
+        pytest.param("init " + loop("f g", 4), 1, [2] * 4, id="set-up graph"),
+        pytest.param("f f " + loop("f g", 4), 2, [2] * 4, id="warm-up of one function"),
+        pytest.param("g f " + loop("f g", 5), 2, [2] * 5, id="warm-up in another order"),
+        pytest.param(loop("prep model> model< report", 4), 0, [4] * 4, id="graphs round the pass"),
+        pytest.param(loop(TRAIN, 4, s0="model> init model< opt_step"), 0, [4, 3, 3, 3], id="odd first step"),
+        pytest.param(loop(LAYERS, 5, s2="block> " * 5 + "block< " * 5), 0, [8, 8, 10, 8, 8], id="an extra layer"),
+        pytest.param(loop(LAYERS, 5, s2="block> block<"), 0, [8, 8, 2, 8, 8], id="dropped layers"),
+        pytest.param(loop("embed " + "layer " * 6 + "head", 3), 0, [8] * 3, id="inference layers"),
+        pytest.param(loop("f " * 6 + "g", 3), 0, [7] * 3, id="unnamed layers"),
+        pytest.param(loop("attn mlp " * 4 + "head", 3), 0, [9] * 3, id="named pairs"),
+        pytest.param(loop("f g " * 3 + "h", 3), 0, [2, 2, 3] * 3, id="periodic inference"),
+        pytest.param(loop("f f log_stats", 3), 0, [1, 2] * 3, id="periodic log"),
+        pytest.param(loop("f#4 g", 2) + loop("f#8 g", 3), 0, [2] * 5, id="recompile"),
+        pytest.param(loop(TRAIN, 3) + "model>? KILLED:0", 0, [3, 3, 3, 1], id="cut short"),
+        pytest.param(PASS + "sync@0 model> KILLED:0", 0, [3, 1], id="cut in the second step"),
+        pytest.param(LAYERS + "block> KILLED:0", 0, [8, 1], id="cut in the second step's layers"),
+        pytest.param(loop(PASS * 3 + "update", 2) + PASS * 2 + "KILLED:0", 0, [7, 7, 4], id="cut while accumulating"),
+    ],
+)
+def test_steps_are_inferred(script, warm_up, sizes):
+    assert step_sizes(made_up(script)) == (warm_up, sizes)
+
+
+@pytest.mark.parametrize(
+    ("script", "warm_up", "sizes"),
+    [
+        pytest.param(loop(". f f", 3), 0, [2] * 3, id="at the top"),
+        pytest.param(loop("f f .", 3), 0, [2] * 3, id="at the bottom"),
+        pytest.param("f f " + loop(". f f", 3), 2, [2] * 3, id="at the top, after a warm-up"),
+        pytest.param(loop("f f .", 3) + "f? KILLED:0", 0, [2, 2, 2, 1], id="at the bottom, cut short"),
+        pytest.param(loop("f f .", 3) + "g", 0, [2, 2, 3], id="at the bottom, then more"),
+        pytest.param(loop(". f", 4, s1=".", s3="."), 0, [1, 0, 1, 0], id="steps without graphs"),
+        pytest.param(". . .", 0, [0, 0, 0], id="no graphs at all"),
+    ],
+)
+def test_step_marks_override(script, warm_up, sizes):
+    assert step_sizes(made_up(script)) == (warm_up, sizes)
+
+
+def test_a_step_that_lacks_its_passes_counts_only_after_a_fallback_to_eager():
+    script = loop(PASS + "mean", 8, s3="mean", s4="mean", s5="mean")
+    assert step_sizes(made_up(script)) == (0, [3, 3, 6, 3, 3])
+    trace = made_up(script)
+    trace.ranks[0].compiles.append(Compile(CompileId(0, 8), status="limit"))
+    assert step_sizes(trace) == (0, [3, 3, 3, 1, 1, 1, 3, 3])
+
+
+def test_other_ranks_settle_what_one_order_leaves_open():
+    assert step_sizes(made_up(loop("f g", 5), loop("f g", 5, s3="f f g")), 1) == (0, [2, 2, 2, 3, 2])
+    assert step_sizes(made_up(loop("f g", 6), loop("f g", 6, s3="f")), 1) == (0, [2, 2, 2, 1, 2, 2])
+
+
+def test_step_time_is_split_into_graphs_compiling_and_the_rest():
+    trace = made_up(loop("+5 f+9 g", 4, s2="+105 f+9 g"))
+    span = Span("compile", EPOCH + 33 * MS, 100 * MS)
+    trace.ranks[0].compiles.append(Compile(CompileId(0, 1), start_ns=span.start_ns, spans=[span]))
+    steps = Analysis(trace).steps[0]
+    assert steps.graph_ns.tolist() == [11 * MS] * 4
+    assert steps.compile_ns.tolist() == [0, 0, 100 * MS, 0]
+    assert steps.between_ns[1:].tolist() == [5.2 * MS] * 3
+    assert (steps.start_ns + steps.duration_ns)[:-1].tolist() == steps.start_ns[1:].tolist()
+
+
+def test_the_usual_step_is_pattern_zero():
+    steps = Analysis(made_up(loop(TRAIN, 5, s0=TRAIN + "model", s3=TRAIN + "model"))).steps[0]
+    assert (steps.usual, steps.pattern.tolist()) == (1, [1, 0, 0, 1, 0])
+
+
+def test_ranks_are_grouped_by_content():
+    analysis = Analysis(made_up(loop("f#8 g", 3), loop("f g", 3), loop("f g", 3), loop("f g", 3, s1="g")))
+    assert analysis.groups == [[1, 2], [0], [3]]
+    assert analysis.order_groups == [[0, 1, 2], [3]]
+    assert [analysis.odd_steps(rank) for rank in range(4)] == [[], [], [], [1]]
+
+
+@given(st.text("ab", max_size=80), st.text("ab", max_size=5), st.text("ab", max_size=5))
+def test_common_prefix_is_exact(shared, a, b):
+    expected = len(shared) + next((i for i, (x, y) in enumerate(zip(a + "1", b + "2", strict=False)) if x != y))
+    assert common_prefix("x" + shared + a, shared + b, 1) == expected
+
+
+WORDS = st.sampled_from(["f", "g", "m>", "m<", "m>#8", "opt_step", "sync@0", "gather@1", "f#tanh", "f!", "."])
+ENDINGS = st.sampled_from([[], [], ["KILLED:0"], ["KILLED:60"], ["sync@0?", "KILLED:9"], ["f!", "ValueError:0"]])
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(
+        st.tuples(st.lists(WORDS, max_size=6), st.integers(0, 5), st.lists(WORDS, max_size=4), ENDINGS),
+        min_size=1,
+        max_size=4,
+    )
+)
+def test_any_orders_give_sound_steps_and_findings(ranks):
+    trace = made_up(*(step * count + odd + ranks[0][0] * 2 + ending for step, count, odd, ending in ranks))
+    for number, steps in Analysis(trace).steps.items():
+        assert steps.warm_up + (steps.end - steps.first).sum() == len(trace.ranks[number].executions)
+        assert (steps.end >= steps.first).all()
+        assert not steps.timed or (steps.between_ns >= 0).all()
+    for finding in graphtrace.diagnose(trace).findings:
+        assert set(finding.ranks) <= set(trace.ranks)
+        assert finding.spot is None or (finding.spot.index or 0) <= max(
+            len(trace.ranks[finding.spot.rank].executions) - 1, 0
+        )
+    assert not graphtrace.diff(trace, trace).changes
