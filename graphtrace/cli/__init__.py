@@ -1,5 +1,6 @@
 """The command line. A command's module is imported only when it runs, to keep start-up short."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -39,6 +40,8 @@ def main(args: list[str] | None = None) -> None:
     # numpy's BLAS threads are never used here, and starting them costs CPU time on every core.
     own_setting = "OPENBLAS_NUM_THREADS" not in os.environ
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A trace is many long-lived objects, which the collector would otherwise walk again and again.
+    gc.set_threshold(200_000, 50, 100)
     from graphtrace.model import TraceError
 
     if own_setting:

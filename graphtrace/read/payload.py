@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from typing import NamedTuple
 
 _TAB_WIDTHS = (4, 8, 2, 1, 3, 5, 6, 7)
 
@@ -14,19 +15,25 @@ def untab(block: bytes) -> bytes:
     return block[1:].replace(b"\n\t", b"\n")
 
 
-def assemble(blocks: list[bytes], expected: str | None) -> tuple[bytes, str]:
-    """The payload and its md5. A block is a run of tab lines, or one line that is blank or starts with spaces."""
+class Payload(NamedTuple):
+    data: bytes
+    md5: str
+    is_the_block: bool = False  # it is the one block, less its tabs
+
+
+def assemble(blocks: list[bytes], expected: str | None) -> Payload:
+    """A block is a run of tab lines, or one line that is blank or starts with spaces."""
     if len(blocks) == 1 and blocks[0].startswith(b"\t"):
-        data = untab(blocks[0])
-        if (digest := md5(data)) == expected:
-            return data, digest
-    readings = list(_readings(blocks))
-    for parts in readings:
+        # Dropping every tab is ten times quicker, and is right for all but the few dumps that have their own.
+        data = blocks[0].replace(b"\t", b"")
+        if md5(data) == expected or md5(data := untab(blocks[0])) == expected:
+            return Payload(data, expected or "", True)
+    for parts in _readings(blocks):
         padded = [*parts, b"", b""]  # editors strip a file's last, empty lines
         if (length := _matching_length(padded, expected)) is not None:
-            return b"\n".join(padded[:length]), expected or ""
-    data = b"\n".join(readings[0]) if readings else b""
-    return data, md5(data)
+            return Payload(b"\n".join(padded[:length]), expected or "")
+    data = b"\n".join(next(_readings(blocks), []))
+    return Payload(data, md5(data))
 
 
 def _readings(blocks: list[bytes]) -> Iterator[list[bytes]]:

@@ -42,6 +42,6 @@ def _records(stream: Stream, ranks: dict[tuple[str, int], int]) -> Iterator[dict
             continue
         if (file, pid) in ranks:
             md5 = as_text(envelope.get("has_payload"))
-            text = payload.assemble(record.blocks, md5)[0].decode(errors="replace") if md5 else None
+            text = payload.assemble(record.blocks, md5).data.decode(errors="replace") if md5 else None
             place = {"rank": ranks[file, pid], "pid": pid, "line": record.line, "time": record.stamp.decode()}
             yield place | {"record": envelope, "payload": text}

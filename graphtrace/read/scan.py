@@ -35,10 +35,8 @@ class Scanner:
     def scan(self, records: Iterable[Record]) -> None:
         for record in records:
             builder = self._current.get(record.pid)
-            # Compile events are half of a log and are seldom needed, so they are put aside unparsed.
-            if builder and record.envelope.startswith(b'{"chromium_event"') and builder.put_aside(record):
-                continue
-            self._scan_record(record)
+            if not (builder and builder.add_quickly(record)):
+                self._scan_record(record)
 
     def finish(self) -> list[Segment]:
         return [builder.finish() for builder in self._builders]

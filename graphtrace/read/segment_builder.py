@@ -30,6 +30,8 @@ _BODY_IS_READ = {
 _LONGEST_METRIC = 200
 _LONG_METRICS_KEPT = ("fail_reason", "restart_reasons", "recompile_reason", "co_filename", "co_name")
 _RECORDS_PER_DECODE = 4096
+_COMPILE_EVENT = b'{"chromium_event"'
+_SINGLE_EXECUTION = b'{"artifact": {"name": "%s"' % schema.EXECUTION.encode()
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class _Lines:
 
     dump: Dump
     text: StoredText
-    digest: Any = field(default_factory=lambda: hashlib.md5(usedforsecurity=False))
+    digest: Any = field(default_factory=lambda: hashlib.sha1(usedforsecurity=False))
 
 
 class SegmentBuilder:
@@ -79,19 +81,32 @@ class SegmentBuilder:
             record.envelope[:400]
         )
 
-    def put_aside(self, record: Record) -> bool:
-        """Takes an ordinary compile event without parsing it."""
-        if record.last or len(record.blocks) != 1 or record.stamp[:7] != self._last_stamp[:7]:
+    def add_quickly(self, record: Record) -> bool:
+        """Most records are compile events or our own executions. Takes one of those without parsing its envelope."""
+        if record.last or len(record.blocks) != 1 or record.stamp == self._first_stamp != self._last_stamp:
             return False
         block = record.blocks[0]
-        if b"entire_backward_compile" in block[:64] or not self._clock.knows(record.stamp):
-            return False
-        if record.stamp == self._first_stamp != self._last_stamp:
+        if record.envelope.startswith(_COMPILE_EVENT):
+            if b"entire_backward_compile" in block[:64] or not self._clock.knows(record.stamp):
+                return False
+            self._events.add(block, record.blocks_offset, len(block))
+        elif record.envelope.startswith(_SINGLE_EXECUTION) and (execution := self._own_execution(record)):
+            self._queue(self._singles, execution, record)
+        else:
             return False
         self.segment.record_count += 1
         self._last_stamp = record.stamp
-        self._events.add(block, record.blocks_offset, len(block))
         return True
+
+    def _own_execution(self, record: Record) -> dict[str, Any] | None:
+        data = record.blocks[0][1:]
+        if payload.md5(data).encode() not in record.envelope:
+            return None
+        try:
+            execution = as_dict(orjson.loads(data))
+        except ValueError:
+            return None
+        return execution if execution.get("process", "") == self.segment.process_id else None
 
     def add(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
         self.segment.record_count += 1
@@ -128,10 +143,10 @@ class SegmentBuilder:
             self._add_line(record, key, envelope)
 
     def _add_compile_event(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
-        data, _ = self._payload(record, envelope, "a compile event")
+        data, _, is_the_block = self._payload(record, envelope, "a compile event")
         event = as_dict(self._json(record, data, "a compile event"))
         if event:
-            self._events.add(data, record.blocks_offset, len(record.blocks[0]))
+            self._events.add(data, record.blocks_offset if is_the_block else None, len(record.blocks[0]))
         if event.get("ph") in ("B", "E"):
             self._clock.anchor(record.stamp, as_ns(event.get("ts"), 1000))
         if event.get("name") == "entire_backward_compile" and event.get("ph") == "B":
@@ -203,12 +218,12 @@ class SegmentBuilder:
     def _add_dump(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
         body = as_dict(envelope[key])
         name = (as_text(body.get("name")) if key in _NAMED_BY_BODY else None) or as_text(key) or key
-        data, digest = self._payload(record, envelope, name)
+        data, digest, is_the_block = self._payload(record, envelope, name)
         if name == schema.EXECUTION:
-            self._add_single(record, envelope, data)
+            self._add_single(record, data)
             return
         text = StoredText(self._storage.path)
-        if record.blocks_offset is not None and len(data) == len(payload.untab(record.blocks[0])):
+        if record.blocks_offset is not None and is_the_block:
             text.add(data, record.blocks_offset + 1, len(record.blocks[0]) - 1)
         else:
             text.add(data, None, 0)
@@ -222,7 +237,7 @@ class SegmentBuilder:
         if kind == name and key not in (*_NAMED_BY_BODY, "dump_file") and body.keys() - {"name"}:
             self._add_line(record, f"{key} (record)", envelope)
 
-    def _add_single(self, record: Record, envelope: dict[str, Any], data: bytes) -> None:
+    def _add_single(self, record: Record, data: bytes) -> None:
         execution = self._json(record, data, "an execution")
         if not isinstance(execution, dict):
             return
@@ -251,18 +266,18 @@ class SegmentBuilder:
                 self._problems.add("bad-execution", f"here or later: {fault}", self._first_undecoded_line)
         self._singles, self._batches, self._first_undecoded_line = [], [], 0
 
-    def _payload(self, record: Record, envelope: dict[str, Any], name: str) -> tuple[bytes, str]:
+    def _payload(self, record: Record, envelope: dict[str, Any], name: str) -> payload.Payload:
         expected = as_text(envelope.get("has_payload"))
         if expected is None:
-            return b"", payload.md5(b"")
-        data, digest = payload.assemble(record.blocks, expected)
+            return payload.Payload(b"", payload.md5(b""))
+        found = payload.assemble(record.blocks, expected)
         # A line that has lost its tab points to an editor, not to a cut.
-        if digest != expected and record.last and all(record.blocks[:-1]):
+        if found.md5 != expected and record.last and all(record.blocks[:-1]):
             self._problems.add("truncated", f"ends inside {name}; kept what is there", record.line)
-        elif digest != expected:
+        elif found.md5 != expected:
             message = f"the text of {name} is not what PyTorch wrote (its md5 differs); kept it as it is"
             self._problems.add("checksum", message, record.line)
-        return data, digest
+        return found
 
     def _json(self, record: Record, data: bytes, name: str) -> Any:
         try:

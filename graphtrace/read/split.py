@@ -14,6 +14,7 @@ from graphtrace.read.problems import Problems
 HEADER = re.compile(rb'V(\d{4} \d\d:\d\d:\d\d\.\d{3,9}) +(\d{1,20}) [^\]\n]{1,512}\] (?=\{"|\{?\r*$)', re.M)
 _CUT_HEADER = re.compile(rb"V(\d{0,4}|\d{4} [\d:.]{0,15}|\d{4} [\d:.]{15} [^\]]*\]?)$")
 _MOST_BLANK_LINES = 1000
+_BYTES_PER_BLOCK = 64  # what Python needs to hold one
 
 
 @dataclass(slots=True)
@@ -24,11 +25,18 @@ class Record:
     envelope: bytes
     envelope_offset: int | None
     blocks: list[bytes]  # see payload.assemble
-    blocks_offset: int | None = None  # set while there is one block, exactly as in the file
+    blocks_offset: int | None = None  # set if the blocks stand in the file just so, one after another
     line_end: bytes = b""  # carriage returns that were added to each line
     size: int = 0
     blanks: int = 0
     last: bool = False  # nothing of its writer follows
+
+
+def _joined(record: Record) -> Record:
+    """Mends a payload that only the borders of chunks divide."""
+    if record.blocks_offset is not None and len(record.blocks) > 1:
+        record.blocks = [b"\n".join(record.blocks)]
+    return record
 
 
 class Splitter:
@@ -48,7 +56,7 @@ class Splitter:
         for chunk in chunks:
             line_count = chunk.first_line + len(chunk.newlines) - 1
             self._read_chunk(chunk)
-            yield from self._closed
+            yield from map(_joined, self._closed)
             self._closed.clear()
         line, text = self._last_other_line
         cut_in_header = line == line_count and _CUT_HEADER.match(text)
@@ -56,7 +64,7 @@ class Splitter:
             self._problems.add("truncated", "ends inside a record, which was left out", line)
         for record in self._open.values():
             record.last = not cut_in_header
-            yield record
+            yield _joined(record)
 
     def _read_chunk(self, chunk: Chunk) -> None:
         data, newlines = chunk.data, chunk.newlines
@@ -67,7 +75,7 @@ class Splitter:
         heads = np.flatnonzero(np.frombuffer(data, np.uint8)[starts] != ord("\t"))
         bounds = [*starts[heads].tolist(), len(data)]
         if bounds[0]:
-            self._add_block(b"", data[: bounds[0] - 1], None, chunk.first_line)
+            self._add_block(b"", data[: bounds[0] - 1], chunk.offset, chunk.first_line)
         lines = (heads + chunk.first_line).tolist()
         for line, start, end, following in zip(lines, bounds, newlines[heads].tolist(), bounds[1:], strict=False):
             if header := HEADER.match(data, start, end) or self._header_within(data, start, end):
@@ -124,10 +132,13 @@ class Splitter:
         if record.line_end:
             block, offset = block.replace(record.line_end + b"\n", b"\n").removesuffix(record.line_end), None
         record.blanks = 0 if block else record.blanks + 1
-        record.size += len(block) + 64
-        if record.size > limits.RECORD_BYTES:
+        if not record.blocks:
+            record.blocks_offset = offset
+        elif record.blocks_offset is not None and offset != record.blocks_offset + record.size:
+            record.blocks_offset = None
+        record.size += len(block) + 1
+        if record.size + _BYTES_PER_BLOCK * len(record.blocks) > limits.RECORD_BYTES:
             message = f"has a record over {limits.RECORD_BYTES // limits.MIB} MiB, far more than PyTorch writes"
             raise limits.LimitExceeded(message)
         if record.blanks <= _MOST_BLANK_LINES:
-            record.blocks_offset = None if record.blocks else offset
             record.blocks.append(block)

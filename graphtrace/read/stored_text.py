@@ -41,7 +41,7 @@ class StoredText:
                     file.seek(offset)
                     if len(piece := file.read(length)) < length:
                         raise OSError(0, "it is shorter now")
-                    pieces.append(piece.replace(b"\n\t", b"\n"))
+                    pieces.append(piece.replace(b"\n\t", b"\n") if b"\n" in piece else piece)
         except OSError as error:
             raise TraceError(
                 f"cannot read {self.path} again: {error.strerror}; keep it in place while in use"
