@@ -123,7 +123,7 @@ def _vllm_piece(dump: Dump) -> str | None:
 
 def _pair_with_passes(lowerings: list[Lowering], passes: list[AotPass]) -> None:
     for lowering in lowerings:
-        if match := _AOT_ID.match(lowering.code.body["head"] if lowering.code else b""):
+        if match := _AOT_ID.match(lowering.code.head if lowering.code else b""):
             lowering.aot_id, lowering.kind = int(match[1]), match[2].decode()
         elif lowering.aot and "aot_inference_graph" in lowering.aot.dumps:
             lowering.kind = "inference"

@@ -24,6 +24,7 @@ class Item:
     dump: Dump | None = None
     logged_md5: str | None = None
     subgraph: str | None = None
+    head: bytes = b""  # how the dump begins
 
 
 @dataclass

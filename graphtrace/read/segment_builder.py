@@ -228,12 +228,12 @@ class SegmentBuilder:
         else:
             text.add(data, None, 0)
         kind = kind_of(name)
-        item = self._item(record, name, envelope, {"name": as_text(body.get("name")), "head": data[:100]})
+        item = self._item(record, name, envelope, {"name": as_text(body.get("name"))})
         filename = as_text(body.get("name") if key == "dump_file" else body.get("filename"))
         attempt = item.compile_id.attempt if item.compile_id else 0
         language = language_of(kind, body, data)
         item.dump = Dump(name, kind, digest, len(data), self._pack(text), language, attempt, filename)
-        item.logged_md5 = as_text(envelope.get("has_payload"))
+        item.logged_md5, item.head = as_text(envelope.get("has_payload")), data[:64]
         if kind == name and key not in (*_NAMED_BY_BODY, "dump_file") and body.keys() - {"name"}:
             self._add_line(record, f"{key} (record)", envelope)
 

@@ -29,6 +29,11 @@ def test_an_artifact_with_no_payload(load):
     assert load(Log().artifact("note", None)).ranks[0].dumps["note"].text == ""
 
 
+def test_output_code_with_no_payload(load):
+    (graph,) = load(Log().start().add("inductor_output_code", frame=0).finish()).ranks[0].graphs
+    assert (graph.function, graph.kind, graph.fingerprint) == ("f", "unknown", None)
+
+
 def test_nan_infinity_and_lone_surrogates(load):
     metrics = {
         "a": math.nan,
