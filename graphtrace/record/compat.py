@@ -21,7 +21,7 @@ SET_DEFAULT_GROUP = "_update_default_pg"
 
 trace_logger = logging.getLogger("torch.__trace")
 
-_BACKWARD_CODE = re.compile(r"# AOT ID: \['\d+_backward'\]")
+_BACKWARD_CODE = re.compile(r"^# AOT ID: \['\d+_backward'\]", re.MULTILINE)
 
 
 def trace_handler() -> Any:
@@ -105,10 +105,10 @@ def describe(graph: Any, *, compiling: bool) -> dict[str, Any]:
 def _direction(flags: dict[str, Any], compile_id: Any, code: str) -> str:
     # Compiled autograd and regional compiles flag their backward graphs as inference.
     compiled_autograd = getattr(compile_id, "compiled_autograd_id", None) is not None
-    if flags.get("is_backward") or compiled_autograd or _BACKWARD_CODE.match(code):
+    if flags.get("is_backward") or compiled_autograd or _BACKWARD_CODE.search(code):
         return "backward"
-    # A graph that did not come through AOTAutograd has no flag, and no backward.
-    return "inference" if flags.get("is_inference") or code.startswith("# AOT ID: []") else "forward"
+    # A graph that was handed straight to Inductor has no flag, no id and no backward.
+    return "inference" if flags.get("is_inference") or flags.get("graph_id", 0) is None else "forward"
 
 
 def md5(text: str) -> str:

@@ -61,7 +61,8 @@ class Recorder:
 
     def attach(self) -> None:
         # `mark` stands for all guarded methods, which share one code object.
-        for entry in (Recorder.mark, Recorder.filter, Recorder._forget, Recorder._before_fork, Recorder._after_fork):
+        fork_hooks = (Recorder._before_fork, Recorder._after_fork, Recorder._restart_in_child)
+        for entry in (Recorder.mark, Recorder.filter, Recorder._forget, *fork_hooks):
             compat.hide_from_dynamo(entry, callees=True)
         outlast_logging_config(compat.trace_logger)
         compat.trace_logger.addFilter(self)
@@ -188,8 +189,15 @@ class Recorder:
         if self._recording is not None:
             self._recording.tick()
 
-    @_guarded
     def _exit(self) -> None:
+        self._close()
+        # Without an end, a job that outlived its recorder would read as killed.
+        if not self.active and self._recording is not None:
+            with suppress(Exception):
+                self._recording.write_end()
+
+    @_guarded
+    def _close(self) -> None:
         # A script that used Dynamo and compiled nothing is a run too.
         if self._recording is None and compat.DYNAMO in sys.modules and not self._is_helper():
             self._start()
@@ -212,7 +220,6 @@ class Recorder:
         if lock := getattr(self._locked_for_fork, "lock", None):
             lock.release()
 
-    @_guarded
     def _restart_in_child(self) -> None:
         self.routes.clear()
         inherited, self._recording = self._recording, None
@@ -220,4 +227,8 @@ class Recorder:
             # The mapping is shared with the parent, so calls in flight must not store their ends in it.
             inherited.ring.drain_every_entry()
         self._starting = threading.RLock()
+        self._take_new_identity()
+
+    @_guarded
+    def _take_new_identity(self) -> None:
         self._identity = Identity(forked_from=self._identity)

@@ -120,9 +120,12 @@ class Recording:
             self._beat()
             self.drain()
             self._drain.end_singles()
-            self.log.write(schema.END, {"time_ns": time.monotonic_ns(), "error": _uncaught_exception()})
+            self.write_end()
             if not (self._drain.full or self.log.has_failed):
                 self.ring.remove()
+
+    def write_end(self) -> None:
+        self.log.write(schema.END, {"time_ns": time.monotonic_ns(), "error": _uncaught_exception()})
 
     def _label(self, text: str) -> int:
         number = self._labels.get(text)
