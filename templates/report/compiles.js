@@ -36,10 +36,10 @@ function compileColumns(rank, phases) {
     { title: "Id", value: (row) => row.id, cell: (row) => h("span.muted", row.id) },
     { title: "Status", value: (row) => row.status, cell: (row) => statusBadge(row.status) },
     { title: "Attempt", hint: "The last one, from 0. A graph break or a restart starts another.", numeric: true, value: (row) => row.attempt },
-    { title: "Cache", value: (row) => row.cache, cell: (row) => cacheBadge(row.cache) },
+    rank.graphs.length > 0 && { title: "Cache", value: (row) => row.cache, cell: (row) => cacheBadge(row.cache) },
     { title: "Time", numeric: true, value: (row) => row.duration, cell: (row) => formatDuration(row.duration) },
     phases.length > 0 && { title: "By phase", value: (row) => row.duration, cell: (row) => shareBar(phaseParts(row, phases)) },
-    { title: "Graphs", value: (row) => row.graphs.length, cell: graphs },
+    rank.graphs.length > 0 && { title: "Graphs", value: (row) => row.graphs.length, cell: graphs },
   ];
 }
 

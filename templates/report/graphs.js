@@ -2,6 +2,7 @@
 
 views.graphs = {
   title: "Graphs",
+  applies: () => run.graphs.length > 0,
   count: () => run.graphs.length,
   key: () => route.only,
   async render(box) {
@@ -14,7 +15,7 @@ views.graphs = {
       columns: graphColumns(rows, only === null && run.ranks.length > 1),
       filter: "Filter graphs",
       tools: rankChooser(only ?? "", (rank) => go({ only: rank || null }), [["", "All ranks"]]),
-      empty: "Inductor compiled no graph in this run.",
+      empty: "Inductor compiled no graph on this rank.",
       onSelect: (row) => go(graphRoute(row.rank, row.name)),
       isSelected: (row) => row.row === selected,
     });

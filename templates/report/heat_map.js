@@ -50,8 +50,10 @@ async function heatMap() {
     map.between && [segmented("Time to compare", measures, measure, choose), h("span", h("span.ramp"), `up to ${formatDuration(map.usualStep)} (a usual step) longer than the median rank`)],
     h("span", h("span.swatch.odd", "✕"), "order differs"),
   );
-  const range = h("small", `${map.ranks[0]} to ${map.ranks.at(-1)}, downwards`);
-  return h("div.timeline-row.heat", h("div.gutter", "Ranks by steps", range), h("div", canvas, key));
+  const ends = (selector, texts) => h(selector, texts.map((text) => h("span", text)));
+  const ranks = ends("div.heat-ranks", rows <= 4 ? map.ranks : [map.ranks[0], map.ranks.at(-1)]);
+  const steps = ends("div.heat-steps", [`step ${map.steps[0]}`, key, `step ${map.steps[1] - 1}`]);
+  return h("div.timeline-row.heat", h("div.gutter", h("span", "Ranks", h("small", "by steps")), ranks), canvas, steps);
 }
 
 /** Large enough to see among a thousand ranks, and with a cross for those who cannot tell the colours apart. */

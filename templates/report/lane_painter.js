@@ -211,26 +211,3 @@ function stepRowName(lane, row) {
   const [first, last] = [row * stride, Math.min((row + 1) * stride, lane.stepCount) - 1].map((step) => lane.steps.first + step);
   return first === last ? `step ${first}` : `steps ${first}–${last}`;
 }
-
-function paintRuler(context, width, height, { axis, from, to }, lane) {
-  const x = (position) => ((position - from) * width) / (to - from);
-  const interval = Math.max(1, roundInterval(((to - from) * 110) / width));
-  for (let tick = Math.ceil(from / interval); tick * interval <= to; tick++) {
-    const text = axis === "time" ? formatMoment(tick * interval, interval) : formatNumber(tick * interval || 0);
-    if (axis === "order" && tick < 0) continue;
-    paintBox(context, palette.border, Math.round(x(tick * interval)) - 1, 2, 1, 12);
-    if (x(tick * interval) + context.measureText(text).width < width - 4) paintLabel(context, palette.muted, [text], x(tick * interval) + 4, 9, 110);
-  }
-  if (!lane?.hasSteps(axis)) return;
-  const stride = axis === "time" ? lane.stepRows.stride : 1;
-  for (let step = lane.stepAt(from, axis); step < lane.steps.first + lane.stepCount; ) {
-    const [start, end] = lane.stepSpan(step, axis).map(x);
-    if (start > width) break;
-    const room = context.measureText(`step ${step}`).width + 10;
-    if (start >= 0) paintBox(context, palette.border, Math.round(start) - 1, 18, 1, height - 18);
-    if (start >= 0 || end > room) paintLabel(context, palette.text, [`step ${step}`], Math.max(start, 0) + 4, 26, room);
-    const free = start >= 0 || end > room ? Math.max(start, 0) + room : 0;
-    const covered = lane.stepAt(from + (free * (to - from)) / width, axis);
-    step = Math.max(step, covered) + stride;
-  }
-}

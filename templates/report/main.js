@@ -111,7 +111,6 @@ async function start() {
   const theme = h("button.quiet", { "aria-label": "Switch between light and dark", title: "Light or dark", onclick: toggleTheme }, "◐");
   fill(document.getElementById("tools"), searchBox, theme);
   document.body.append(tooltip.element);
-  if (!run.hasOrder) document.getElementById("views").before(noOrderNotice());
   readRoute();
   // An export log has nothing but what it logged outside any compile.
   const bare = !run.graphs.length && run.ranks.every((rank) => !rank.compiles);

@@ -9,12 +9,15 @@ function stepOverview(timeline) {
     const { lane, view } = timeline;
     const rows = lane.stepRows;
     const x = (step) => (width * (step - lane.steps.first)) / (rows.length * rows.stride);
-    const [left, right] = dragged ?? [x(lane.stepAt(view.from + (view.to - view.from) * 0.04, view.axis)), x(lane.stepAt(view.to - (view.to - view.from) * 0.04, view.axis) + rows.stride)];
-    paintBox(context, palette["accent-soft"], Math.min(left, width - 3), 0, Math.max(3, right - left), height);
-    paintBox(context, palette.accent, Math.min(left, width - 3), height - 2, Math.max(3, right - left), 2);
     const { bars, top } = stepBars(rows, width);
     scale.textContent = `${run.ranks.length > 1 ? `rank ${lane.rank.number}, ` : ""}up to ${formatDuration(top / rows.stride)}`;
-    paintStepBars(context, rows, bars, width / bars.length, height - 3, top);
+    paintStepBars(context, rows, bars, width / bars.length, height - 4, top);
+    const [left, right] = dragged ?? stepsInView(lane, view).map(x);
+    const frame = [Math.min(left, width - 3), 0, Math.max(3, right - left), height];
+    context.globalAlpha = frame[2] > 6 ? 0.12 : 0.8;
+    paintBox(context, palette.accent, ...frame);
+    context.globalAlpha = 1;
+    paintBox(context, palette.accent, frame[0], height - 2, frame[2], 2);
   });
 
   const rowAt = (offsetX) => {
@@ -50,6 +53,15 @@ function stepOverview(timeline) {
   return { element, redraw };
 }
 
+/** [first, end], in steps and parts of a step. */
+function stepsInView(lane, { axis, from, to }) {
+  return [from, to].map((position) => {
+    const step = lane.stepAt(position, axis);
+    const [start, end] = lane.stepSpan(step, axis);
+    return step + clamp((position - start) / (end - start || 1), 0, 1) * (axis === "time" ? lane.stepRows.stride : 1);
+  });
+}
+
 /** Which step each bar shows (the slowest, where they outnumber the pixels), and the time at the top of the chart. */
 function stepBars(rows, width) {
   if (rows.chart?.width === width) return rows.chart;
@@ -68,9 +80,9 @@ function stepBars(rows, width) {
 }
 
 function paintStepBars(context, rows, bars, pitch, height, top) {
-  const width = pitch > 4 ? Math.min(pitch - 2, 90) : pitch;
+  const width = pitch > 5 ? pitch - (pitch > 30 ? 4 : 1.5) : Math.ceil(pitch);
   bars.forEach((row, bar) => {
-    const left = bar * pitch + (pitch - width) / 2;
+    const left = Math.round(bar * pitch + Math.max(0, pitch - width) / 2);
     const total = rows.ends[row] - rows.starts[row];
     const cut = total > top;
     let bottom = height;

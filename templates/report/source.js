@@ -1,7 +1,7 @@
 // The Source view: the lines that the trace quotes, marked with the compiles, breaks and guards that come from them.
 
 const SOURCE_ORIGINS = { user: "Your code", library: "Libraries", torch: "PyTorch" };
-const MOST_MARKS_OF_A_KIND = 4;
+const MOST_MARKS = { compile: 4, resume: 4, ops: 1, guards: 1 };
 
 views.source = {
   title: "Source",
@@ -40,10 +40,9 @@ function sourceFiles(files, current) {
 
 function sourceRows([number, code, name, marks], before, ranks) {
   const entersFunction = name && name !== before?.[2];
-  const skips = before && before[0] < number - 1;
-  const text = code === null ? h("span.muted", "(not quoted)") : colouredLine(shortened(code, LONGEST_LINE), "python");
+  const text = code === null ? h("span.muted", { title: "The trace does not quote this line" }, "…") : colouredLine(shortened(code, LONGEST_LINE), "python");
   const row = h(number === routeNumber("source") ? "tr.marked" : "tr", h("th", number), h("td.mono", text), h("td", h("div.chips", sourceMarks(marks, ranks))));
-  return entersFunction || skips ? [h("tr.skip", h("th", "⋮"), h("td", { colspan: 2 }, entersFunction && `in ${name}`)), row] : [row];
+  return entersFunction ? [h("tr.function", h("td"), h("td", { colspan: 2 }, name)), row] : [row];
 }
 
 function sourceMarks(marks, ranks) {
@@ -61,8 +60,8 @@ function sourceMarks(marks, ranks) {
     return routeLink("a.event", target, eventBadge(kind), " ", h("span", { title: text }, shortened(text, 70)));
   };
   return [...Map.groupBy(marks, ([kind]) => kind).values()].map((alike) => {
-    const onclick = ({ target }) => target.replaceWith(...alike.slice(MOST_MARKS_OF_A_KIND).map(markLink));
-    const rest = alike.length - MOST_MARKS_OF_A_KIND;
-    return [alike.slice(0, MOST_MARKS_OF_A_KIND).map(markLink), rest > 0 && h("button.inline", { onclick }, `${rest} more`)];
+    const most = MOST_MARKS[alike[0][0]] ?? 2;
+    const onclick = ({ target }) => target.replaceWith(...alike.slice(most).map(markLink));
+    return [alike.slice(0, most).map(markLink), alike.length > most && h("button.inline", { onclick }, `+${alike.length - most}`)];
   });
 }

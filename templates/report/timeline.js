@@ -23,7 +23,7 @@ class Timeline {
 
   async mount(box) {
     this.lanes = new LaneList(this);
-    this.ruler = liveCanvas("canvas.ruler", { "aria-hidden": true }, (...frame) => paintRuler(...frame, this.view, this.lane));
+    this.ruler = liveCanvas("canvas.ruler", { "aria-hidden": true }, (context, width) => paintRuler(context, width, this.view, this.lane));
     this.overview = stepOverview(this);
     this.usual = h("div.usual");
     const axes = run.ranks.some((rank) => rank.timed) ? { time: "Time", order: "Order" } : { order: "Order" };
@@ -82,8 +82,7 @@ class Timeline {
     if (from !== null && to > from && axis === route.axis) return { axis, window: [from, to] };
     if (lane.holds(index)) return { axis, window: windowRound(lane, axis, index) };
     if (step !== null && lane.hasSteps(axis)) return { axis, window: stepsWindow(lane, axis, Math.floor(step) - 1, Math.floor(step) + 1) };
-    const spot = route.rank == null && run.spots.find(({ severity }) => severity === "error");
-    const opening = openingView(spot ? await loadLane(spot.rank) : lane);
+    const opening = await openingView(lane);
     if (!route.axis || opening.axis === axis) return opening;
     return { axis, window: onOtherAxis(lane, { axis: opening.axis, from: opening.window[0], to: opening.window[1] }) };
   }

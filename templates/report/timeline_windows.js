@@ -8,11 +8,18 @@ function padded([from, to], share = 0.015) {
   return [from - margin, to + margin];
 }
 
-/** A compile takes seconds and a step milliseconds, so the view opens on the last stretch of steps without one. */
-function openingView(lane) {
-  const spot = run.spots.find(({ severity }) => severity === "error") ?? {};
+/** The report opens on the place of its first finding about the run itself, if it has one. */
+async function openingView(lane) {
+  const spot = route.rank == null && run.spots.find(({ atRunTime }) => atRunTime);
+  if (!spot) return steadyView(lane);
+  const blamed = await loadLane(spot.rank);
+  const axis = blamed.times ? "time" : "order";
+  return { axis, window: windowRound(blamed, axis, spot.index) };
+}
+
+/** A compile takes seconds and a step milliseconds, so this shows steps without one. */
+function steadyView(lane) {
   if (!lane.times) return { axis: "order", window: windowRound(lane, "order", lane.offset, 20) };
-  if (spot.rank === lane.rank.number) return { axis: "time", window: windowRound(lane, "time", spot.index) };
   const [first, end] = steadyExecutions(lane);
   if (end - first < Math.min(4, lane.end - lane.offset) || lane.timeOf(first).duration === null) {
     return { axis: "order", window: padded([lane.offset, Math.min(lane.end, lane.offset + 40)]) };
@@ -50,7 +57,7 @@ function windowRound(lane, axis, index, reach) {
     if (span.index > index && span.index <= last) last = span.index - 1;
   }
   const [from, to] = [lane.timeNear(first), closedEnd(lane, last)];
-  const length = Math.max(to - from, 4 * (lane.graphAt(index).median ?? 0), 1e4);
+  const length = Math.max(to - from || 4 * lane.graphAt(index).median, 1e4);
   // Room for a bit of the compile that came just before, and of whatever never ended.
   const before = lane.spans.some((span) => span.index === index) ? 0.3 : 0.03;
   const after = last === lane.end - 1 && lane.ended === false ? 0.45 : 0.03;

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from graphtrace.report.html.secrets import Secrets
 
 _JSON_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
-_QUICK_PAST_BYTES = 4 << 20
+_LEVEL = 3  # twice as fast as the default, for a tenth more bytes
 
 
 class Blobs:
@@ -22,10 +22,10 @@ class Blobs:
         self.notes: list[str] = []  # what was left out, for the page to say
         self._deflated: dict[str, bytes] = {}
 
-    def add(self, data: bytes, name: str | None = None, level: int = 6) -> str:
+    def add(self, data: bytes, name: str | None = None) -> str:
         name = name or hashlib.sha1(data, usedforsecurity=False).hexdigest()[:16]
         if name not in self._deflated:
-            self._deflated[name] = zlib.compress(data, level if len(data) < _QUICK_PAST_BYTES else min(level, 3))
+            self._deflated[name] = zlib.compress(data, _LEVEL)
         return name
 
     def add_json(self, value: Any, name: str | None = None) -> str:
@@ -42,7 +42,7 @@ class Blobs:
             zigzag = ((signed << 1) ^ (signed >> 63)).astype("<u8")
             width = (int(zigzag.max(initial=0)).bit_length() + 7) // 8
             parts += [bytes([width]), zigzag.view(np.uint8).reshape(-1, 8)[:, :width].T.tobytes()]
-        return self.add(b"".join(parts), level=4)
+        return self.add(b"".join(parts))
 
     def json(self, value: Any) -> bytes:
         try:

@@ -8,7 +8,9 @@ from graphtrace.analyze.guards import guards_in
 from graphtrace.analyze.source import full_name, origin_of, quoted_frames
 from graphtrace.model import Compile, CompileEvent, Frame, Link, Specialization
 
-_QUOTED_CODE = re.compile(r"\s+# .*")
+# PyTorch ends a guard with a comment that quotes its line, and a finding quotes a line after its place.
+_QUOTED_CODE = re.compile(r"\s+# .*|(?<=\d), `.*?`(?=[,:] )")
+_KINDS_THAT_RECOMPILE = ("TENSOR_MATCH", "EQUALS_MATCH", "LENGTH_CHECK", "LAMBDA_GUARD", "SYMBOLIC_SHAPE_GUARD")
 
 
 def compile_label(compile: Compile) -> str:
@@ -52,12 +54,12 @@ def event_data(event: CompileEvent, code: bool) -> dict[str, Any]:
 
 
 def guards_data(compile: Compile) -> list[Any]:
-    """Guards from the user's own lines come first."""
+    """Guards on sizes and values come first, since those are the ones that fail; among them, the user's own."""
     files = {compile.filename or "", *(frame.filename for frame in quoted_frames(compile.dumps.values()))}
     guards = guards_in(compile.dumps)
     places = {frame: _guard_place(frame, files) for frame in {guard.location for guard in guards} if frame}
     rows = [(guard.kind, guard.expression, places[guard.location] if guard.location else None) for guard in guards]
-    return sorted(rows, key=lambda row: row[2] is None or row[2]["origin"] != "user")
+    return sorted(rows, key=lambda row: (row[0] not in _KINDS_THAT_RECOMPILE, not row[2] or row[2]["origin"] != "user"))
 
 
 def links_data(links: list[Link]) -> list[tuple[str, str]]:
@@ -75,7 +77,6 @@ def frame_data(frame: Frame, code: bool) -> dict[str, Any]:
 
 
 def without_code(text: str) -> str:
-    """PyTorch ends a guard with a comment that quotes its line."""
     return _QUOTED_CODE.sub("", text)
 
 

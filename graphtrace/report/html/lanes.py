@@ -133,9 +133,9 @@ class Lanes:
         if self._allowance:
             per = "step" if self._stride == 1 else f"{self._stride} steps"
             notes.append(
-                f"Past {TIMES_BUDGET:,} executions, times are summarised per {per} on {_text.ranks(self._allowance)}, "
-                "except round findings and at the start and the end. The order is exact. "
-                "--ranks and --steps A:B give any part in full."
+                f"A report holds the times of at most {TIMES_BUDGET:,} executions, so on "
+                f"{_text.ranks(self._allowance)} they are summarised per {per}, except round findings and at the "
+                "start and the end. The order is exact. --ranks and --steps A:B give any part in full."
             )
         elif self._stride > 1:
             notes.append(f"Step times are shown for {self._stride} steps at a time. --steps A:B gives single steps.")

@@ -28,7 +28,11 @@ def render_page(template: str, styles: Sequence[str] = (), scripts: Sequence[str
         "img-src data:; base-uri 'none'; form-action 'none'"
     )
     shared = {"style": Markup(style), "script": Markup(script), "policy": Markup(policy)}
-    return _environment().get_template(template).render(version=graphtrace.__version__, **shared, **context)
+    return render_fragment(template, version=graphtrace.__version__, **shared, **context)
+
+
+def render_fragment(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(context)
 
 
 def _joined(names: Sequence[str]) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -48,7 +47,7 @@ def report_parts(
     checks = {"checked": diagnosis.checked, "notChecked": diagnosis.not_checked}
     blobs.add_json(_run(scope, table, blobs, drawn, code) | checks | {"graphs": graph_rows}, "run")
     visible = {
-        "title": trace.script or (os.path.basename(trace.files[0]) if len(trace.files) == 1 else "Trace"),
+        "title": run_data.title(trace),
         "facts": run_data.headline(scope),
         "findings": [run_data.finding_data(finding, scope, code) for finding in diagnosis.findings],
         "checked": diagnosis.checked,
@@ -62,7 +61,7 @@ def report_parts(
         styles=_assets("*.css"),
         scripts=[*_assets("core/*.js"), *_assets("*.js")],
         trace=trace,
-        has_order=any(rank.order_source for rank in scope.ranks.values()),
+        has_order=scope.has_order,
         **blobs.secrets.mask_strings(visible),
     )
     head, end, tail = page.encode(errors="backslashreplace").rpartition(b"</body>")
@@ -82,7 +81,7 @@ def _run(scope: Scope, table: GraphTable, blobs: Blobs, drawn: dict[Graph, Any],
         "namedRanks": scope.named_ranks,
         "spots": run_data.spots(scope),
         "missingRanks": scope.trace.missing_ranks,
-        "hasOrder": any(rank.order_source for rank in scope.ranks.values()),
+        "hasOrder": scope.has_order,
         "hasSteps": any(scope.window(rank).steps for rank in scope.ranks.values()),
         "someSteps": scope.steps is not None,
         "hasDumps": code,
@@ -102,7 +101,11 @@ def _run(scope: Scope, table: GraphTable, blobs: Blobs, drawn: dict[Graph, Any],
 
 
 def _add_pictures(scope: Scope, table: GraphTable, blobs: Blobs, draw: bool, bench: Results | None) -> dict[Graph, Any]:
-    return {}
+    from graphtrace.draw.selection import call_counts
+    from graphtrace.report.html.pictures import add_pictures
+
+    graphs = [graph for rank in scope.complete for graph in rank.graphs]
+    return add_pictures(graphs, call_counts(scope.complete), blobs, draw=draw, bench=bench)
 
 
 def _load_bench(files: list[str]) -> Results | None:

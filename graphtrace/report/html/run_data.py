@@ -9,8 +9,9 @@ from urllib.parse import urlencode
 
 from graphtrace import _text
 from graphtrace.analyze.finding import Finding
+from graphtrace.analyze.identity import base_name
 from graphtrace.analyze.source import known_source
-from graphtrace.model import Rank
+from graphtrace.model import Frame, Rank, Trace
 from graphtrace.report.html.compile_data import without_code
 from graphtrace.report.html.graph_table import GraphRow, GraphTable
 from graphtrace.report.html.rank_data import graph_outline
@@ -20,9 +21,16 @@ if TYPE_CHECKING:
     from graphtrace.replay.results import Results
 
 _ORDER_NOTES = {
-    "pytorch": "The order on {} is PyTorch's own record: it has no times, and cache hits leave its ids wrong or unknown.",
+    "pytorch": "The order on {} is PyTorch's own record: it has no times, and cache hits spoil its ids.",
     "single-records": "The order on {} comes from PyTorch's first records: starts to the millisecond, and no ends.",
 }
+
+
+def title(trace: Trace) -> str:
+    """Only our own records name the script. Else the file of the first compiled function is the best hint."""
+    files = (compile.filename for rank in trace.ranks.values() for compile in rank.compiles if compile.filename)
+    own = next((file for file in files if not Frame(file, None).in_library), None)
+    return trace.script or base_name(own or next(iter(trace.files), None)) or "Trace"
 
 
 def headline(scope: Scope) -> list[str]:
@@ -30,13 +38,13 @@ def headline(scope: Scope) -> list[str]:
     ranks = len(trace.ranks)
     size = ranks + len(trace.missing_ranks)
     steps = max(map(len, scope.analysis.steps.values()), default=0)
+    compiles = max((len(rank.compiles) for rank in trace.ranks.values()), default=0)
     executions = sum(len(rank.executions) for rank in trace.ranks.values())
     facts = [
         _text.count(ranks, "rank") if size == ranks else f"{ranks:,} of {size:,} ranks",
         steps and _text.count(steps, "step"),
         executions and _text.count(executions, "execution"),
-        not executions
-        and _text.count(max((len(rank.compiles) for rank in trace.ranks.values()), default=0), "compile"),
+        compiles and not executions and _text.count(compiles, "compile"),
         trace.duration_ns and _text.duration(trace.duration_ns),
         trace.torch_version and f"torch {trace.torch_version}",
     ]
@@ -84,12 +92,15 @@ def _finding_link(finding: Finding, scope: Scope) -> str | None:
 
 def spots(scope: Scope) -> list[dict[str, Any]]:
     """The executions that errors and warnings point at, most important first."""
-    return [
-        {"rank": finding.spot.rank, "index": finding.spot.index, "severity": finding.severity, "kind": finding.kind}
-        for finding in scope.findings
-        if finding.severity != "info" and finding.spot and finding.spot.rank in scope.ranks
-        if finding.spot.index is not None and finding.spot.index in scope.window(scope.ranks[finding.spot.rank]).indexes
-    ]
+    found = []
+    for finding in scope.findings:
+        spot = finding.spot
+        if finding.severity == "info" or spot is None or spot.index is None or spot.rank not in scope.ranks:
+            continue
+        if spot.index in scope.window(scope.ranks[spot.rank]).indexes:
+            place = {"rank": spot.rank, "index": spot.index, "atRunTime": spot.compile is None}
+            found.append(place | {"severity": finding.severity, "kind": finding.kind})
+    return found
 
 
 def graph_row(row: GraphRow, table: GraphTable, bench: Results | None) -> dict[str, Any]:

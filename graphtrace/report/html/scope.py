@@ -23,13 +23,18 @@ class Window:
 
 class Scope:
     def __init__(
-        self, analysis: Analysis, findings: list[Finding], ranks: Iterable[int] | None, steps: slice | None
+        self,
+        analysis: Analysis,
+        findings: list[Finding],
+        ranks: Iterable[int] | None = None,
+        steps: slice | None = None,
     ) -> None:
         self.analysis = analysis
         self.trace = analysis.trace
         self.findings = findings
         self.origin_ns = self.trace.start_ns or 0
         self.ranks = self._chosen_ranks(ranks)
+        self.has_order = any(rank.order_source for rank in self.ranks.values())
         self.steps = None if steps is None else self._chosen_steps(steps)
 
     def window(self, rank: Rank) -> Window:

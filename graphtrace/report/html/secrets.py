@@ -2,13 +2,18 @@
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
 import orjson
 
 MASK = b"<masked>"
 
-_HINTS = b"TOKEN SECRET PASS PWD _PAT KEY CRED AUTH COOKIE SIGNATURE :// os.environ[".split()
+# Every secret name holds one of these words. Looking for a fixed word is many times faster than `_ASSIGNMENT`.
+_HINTS = {
+    word: re.compile(word + rb"""\w{0,80}(\\{0,7}['"]\]?)? ?(=|: ?\\{0,7}['"])""")
+    for word in b"TOKEN SECRET PASS PWD _PAT KEY CRED AUTH COOKIE SIGNATURE".split()
+} | {b"://": re.compile(rb"://[^\s/@]{1,700}@"), b"os.environ[": re.compile(rb"os\.environ\[.\w*[a-z]")}
 _SECRET_NAME = re.compile(
     rb"TOKEN(?!S|IZ)|SECRET|PASS(WORD|WD|PHRASE)|_(PASS|PWD|PAT)$|KEYS?$|(API|ACCESS|PRIVATE)_?KEY"
     rb"|CREDENTIAL|CREDS|AUTH(?!OR(?!IZ))|COOKIE|SIGNATURE",
@@ -49,40 +54,41 @@ class Secrets:
                 self._remember(credentials)
 
     def suspects(self, data: bytes) -> bool:
-        """A quick test; if it fails, `mask` changes nothing."""
-        return bool(self._hints(data))
+        """A quick test; if it fails, there is nothing to mask."""
+        return self._detector(data) is not None
 
-    def mask(self, data: bytes) -> bytes:
-        if not self.suspects(data):
-            return data
-        for value in self._values:
-            data = data.replace(value, MASK)
-        data = _ENVIRON_LINE.sub(_mask_environ_line, data)
-        return _URL_PASSWORD.sub(rb"\1" + MASK, _ASSIGNMENT.sub(_mask_assignment, data))
-
-    def mask_each(self, pieces: list[bytes]) -> list[bytes]:
-        hints = self._hints(b"\n".join(pieces))
-        if not hints:
-            return pieces
-        has_hint = re.compile(b"|".join(map(re.escape, hints))).search
-        return [self.mask(piece) if has_hint(piece) else piece for piece in pieces]
+    def mask_pieces(self, pieces: list[bytes]) -> list[bytes]:
+        suspect = self._detector(b"\n".join(pieces))
+        return [self._mask(piece) if suspect(piece) else piece for piece in pieces] if suspect else pieces
 
     def mask_strings(self, value: Any) -> Any:
-        """The same for every string in plain data."""
+        """A copy of plain data with every string masked."""
         if isinstance(value, str):
-            return self.mask(value.encode(errors="backslashreplace")).decode(errors="replace")
+            data = value.encode(errors="backslashreplace")
+            return self._mask(data).decode(errors="replace") if self.suspects(data) else value
         if isinstance(value, dict):
             return {key: self._mask_item(key, item) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [self.mask_strings(item) for item in value]
         return value
 
-    def _hints(self, data: bytes) -> list[bytes]:
-        return [hint for hint in (*_HINTS, *self._values) if hint in data] if self.enabled else []
-
-    def _mask_item(self, key: Any, item: Any) -> Any:
-        named = self.enabled and isinstance(key, str) and key.isupper() and key.isascii() and isinstance(item, str)
+    def _mask_item(self, key: str, item: Any) -> Any:
+        named = self.enabled and isinstance(item, str) and key.isupper() and key.isascii()
         return MASK.decode() if named and _SECRET_NAME.search(key.encode()) else self.mask_strings(item)
+
+    def _detector(self, data: bytes) -> Callable[[bytes], object] | None:
+        """A search for just those signs of a secret that `data` has."""
+        if not self.enabled:
+            return None
+        signs = [hint.pattern for word, hint in _HINTS.items() if word in data and hint.search(data)]
+        signs += [re.escape(value) for value in self._values if value in data]
+        return re.compile(b"|".join(signs)).search if signs else None
+
+    def _mask(self, data: bytes) -> bytes:
+        for value in self._values:
+            data = data.replace(value, MASK)
+        data = _ENVIRON_LINE.sub(_mask_environ_line, data)
+        return _URL_PASSWORD.sub(rb"\1" + MASK, _ASSIGNMENT.sub(_mask_assignment, data))
 
     def _remember(self, literal: bytes) -> None:
         plain = re.sub(rb"\\(.)", lambda escape: b"\n" if escape[1] == b"n" else escape[1], literal)

@@ -51,7 +51,7 @@ class _Pack:
     def encode(self, blobs: Blobs) -> bytes:
         """As 32-bit numbers: the count of texts, the first slice of each and the count of slices, then each slice's
         start (less the end of the one before) and length. Then the pieces."""
-        pieces = blobs.secrets.mask_each(list(self._piece_numbers))
+        pieces = blobs.secrets.mask_pieces(list(self._piece_numbers))
         offsets = np.cumsum([0, *map(len, pieces)]) + np.arange(len(pieces) + 1) * len(self._separator)
         numbers = np.concatenate(self._texts)
         bounds = np.cumsum([0, *map(len, self._texts)])

@@ -59,7 +59,7 @@ function paintLabel(context, colour, texts, x, y, room) {
   const fits = (text) => context.measureText(text).width <= room;
   const last = shortened(texts.at(-1), 200);
   const cut = () => firstIndex(last.length, (length) => !fits(`${last.slice(0, length + 1)}…`));
-  const text = texts.find((each) => each.length < room && fits(each)) ?? (cut() > 2 ? `${last.slice(0, cut())}…` : "");
+  const text = texts.find((each) => each.length < room && fits(each)) ?? (cut() > 4 ? `${last.slice(0, cut())}…` : "");
   context.fillStyle = colour;
   context.fillText(text, x, y);
 }

@@ -63,10 +63,3 @@ function loggedLink([name, url]) {
   if (!/^https?:\/\//i.test(url)) return h("li", `${name}: `, h("code", url));
   return h("li", `${name}: `, h("a", { href: url, target: "_blank", rel: "noopener noreferrer" }, url));
 }
-
-function noOrderNotice() {
-  const text =
-    "This log has no execution order, so there is no timeline. To record one, install graphtrace where the job runs " +
-    "and run it again:";
-  return notice(text, "TORCH_TRACE=/tmp/t python train.py");
-}
