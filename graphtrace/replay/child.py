@@ -90,6 +90,7 @@ class Child:
     def _await_reply(self, stage: str, seconds: float, on_stage: Callable[[str], None]) -> dict[str, Any]:
         assert self._process
         deadline = time.monotonic() + seconds
+        printed_before = (self._folder / "output").stat().st_size
         while time.monotonic() < deadline:
             try:
                 line = self._replies.get(timeout=0.2)
@@ -99,7 +100,7 @@ class Child:
                     continue
                 ending = _ending(self._process.returncode)
                 self.stop()
-                raise ChildLost(f"{ending} while {stage}{self._last_words()}") from None
+                raise ChildLost(f"{ending} while {stage}{self._last_words(printed_before)}") from None
             reply: dict[str, Any] = json.loads(line)
             if "stage" not in reply:
                 return reply
@@ -107,9 +108,9 @@ class Child:
         self.stop()
         raise ChildLost(f"timed out after {seconds:g} s while {stage}")
 
-    def _last_words(self) -> str:
+    def _last_words(self, start: int) -> str:
         with open(self._folder / "output", "rb") as output:
-            output.seek(max(output.seek(0, os.SEEK_END) - 2000, 0))
+            output.seek(max(output.seek(0, os.SEEK_END) - 2000, start))
             lines = output.read().decode(errors="replace").strip().splitlines()
         return f"; its last output: {lines[-1].strip()[:200]}" if lines else ""
 

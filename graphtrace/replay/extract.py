@@ -1,14 +1,13 @@
 """Dumps and standalone scripts as files."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from graphtrace._output import file_stem, open_output
 from graphtrace._text import count
 from graphtrace.draw.selection import DistinctGraph
-from graphtrace.model import Trace, TraceError
+from graphtrace.model import Graph, Trace, TraceError
 from graphtrace.replay.cases import graphs_of, whole_program
 from graphtrace.replay.circumstances import without_environment
 from graphtrace.replay.kernel_cases import kernel_cases
@@ -36,10 +35,13 @@ def extract_to(
     made_with = f", recorded with torch {trace.torch_version}" if trace.torch_version else ""
     cases = kernel_cases(trace, pattern, warn, ignore_shapes=False) if kernels else []
     graphs: list[DistinctGraph] = []
-    # The filter may name kernels alone.
-    with suppress(*[TraceError] * bool(cases)):
+    failed = _failed_graphs(trace, pattern)
+    try:
         graphs = graphs_of(trace, pattern)
-    for distinct in graphs:
+    except TraceError:
+        if not cases and not failed:
+            raise
+    for distinct in graphs + failed:
         title = f"{distinct.graph.label}, {distinct.graph.kind} graph"
         yield from write_script(folder / f"{distinct.stem}.py", partial(whole_program, distinct, trace), title)
         for kind, dump in distinct.graph.dumps.items():
@@ -52,3 +54,15 @@ def extract_to(
         name = f"{number:0{len(str(len(cases)))}}_{file_stem(case.name.partition(' ')[0])}.py"
         title = f"{case.name} of {case.graph}, standing for {count(case.count, 'kernel call')}"
         yield from write_script(folder / "kernels" / name, case.program, title)
+
+
+def _failed_graphs(trace: Trace, pattern: str | None) -> list[DistinctGraph]:
+    """Those that Inductor failed on never became graphs of the trace, but a bug report needs them most."""
+    found: dict[str, DistinctGraph] = {}
+    for compile_ in (entry for rank in trace.ranks.values() for entry in rank.compiles):
+        if compile_.status == "failed" and "runnable" in compile_.dumps and not compile_.graphs:
+            kind = "forward" if "joint_graph" in compile_.dumps else "inference"
+            graph = Graph("failed", compile_.compile_id, kind, compile_.function, dumps=compile_.dumps)
+            stem = f"{file_stem(graph.label)}_{file_stem(str(graph.compile_id).replace('/', '-'))}_failed"
+            found.setdefault(stem, DistinctGraph([graph], calls=0, stem=stem))
+    return [distinct for stem, distinct in found.items() if (pattern or "").lower() in stem.lower()]

@@ -60,7 +60,8 @@ class Origin:
 
     def _annotated_runnable(self) -> FxGraph:
         """The dump has neither types nor, in most releases, subgraphs."""
-        graph = parse_graph(self.runnable)
+        # Where it has subgraphs, their classes come first.
+        graph = parse_graph(self.runnable[max(self.runnable.find("\nclass Repro("), 0) :])
         for node in graph.nodes.values():
             if node.kind in ("placeholder", "get_attr"):
                 twin = self.annotated.nodes.get(node.name)

@@ -12,7 +12,7 @@ from graphtrace.ir.calls import KernelCall
 from graphtrace.ir.fx import FxGraph, Node
 from graphtrace.ir.kernels import KernelMap
 from graphtrace.ir.ops import base_of, is_view, works_on_tensors
-from graphtrace.ir.values import Ref, TensorType, format_arguments, refs_in
+from graphtrace.ir.values import Ref, TensorType, format_arguments, format_value, refs_in
 from graphtrace.replay.sizes import Size, evaluate
 
 # Their integer arguments, from this position on, are sizes or places.
@@ -43,13 +43,18 @@ class Slicer:
         ops = [node for node in call.nodes if works_on_tensors(node) and node.op != "inductor_lookup_seed"]
         held = {node.name for node in ops if call in self.holders[node]}
         if not held:
-            return _copies(call, self.graph) if call.nodes else None
+            return _copies(call) if call.nodes else None
         results = [name for node in ops if node.name in held for name in self._results(node, held, call)]
-        inside = held | self._views_inside(held, results)
+        # A template, such as flex attention, has subgraphs inlined.
+        used = (self.graph.nodes[name] for op in held for name in self.graph.nodes[op].inputs)
+        inlined = [node for node in used if node.kind == "get_attr" and node.target in self.graph.subgraphs]
+        inside = held | self._views_inside(held, results) | {node.name for node in inlined}
         body = sorted((self.graph.nodes[name] for name in inside), key=lambda node: node.line)
         inputs = [self.graph.nodes[name] for node in body for name in node.inputs if name not in inside]
         placeholders = [replace(node, kind="placeholder", args=(), kwargs={}) for node in inputs]
-        return FxGraph(call.name, {node.name: node for node in placeholders + body}, tuple(map(Ref, results)))
+        nodes = {node.name: node for node in placeholders + body}
+        subgraphs = {node.target: self.graph.subgraphs[node.target] for node in inlined}
+        return FxGraph(call.name, nodes, tuple(map(Ref, results)), subgraphs)
 
     def _base(self, name: str) -> str:
         """A part of a tuple is a value of its own."""
@@ -99,7 +104,7 @@ class Slicer:
         return views
 
 
-def _copies(call: KernelCall, graph: FxGraph) -> FxGraph | None:
+def _copies(call: KernelCall) -> FxGraph | None:
     """A kernel with no op of its own copies values into the layout that an extern call or the caller needs."""
     tensors = (node.tensor for node in call.nodes)
     device = next((tensor.device for tensor in tensors if tensor and tensor.device), None)
@@ -129,10 +134,12 @@ def signature(graph: FxGraph, hints: Mapping[str, int], ignore_shapes: bool = Fa
     for node in graph.nodes.values():
         if node.kind == "placeholder":
             lines.append(_input_type(node, hints, ignore_shapes))
+        elif node.target in graph.subgraphs:
+            lines.append(signature(graph.subgraphs[node.target], hints, ignore_shapes))
         else:
             args = _without_sizes(node) if ignore_shapes else node.args
             lines.append(f"{node.target}({format_arguments(args, node.kwargs, numbers.__getitem__)})")
-    lines.append(format_arguments(graph.outputs, {}, numbers.__getitem__))
+    lines.append(format_value(graph.outputs, numbers.__getitem__))
     return _DEVICE_INDEX.sub(")", "\n".join(lines))
 
 

@@ -64,9 +64,20 @@ def _expression(node: Node, owner: str, graph: FxGraph, device: str) -> str:
     if "triton_kernel_wrapper" in node.target:
         raise CannotReplay("the graph calls a hand-written Triton kernel, which only its runnable dump holds")
     args, kwargs = _checked(node.args, device), _checked_keywords(node.kwargs, device)
+    if node.target.endswith("_scatter_upon_const_tensor"):
+        return _one_hot(kwargs)
     if node.target == "operator.getitem" and len(args) == 2:
         return f"{format_value(args[0])}[{format_value(args[1])}]"
     return f"{_function(node.target)}({format_arguments(args, kwargs)})"
+
+
+def _one_hot(kwargs: dict[str, Any]) -> str:
+    """In torch 2.8, the backward of cross entropy holds a function that only Inductor can run."""
+    text = defaultdict(str, {key: format_value(value) for key, value in kwargs.items()})
+    return (
+        "torch.full({shape}, {background_val}, dtype={dtype}, device=DEVICE).masked_fill({selector} == "
+        "torch.arange({shape}[{dim}], device=DEVICE).view(-1, *[1] * (len({shape}[{dim}:]) - 1)), {val})"
+    ).format_map(text)
 
 
 def _function(target: str) -> str:

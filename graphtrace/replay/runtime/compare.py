@@ -12,7 +12,7 @@ from graphtrace.replay.runtime.inputs import Arguments
 
 TOLERANCES = {torch.float64: 1e-9, torch.float32: 1e-4, torch.float16: 2e-3}
 COARSE_TOLERANCE = 2e-2
-# Rounding can tip a comparison or an argmax the other way, for about this share of the elements.
+# Rounding can tip a comparison or an argmax the other way, for about this share of the elements in float32.
 TIPPED_SHARE = 1e-5
 
 
@@ -49,11 +49,22 @@ def typical_size(values: torch.Tensor) -> float:
 
 
 class InDouble(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
-    def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
-        def widen(value: Any) -> Any:
-            return torch.float64 if isinstance(value, torch.dtype) and value.is_floating_point else value
+    def __init__(self) -> None:
+        super().__init__()
+        self.widened: set[torch.dtype] = set()
 
-        return function(*tree_map(widen, args), **tree_map(widen, kwargs or {}))
+    def run(self, runner: Runner, values: list[Any]) -> Any:
+        with self:
+            return runner(values)
+
+    def widen(self, value: Any) -> Any:
+        if isinstance(value, torch.dtype) and value.is_floating_point:
+            self.widened.add(value)
+            return torch.float64
+        return value
+
+    def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return function(*tree_map(self.widen, args), **tree_map(self.widen, kwargs or {}))
 
 
 class Reference:
@@ -62,6 +73,7 @@ class Reference:
     def __init__(self, eager: Runner, arguments: Arguments, undefined: list[int]) -> None:
         self.eager, self.arguments = eager, arguments
         self.observe: Callable[..., dict[str, Any]] = functools.partial(observe, undefined=undefined)
+        self._in_double = InDouble()
         before = self._random_state()
         self.expected = self.observe(eager, arguments)
         self.is_random = not torch.equal(before, self._random_state())
@@ -89,18 +101,28 @@ class Reference:
         again = self._pick(name, self._repeated)
         if again.shape != expected.shape or outliers(again, expected):
             return None, f"eager's own {name} differs from call to call"
-        exact = self._pick(name, self._exact) if self._exact else None
-        if exact is not None and exact.shape == expected.shape:
-            # Both round. The compiled graph is right if it is about as near to a float64 run as eager is.
-            error = (as_real(expected) - as_real(exact)).abs().nan_to_num(0, 0, 0)
-            allowed = TIPPED_SHARE * expected.numel() + 3 * outliers(expected, exact, 4 * float(error.max()))
-            if outliers(actual, exact, 4 * float(error.max())) <= allowed:
-                if float(error.median()) > 0.1 * typical_size(as_real(exact)):
-                    return None, f"rounding errors swamp {name}, in eager too"
-                return True, ""
+        if verdict := self._judge_in_double(name, actual, expected):
+            return verdict
         gap = float((as_real(actual) - as_real(expected)).abs().nan_to_num(0, torch.inf).max())
         size = f"by up to {gap:.3g}" if gap else "which are NaN"
         return False, f"{name} differs in {wrong:,} of {expected.numel():,} elements, {size}"
+
+    def _judge_in_double(self, name: str, actual: Any, expected: Any) -> tuple[bool | None, str] | None:
+        """Both round. The compiled graph is right if it is about as near to a float64 run as eager is."""
+        exact = self._pick(name, self._exact) if self._exact else None
+        if exact is None or exact.shape != expected.shape:
+            return None
+        error = (as_real(expected) - as_real(exact)).abs().nan_to_num(0, 0, 0)
+        allowed = TIPPED_SHARE * expected.numel()
+        if not (expected.is_floating_point() or expected.is_complex()):
+            allowed += 3 * outliers(expected, exact)
+            if any(dtype.itemsize < 4 for dtype in self._in_double.widened):
+                allowed += min(COARSE_TOLERANCE * expected.numel() + 1, expected.numel() // 10)
+        if outliers(actual, exact, slack=4 * float(error.max())) > allowed:
+            return None
+        if float(error.median()) > 0.1 * typical_size(as_real(exact)):
+            return None, f"rounding errors swamp {name}, in eager too"
+        return True, ""
 
     def _pick(self, name: str, seen: dict[str, Any]) -> Any:
         kind, position = name.split()
@@ -113,15 +135,13 @@ class Reference:
     @functools.cached_property
     def _exact(self) -> dict[str, Any]:
         arguments = self.arguments
-        if not any(tensor.is_floating_point() for tensor in arguments.initial.values()):
+        float_types = {tensor.dtype for tensor in arguments.initial.values() if tensor.is_floating_point()}
+        if not float_types:
             return {}
-
-        def in_double(values: list[Any]) -> Any:
-            with InDouble():
-                return self.eager(values)
-
+        self._in_double.widened |= float_types
         try:
-            return self.observe(in_double, Arguments(arguments.specs, arguments.device, arguments.plain, double=True))
+            doubled = Arguments(arguments.specs, arguments.device, arguments.plain, double=True)
+            return self.observe(functools.partial(self._in_double.run, self.eager), doubled)
         except Exception:  # Not every op takes float64.
             return {}
 
