@@ -23,7 +23,7 @@ GESTURE = """async ([gesture, frames]) => {
   for (let frame = 0; frame < frames; frame++) {
     const way = frame < frames / 2 ? -1 : 1;
     const delta = gesture === "zoom" ? { deltaY: 25 * way } : { deltaX: 4 * way };
-    canvas.dispatchEvent(new WheelEvent("wheel", { ...delta, clientX: left + width * 0.7, clientY: top + 9, cancelable: true }));
+    canvas.dispatchEvent(new WheelEvent("wheel", { ...delta, clientX: left + width * 0.7, clientY: top + 9 }));
     times.push(await nextFrame());
   }
   return times.slice(1).map((time, frame) => time - times[frame]);

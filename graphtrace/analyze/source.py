@@ -113,8 +113,11 @@ class _Source:
             self._mark(event.location, name, SourceMark(event.kind, event.reason, rank, position))
 
     def _add_guards(self, compile: Compile, rank: int, position: int) -> None:
-        for frame, number in Counter(guard.location for guard in guards_in(compile.dumps)).items():
-            if frame and (filename := full_name(frame.filename, self.files)):
+        frames = [guard.location for guard in guards_in(compile.dumps) if guard.location]
+        counts = Counter((frame.filename, frame.line) for frame in frames)
+        for frame in dict.fromkeys(frames):
+            if filename := full_name(frame.filename, self.files):
+                number = counts[frame.filename, frame.line]
                 place = Frame(filename, frame.line, frame.function, frame.code)
                 self._mark(place, str(compile.compile_id), SourceMark("guards", str(number), rank, position))
 

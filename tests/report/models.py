@@ -27,7 +27,7 @@ def dump(kind, text, language="python", **fields):
 
 
 def training_rank(number=0, steps=10, skip=None, late_from=None, device="cpu"):
-    """Runs STEP `steps` times. `skip` is an execution to leave out; from step `late_from`, each step starts 20 ms late."""
+    """`skip` is an execution to leave out. From step `late_from` on, each step starts 20 ms late."""
     compiles, graphs = {}, []
     for position, (function, kind) in enumerate(STEP):
         if function not in compiles:

@@ -18,7 +18,8 @@ TREE_GUARD_MANAGER:
 | | +- TENSOR_MATCH: check_tensor(L['x'], Tensor, DispatchKeySet(CUDA, BackendSelect), torch.float16, device=1, \
 requires_grad=True, size=[None, 16], stride=[16, 1])  # y = f(x)  # a comment  # ome/me/train.py:12 in forward
 | | +- NO_TENSOR_ALIASING
-| | +- TYPE_MATCH: ___check_type_id(L['self']._modules['fc'], 94), type=<class 'Linear'>  # m.py:3 in f (HINT: type Linear)
+| | +- TYPE_MATCH: ___check_type_id(L['self']._modules['fc'], 94), type=<class 'Linear'>  \
+# m.py:3 in f (HINT: type Linear)
 +- LAMBDA_GUARD: 2 <= L['x'].size()[0]  # y = f(x)  # ome/me/train.py:12 in forward (user code shown is first use)
 """
 

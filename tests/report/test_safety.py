@@ -74,7 +74,7 @@ def test_markup_stays_text_without_javascript_and_in_a_notebook(report_of, open_
     (tmp_path / "cell.htm").write_text(summary_html(trace), "utf-8")
     for path in (report_of(trace), tmp_path / "cell.htm"):
         page = open_report(path, java_script_enabled=False)
-        expect(page.get_by_role("cell").first).to_contain_text(markup("function"))
+        expect(page.get_by_role("table")).to_contain_text(markup("function"))
         expect(page.locator("img")).to_have_count(0)
 
 

@@ -27,12 +27,12 @@ def render(
     `steps` choose a part of the run. `bench` names files that `graphtrace bench -o` wrote.
     """
     from graphtrace._output import open_output, refuse_inputs
-    from graphtrace.report.html.report import report_parts
+    from graphtrace.report.html.report import Options, Report
 
     results = [os.fspath(file) for file in ([bench] if isinstance(bench, str | os.PathLike) else bench)]
     inputs = [*trace.files, *results]
     refuse_inputs(path, inputs)
     chosen_steps = None if steps is None else slice(steps.start, steps.stop)
-    parts = report_parts(trace, dumps, pictures, ranks, chosen_steps, results, mask_secrets)
+    parts = Report(trace, Options(dumps, pictures, ranks, chosen_steps, results, mask_secrets)).parts()
     with open_output(path, inputs) as output:
         output.writelines(parts)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -24,88 +25,90 @@ if TYPE_CHECKING:
     from graphtrace.replay.results import Results
 
 
-def report_parts(
-    trace: Trace,
-    code: bool,
-    pictures: bool,
-    ranks: Iterable[int] | None,
-    steps: slice | None,
-    bench_files: list[str],
-    mask_secrets: bool,
-) -> Iterable[bytes]:
-    bench = _load_bench(bench_files)
-    analysis = Analysis(trace)
-    diagnosis = diagnose_analysis(analysis)
-    scope = Scope(analysis, diagnosis.findings, ranks, steps)
-    blobs = Blobs(Secrets(mask_secrets))
-    dump_data.learn_secrets(scope.complete, blobs)
-    table = GraphTable(scope)
-    graph_rows = [run_data.graph_row(row, table, bench) for row in table.rows]
-    drawn = _add_pictures(scope, table, blobs, pictures, bench) if code else {}
-    if bench and not any("bench" in row for row in graph_rows) and not drawn:
-        blobs.notes.append("No graph of this trace is in the --bench results.")
-    checks = {"checked": diagnosis.checked, "notChecked": diagnosis.not_checked}
-    blobs.add_json(_run(scope, table, blobs, drawn, code) | checks | {"graphs": graph_rows}, "run")
-    visible = {
-        "title": run_data.title(trace),
-        "facts": run_data.headline(scope),
-        "findings": [run_data.finding_data(finding, scope, code) for finding in diagnosis.findings],
-        "checked": diagnosis.checked,
-        "not_checked": diagnosis.not_checked,
-        "problems": [str(problem) for problem in trace.problems],
-        "selection": run_data.selection_note(scope),
-        "graphs": graph_rows,
-    }
-    page = render_page(
-        "report/page.html",
-        styles=_assets("*.css"),
-        scripts=[*_assets("core/*.js"), *_assets("*.js")],
-        trace=trace,
-        has_order=scope.has_order,
-        **blobs.secrets.mask_strings(visible),
-    )
-    head, end, tail = page.encode(errors="backslashreplace").rpartition(b"</body>")
-    return chain([head], blobs.elements(), [end, tail])
+@dataclass(frozen=True)
+class Options:
+    code: bool  # whether the model's code may be in the report
+    pictures: bool
+    ranks: Iterable[int] | None
+    steps: slice | None
+    bench_files: list[str]
+    mask_secrets: bool
 
 
-def _run(scope: Scope, table: GraphTable, blobs: Blobs, drawn: dict[Graph, Any], code: bool) -> dict[str, Any]:
-    lanes = Lanes(scope, blobs)
-    stored = dump_data.store_dumps(scope.complete, blobs) if code else {}
-    rank_data = RankData(scope, blobs, table, lanes, stored, drawn, code)
-    events = event_rows(scope.by_priority, table, code)
-    heat = heat_map(scope)
-    return {
-        "ranks": [run_data.rank_entry(rank, scope, blobs.add_json(rank_data(rank))) for rank in scope.ranks.values()],
-        "firstRank": scope.by_priority[0].number,
-        "groups": scope.groups,
-        "namedRanks": scope.named_ranks,
-        "spots": run_data.spots(scope),
-        "missingRanks": scope.trace.missing_ranks,
-        "hasOrder": scope.has_order,
-        "hasSteps": any(scope.window(rank).steps for rank in scope.ranks.values()),
-        "someSteps": scope.steps is not None,
-        "hasDumps": code,
-        "masksSecrets": blobs.secrets.enabled,
-        "dumpTitles": dump_data.TITLES,
-        "started": run_data.started(scope),
-        "torch": scope.trace.torch_version,
-        "script": scope.trace.script,
-        "eventCount": len(events),
-        "events": blobs.add_json(events),
-        "source": blobs.add_json(run_data.source_data(scope)) if code else None,
-        "heatMap": heat and blobs.add_json(heat),
-        "problems": [(each.cause, each.message, each.file, each.line, each.count) for each in scope.trace.problems],
-        "timelineNotes": [*run_data.recording_notes(scope), *lanes.notes],
-        "notes": [*run_data.size_notes(scope, code), *blobs.notes],
-    }
+class Report:
+    def __init__(self, trace: Trace, options: Options) -> None:
+        self._options = options
+        self._bench = _load_bench(options.bench_files)
+        analysis = Analysis(trace)
+        self._diagnosis = diagnose_analysis(analysis)
+        self._scope = Scope(analysis, self._diagnosis.findings, options.ranks, options.steps)
+        self._blobs = Blobs(Secrets(options.mask_secrets))
+        dump_data.learn_secrets(self._scope.complete, self._blobs)
+        self._table = GraphTable(self._scope)
+        self._graph_rows = [run_data.graph_row(row, self._table, self._bench) for row in self._table.rows]
 
+    def parts(self) -> Iterable[bytes]:
+        self._blobs.add_json(self._run(), "run")
+        head, end, tail = self._page().encode(errors="backslashreplace").rpartition(b"</body>")
+        return chain([head], self._blobs.elements(), [end, tail])
 
-def _add_pictures(scope: Scope, table: GraphTable, blobs: Blobs, draw: bool, bench: Results | None) -> dict[Graph, Any]:
-    from graphtrace.draw.selection import call_counts
-    from graphtrace.report.html.pictures import add_pictures
+    def _page(self) -> str:
+        """All that shows without JavaScript."""
+        scope, diagnosis = self._scope, self._diagnosis
+        texts = {
+            "title": run_data.title(scope.trace),
+            "facts": run_data.headline(scope),
+            "findings": [run_data.finding_data(finding, scope, self._options.code) for finding in diagnosis.findings],
+            "checked": diagnosis.checked,
+            "not_checked": diagnosis.not_checked,
+            "problems": [str(problem) for problem in scope.trace.problems],
+            "selection": run_data.selection_note(scope),
+            "graphs": self._graph_rows,
+        }
+        return render_page(
+            "report/page.html",
+            styles=[*_assets("core/*.css"), *_assets("*.css")],
+            scripts=[*_assets("core/*.js"), *_assets("*.js")],
+            trace=scope.trace,
+            has_order=scope.has_order,
+            **self._blobs.secrets.mask_strings(texts),
+        )
 
-    graphs = [graph for rank in scope.complete for graph in rank.graphs]
-    return add_pictures(graphs, call_counts(scope.complete), blobs, draw=draw, bench=bench)
+    def _run(self) -> dict[str, Any]:
+        """What the page's script knows as `run`."""
+        scope, blobs, code = self._scope, self._blobs, self._options.code
+        lanes = Lanes(scope, blobs)
+        stored = dump_data.store_dumps(scope.complete, blobs) if code else {}
+        rank_data = RankData(scope, blobs, self._table, lanes, stored, self._pictures(), code)
+        events, heat = event_rows(scope.by_priority, self._table, code), heat_map(scope)
+        return run_data.facts(scope) | {
+            "ranks": [
+                run_data.rank_entry(rank, scope, blobs.add_json(rank_data(rank))) for rank in scope.ranks.values()
+            ],
+            "graphs": self._graph_rows,
+            "checked": self._diagnosis.checked,
+            "notChecked": self._diagnosis.not_checked,
+            "hasDumps": code,
+            "masksSecrets": blobs.secrets.enabled,
+            "dumpTitles": dump_data.TITLES,
+            "eventCount": len(events),
+            "events": blobs.add_json(events),
+            "source": blobs.add_json(run_data.source_data(scope)) if code else None,
+            "heatMap": heat and blobs.add_json(heat),
+            "timelineNotes": [*run_data.recording_notes(scope), *lanes.notes],
+            "notes": [*run_data.size_notes(scope, code), *blobs.notes],
+        }
+
+    def _pictures(self) -> dict[Graph, Any]:
+        if not self._options.code:
+            if self._bench and not any("bench" in row for row in self._graph_rows):
+                self._blobs.notes.append("No graph of this trace is in the --bench results.")
+            return {}
+        from graphtrace.report.html.pictures import add_pictures
+
+        calls = {graph: timing.calls for graph, timing in self._table.timing.items()}
+        graphs = [graph for rank in self._scope.complete for graph in rank.graphs]
+        return add_pictures(graphs, calls, self._blobs, draw=self._options.pictures, bench=self._bench)
 
 
 def _load_bench(files: list[str]) -> Results | None:

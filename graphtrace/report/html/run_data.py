@@ -51,7 +51,25 @@ def headline(scope: Scope) -> list[str]:
     return [fact for fact in facts if isinstance(fact, str)]
 
 
-def started(scope: Scope) -> str | None:
+def facts(scope: Scope) -> dict[str, Any]:
+    trace = scope.trace
+    return {
+        "script": trace.script,
+        "torch": trace.torch_version,
+        "started": _started(scope),
+        "firstRank": scope.by_priority[0].number,
+        "groups": scope.groups,
+        "namedRanks": scope.named_ranks,
+        "missingRanks": trace.missing_ranks,
+        "spots": _spots(scope),
+        "hasOrder": scope.has_order,
+        "hasSteps": any(scope.window(rank).steps for rank in scope.ranks.values()),
+        "someSteps": scope.steps is not None,
+        "problems": [(each.cause, each.message, each.file, each.line, each.count) for each in trace.problems],
+    }
+
+
+def _started(scope: Scope) -> str | None:
     """A log without our records has neither a year nor a zone."""
     if not any(process.recorded for rank in scope.ranks.values() for process in rank.processes):
         return None
@@ -90,7 +108,7 @@ def _finding_link(finding: Finding, scope: Scope) -> str | None:
     return "#" + urlencode(route, errors="replace")
 
 
-def spots(scope: Scope) -> list[dict[str, Any]]:
+def _spots(scope: Scope) -> list[dict[str, Any]]:
     """The executions that errors and warnings point at, most important first."""
     found = []
     for finding in scope.findings:

@@ -15,7 +15,8 @@ _HINTS = {
     for word in b"TOKEN SECRET PASS PWD _PAT KEY CRED AUTH COOKIE SIGNATURE".split()
 } | {b"://": re.compile(rb"://[^\s/@]{1,700}@"), b"os.environ[": re.compile(rb"os\.environ\[.\w*[a-z]")}
 _SECRET_NAME = re.compile(
-    rb"TOKEN(?!S|IZ)|SECRET|PASS(WORD|WD|PHRASE)|_(PASS|PWD|PAT)$|KEYS?$|(API|ACCESS|PRIVATE)_?KEY"
+    rb"TOKEN(?!S|IZ)|SECRET|PASS(WORD|WD|PHRASE)|_(PASS|PWD|PAT)$|(API|ACCESS|PRIVATE)_?KEY"
+    rb"|(?<!DEVICE_)(?<!CACHE_)(?<!DISPATCH_)KEYS?$"
     rb"|CREDENTIAL|CREDS|AUTH(?!OR(?!IZ))|COOKIE|SIGNATURE",
     re.IGNORECASE,
 )

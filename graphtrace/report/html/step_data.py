@@ -25,7 +25,7 @@ def step_summary(rank: Rank, steps: Steps, window: Window) -> dict[str, Any] | N
     patterns, firsts = np.unique(steps.pattern[held], return_index=True)
     usual = [] if steps.usual is None else _calls(rank, steps, steps.usual)
     examples = [window.steps[first] for first in sorted(firsts[patterns != 0].tolist())]
-    summary = {
+    summary: dict[str, Any] = {
         "count": len(window.steps),
         "marked": steps.marked,
         "warmUp": steps.warm_up,

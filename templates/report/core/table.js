@@ -12,7 +12,7 @@ function dataTable({ columns, rows, onSelect, isSelected, sort, filter, tools, e
   const rowOf = new WeakMap();
   const body = h("tbody");
   const foot = h("div");
-  const input = filter && h("input", { type: "search", placeholder: filter, "aria-label": filter });
+  const input = filter ? h("input", { type: "search", placeholder: filter, "aria-label": filter, oninput: refresh }) : null;
   let sorted = columns[sort];
   let descending = sorted?.numeric;
 
@@ -54,7 +54,6 @@ function dataTable({ columns, rows, onSelect, isSelected, sort, filter, tools, e
     fill(foot, paged(fill(body), shown, buildRow), !shown.length && h("p.empty", needle ? "Nothing matches." : empty));
   }
 
-  input?.addEventListener("input", refresh);
   refresh();
   const table = h("div.table-scroll", h("table.data", h("thead", h("tr", headers)), body), foot);
   const element = h("div.table", (input || tools) && h("div.toolbar", input, tools), table);
