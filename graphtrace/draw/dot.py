@@ -11,6 +11,7 @@ from graphtrace.draw.palette import INK, KINDS, STYLES
 from graphtrace.draw.picture import FONT_SIZE, PADDING_X, PADDING_Y, Card, Edge, Frame, Line, Picture, Shape, text_size
 
 _LABEL_GAP = 5
+_RANKING = "newrank=true, compound=true"
 
 
 def card_size(card: Card) -> tuple[float, float]:
@@ -33,7 +34,7 @@ class _Bare:
 
     def text(self) -> str:
         labelled = any(edge.lines for edge in self.picture.edges)
-        head = ["digraph {", f"graph [ranksep={0.3 if labelled else 0.27}, nodesep=0.25, labeljust=l, newrank=true]"]
+        head = ["digraph {", f"graph [ranksep={0.3 if labelled else 0.27}, nodesep=0.25, labeljust=l, {_RANKING}]"]
         edges = (
             f"n{self.numbers[edge.tail]} -> n{self.numbers[edge.head]} [id=e{number}, {self.edge(edge)}]"
             for number, edge in enumerate(self.picture.edges)
@@ -85,7 +86,14 @@ class _Bare:
 
     def edge(self, edge: Edge) -> str:
         label = f", label={self.space(*label_size(edge))}" if edge.lines else ""
-        return _pull(edge) + label
+        return self.pull(edge) + label
+
+    def pull(self, edge: Edge) -> str:
+        tail, head = _box(edge.tail), _box(edge.head)
+        if edge.kind == "control" and tail and head and tail is not head:
+            # It is known only which kernels it joins, so it ends at their boxes.
+            return f"ltail=cluster_{self.frames[tail]}, lhead=cluster_{self.frames[head]}"
+        return f"weight={8 if tail and tail is head else 1}"
 
     @staticmethod
     def space(width: float, height: float) -> str:
@@ -115,11 +123,7 @@ class _Labelled(_Bare):
     def edge(self, edge: Edge) -> str:
         label = f", label={_label(edge.lines)}" if edge.lines else ""
         style = "solid" if edge.kind == "data" else "dashed"
-        return f"{_pull(edge)}, style={style}{label}"
-
-
-def _pull(edge: Edge) -> str:
-    return f"weight={8 if _box(edge.tail) and _box(edge.tail) is _box(edge.head) else 1}"
+        return f"{self.pull(edge)}, style={style}{label}"
 
 
 def _box(card: Card) -> Frame | None:

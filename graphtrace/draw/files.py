@@ -88,7 +88,13 @@ def _write(picture: Picture, heading: list[Line], outcome: Outcome, path: Path, 
 
 def _heading(graph: Graph, view: str, kernels: KernelMap, picture: Picture) -> list[Line]:
     resumed = f" after line {graph.resumed_at}" if graph.resumed_at else ""
-    facts = [model_name(graph) + resumed, graph.part, graph.kind, graph.compile_id, count(len(kernels.calls), "call")]
+    facts = [
+        model_name(graph) + resumed,
+        graph.part,
+        graph.kind,
+        graph.compile_id,
+        count(len(kernels.calls), "kernel call"),
+    ]
     lines = wrapped("name", f"{view.title()}: " + " · ".join(str(fact) for fact in facts if fact), _HEADING_WIDTH)
     lines += wrapped("muted", kernels.remarks, _HEADING_WIDTH)
     if picture.folded:

@@ -80,7 +80,8 @@ def _card(call: KernelCall, outputs: set[Buffer], figure: str | None) -> Card:
         lines.append(line(("muted", f"and ops of {len(by_source) - _MOST_SOURCES} more source lines")))
     inputs = [buffer for buffer in call.inputs if buffer.writer is None]
     returned = [buffer for buffer in call.writes if buffer in outputs]
-    changed = [buffer for buffer in call.writes if buffer.name in {old.name for old in call.updates}]
+    overwritten = {old.name for old in call.updates if call.kind != "wait"}
+    changed = [buffer for buffer in call.writes if buffer.name in overwritten]
     for word, noun, buffers in (("in", "inputs", inputs), ("in place", "", changed), ("out", "outputs", returned)):
         lines += first_few([_buffer_line(f"{word} ", buffer) for buffer in buffers], 3, noun)
     tooltip += [f"reads {_describe(buffer)}" for buffer in call.reads]

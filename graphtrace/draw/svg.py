@@ -26,6 +26,7 @@ from graphtrace.ir.fx import Node
 
 _MARGIN = 20
 _FONTS = "ui-monospace, 'SF Mono', Menlo, Consolas, 'DejaVu Sans Mono', 'Liberation Mono', monospace"
+_HALO = 'stroke-linejoin="round" paint-order="stroke"'
 _DASHES = ' stroke-dasharray="5 3"'
 
 
@@ -44,8 +45,8 @@ def to_svg(
             f'<rect class="paper" width="{width}" height="{height}" fill="{INK["paper"]}"/>',
             _text(heading, _MARGIN, _MARGIN),
             f'<g transform="translate({(width - layout.width) / 2:.0f} {top})">',
-            *(_shape(frame, layout.boxes[frame], nodes) for frame in picture.frames),
             *(_edge(edge, layout.routes[edge], cards) for edge in picture.edges),
+            *(_shape(frame, layout.boxes[frame], nodes) for frame in picture.frames),
             *(_shape(card, layout.boxes[card], nodes) for card in picture.cards),
             "</g>\n</svg>\n",
         ]
@@ -62,11 +63,16 @@ def _shape(shape: Card | Frame, box: Box, nodes: Mapping[Node, int] | None) -> s
         links = "".join(f' data-{name}="{" ".join(map(str, values))}"' for name, values in numbers.items() if values)
     folded = [f"also stands for {', '.join(shape.other_names)}"] if shape.other_names else []
     dash = _DASHES if shape.kind in ("recomputed", "fold", "subgraph") else ""
+    if is_card:
+        paint, text = f'fill="{fill}"', _text(shape.lines, left + PADDING_X, top + PADDING_Y)
+    else:
+        # Edges show through a frame, but not through its label.
+        paint = f'fill="{stroke}" fill-opacity="{0.15 if shape.calls else 0.06}"'
+        text = _text(shape.lines, left + PADDING_X, top + 5, f' stroke="{fill}" stroke-width="5" {_HALO}')
     return (
         f'<g class="{"node" if is_card else "cluster"} {shape.kind}"{links}>{_title(shape.tooltip + folded)}'
         f'<rect x="{left:.1f}" y="{top:.1f}" width="{width:.1f}" height="{height:.1f}" rx="{5 if is_card else 8}"'
-        f' fill="{fill}" stroke="{stroke}"{dash}/>'
-        f"{_text(shape.lines, left + PADDING_X, top + (PADDING_Y if is_card else 5))}</g>"
+        f' {paint} stroke="{stroke}"{dash}/>{text}</g>'
     )
 
 
@@ -96,7 +102,7 @@ def _title(lines: list[str]) -> str:
     return f"<title>{text}</title>" if text else ""
 
 
-def _text(lines: Sequence[Line], left: float, top: float) -> str:
+def _text(lines: Sequence[Line], left: float, top: float, attributes: str = "") -> str:
     """One element, so that a name that is wrapped can still be found and copied whole."""
     spans = []
     for number, row in enumerate(lines):
@@ -107,4 +113,4 @@ def _text(lines: Sequence[Line], left: float, top: float) -> str:
                 f'<tspan class="{style}" fill="{STYLES[style]}"{weight}{position}>{escape(text, False)}</tspan>'
             )
             position = ""
-    return f'<text xml:space="preserve">{"".join(spans)}</text>' if spans else ""
+    return f'<text xml:space="preserve"{attributes}>{"".join(spans)}</text>' if spans else ""

@@ -61,6 +61,7 @@ class Program:
     calls: list[KernelCall] = field(default_factory=list)
     outputs: list[Buffer] = field(default_factory=list)
     sizes: dict[str, int] = field(default_factory=dict)  # each symbol's value in the call that was compiled
+    _bytes: dict[TensorType, int | None] = field(default_factory=dict, repr=False)
 
     def bytes_read(self, call: KernelCall) -> int | None:
         """As if each element of each argument were read once. None if a type or size is unknown."""
@@ -70,7 +71,10 @@ class Program:
         return _total(self._least(buffer.type) for buffer in call.writes if call.kind != "wait")
 
     def _least(self, *types: TensorType | None) -> int | None:
-        sizes = [evaluate_type(type_, self.sizes).nbytes for type_ in types if type_]
+        for type_ in types:
+            if type_ and type_ not in self._bytes:
+                self._bytes[type_] = evaluate_type(type_, self.sizes).nbytes
+        sizes = [self._bytes[type_] for type_ in types if type_]
         return min((size for size in sizes if size is not None), default=None)
 
 

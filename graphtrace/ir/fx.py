@@ -55,21 +55,17 @@ class Node:
     annotation: str | None = None  # "f32[8][1]cpu" or "Sym(s0)"
     source: Source | None = None
     line: int = 0  # in the text, from 1
+    inputs: list[str] = field(init=False)  # the nodes that it uses, each once
+    op: str = field(init=False)  # the target without its namespace and overload: "add"
+
+    def __post_init__(self) -> None:
+        self.inputs = list(dict.fromkeys(refs_in([*self.args, *self.kwargs.values()])))
+        parts = self.target.split(".")
+        self.op = parts[3] if self.target.startswith("torch.ops.") and len(parts) > 3 else parts[-1]
 
     @property
     def tensor(self) -> TensorType | None:
         return parse_tensor_type(self.annotation) if self.annotation else None
-
-    @property
-    def inputs(self) -> list[str]:
-        """The nodes that it uses, each once."""
-        return list(dict.fromkeys(refs_in((self.args, self.kwargs))))
-
-    @property
-    def op(self) -> str:
-        """The target without its namespace and overload: "add"."""
-        parts = self.target.split(".")
-        return parts[3] if self.target.startswith("torch.ops.") and len(parts) > 3 else parts[-1]
 
 
 @dataclass(eq=False)

@@ -68,7 +68,7 @@ class KernelMap:
         share = f" ({self.covered * 100 // len(self.ops)}%)" if self.ops else ""
         return (
             f"From {' and '.join(self.sources)}: {self.covered:,} of {len(self.ops):,} ops{share}"
-            f" and {known:,} of {len(self.calls):,} calls."
+            f" and {known:,} of {len(self.calls):,} kernel calls."
         )
 
     @property

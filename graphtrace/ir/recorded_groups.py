@@ -46,7 +46,7 @@ def _group(entry: dict[str, Any]) -> Group:
     return Group(
         subgraph=str(entry.get("subgraph", "")),
         nodes=set(map(str, entry.get("nodes", ()))),
-        writes={name: value and str(value) for name, value in entry.get("writes", {}).items()},
+        writes={name: str(value) if value else None for name, value in entry.get("writes", {}).items()},
         reads=list(map(str, entry.get("reads", ()))),
         mutates=list(map(str, entry.get("mutates", ()))),
         ir=str(entry.get("ir", "")),

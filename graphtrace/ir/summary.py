@@ -12,13 +12,14 @@ from functools import cached_property, lru_cache
 from graphtrace.ir.collectives import Collective, find_collectives
 from graphtrace.ir.fx import FxGraph, Node, parse_graph
 from graphtrace.ir.syntax import ParseError, parse_python
-from graphtrace.ir.values import format_arguments, format_value
+from graphtrace.ir.values import format_arguments, format_value, refs_in
 
 __all__ = ["Collective", "GraphSummary", "Op", "summarize", "text_key"]
 
 _MOST_CACHED = 2048
 _PATH = re.compile(r" File: ([^\n]*?)(?=:\d+ in )")
 _ANNOTATED_DEVICE = re.compile(r"(\][a-zA-Z_]\w*):\d+")
+_DEVICE_STRING = re.compile(r"('(?:cuda|xpu|mps|mtia|hpu|npu)):\d+(?=')")
 _DEVICE_CONSTANT = re.compile(r", index=\d+\)")
 _SYMBOL = re.compile(r"\b(s|u|zf|zuf)\d+\b")
 # Arguments that hold the names of values, or positions in a table of the compiling process.
@@ -71,7 +72,7 @@ def text_key(text: str) -> bytes:
 
 def _normalise(text: str) -> tuple[bytes, str, list[str]]:
     """The key, the text without device indexes, and the paths in it."""
-    text = _DEVICE_CONSTANT.sub(")", _ANNOTATED_DEVICE.sub(r"\1", text))
+    text = _DEVICE_CONSTANT.sub(")", _DEVICE_STRING.sub(r"\1", _ANNOTATED_DEVICE.sub(r"\1", text)))
     pieces = _PATH.split(text)
     numbers = {path: str(number) for number, path in enumerate(dict.fromkeys(pieces[1::2]))}
     pieces[1::2] = [numbers[path] for path in pieces[1::2]]
@@ -124,8 +125,7 @@ class _Canon:
             if node.name in tensors:
                 loose.append(f"{op.target}{outline}{[tensors[name] for name in node.inputs if name in tensors]}")
         exact.append(format_value(graph.outputs, numbers.__getitem__))
-        returned = Node("", "", "", (graph.outputs,)).inputs
-        loose.append(str([tensors[name] for name in returned if name in tensors]))
+        loose.append(str([tensors[name] for name in refs_in(graph.outputs) if name in tensors]))
         return _digest(exact), _digest(loose)
 
     def op(self, node: Node) -> Op:

@@ -101,7 +101,8 @@ def refs_in(value: Any) -> Iterator[str]:
         yield value.name
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from refs_in(item)
+            if type(item) is not int:
+                yield from refs_in(item)
     elif isinstance(value, dict):
         yield from refs_in(list(value.values()))
     elif isinstance(value, Call):

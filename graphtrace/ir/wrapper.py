@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from graphtrace.ir.calls import Buffer, KernelCall, Program
 from graphtrace.ir.collectives import collective_kind, is_wait
 from graphtrace.ir.definitions import Definition, Parameter, find_definitions
-from graphtrace.ir.examples import Examples, find_examples
+from graphtrace.ir.examples import find_examples
 from graphtrace.ir.memory import Results, Storage, Tensor, Value, either, settled, tensors_in
 from graphtrace.ir.sizes import UNKNOWN_DTYPE, stated_dtype, stated_type
 from graphtrace.ir.syntax import ParseError, dotted_name, parse_python
@@ -31,14 +31,26 @@ Mutations = Mapping[tuple[str, str], list[list[str]]]
 
 def parse_output_code(text: str, mutations: Mutations | None = None) -> Program:
     """`mutations` tells what the code cannot: which arguments a custom op changes. Raises ParseError."""
-    if re.search(r"^(cpp_wrapper_src = |inductor_entry = |\s*#include <torch/csrc/inductor/aoti)", text, re.MULTILINE):
-        raise ParseError("its output code is a C++ wrapper, and only Python wrappers can be read")
     try:
-        return _Interpreter(parse_python(text), text.split("\n"), mutations or {}).run()
+        module = parse_python(text)
     except SyntaxError as error:
-        raise ParseError(f"its output code is not valid Python at line {error.lineno or 1}") from error
+        raise _no_wrapper(text, f"is not valid Python at line {error.lineno or 1}") from error
+    methods = [item for runner in module.body if isinstance(runner, ast.ClassDef) for item in runner.body]
+    functions = {item.name: item for item in module.body + methods if isinstance(item, ast.FunctionDef)}
+    if "call" not in functions:
+        raise _no_wrapper(text, "has no `call` function")
+    try:
+        return _Interpreter(module, functions, text.split("\n"), mutations or {}).run()
     except (RecursionError, ValueError) as error:
         raise ParseError("its output code is nested too deeply") from error
+
+
+def _no_wrapper(text: str, fault: str) -> ParseError:
+    # The kernels of a Python wrapper are C++ too, but inside calls of async_compile.
+    is_cpp = "cpp_wrapper_src" in text or ("#include <" in text and "async_compile" not in text)
+    return ParseError(
+        f"its output code {'is a C++ wrapper, and only Python wrappers can be read' if is_cpp else fault}"
+    )
 
 
 @dataclass
@@ -52,15 +64,14 @@ class _Frame:
 
 
 class _Interpreter:
-    def __init__(self, module: ast.Module, lines: list[str], mutations: Mutations) -> None:
+    def __init__(
+        self, module: ast.Module, functions: dict[str, ast.FunctionDef], lines: list[str], mutations: Mutations
+    ) -> None:
         self.lines = lines
         self.mutations = mutations
         self.definitions = find_definitions(module, lines)
-        methods = [item for runner in module.body if isinstance(runner, ast.ClassDef) for item in runner.body]
-        self.functions = {item.name: item for item in module.body + methods if isinstance(item, ast.FunctionDef)}
-        if "call" not in self.functions:
-            raise ParseError("its output code has no `call` function")
-        self.examples: Examples = find_examples(module, self.functions)
+        self.functions = functions
+        self.examples = find_examples(module, self.functions)
         self.constants: dict[str, Value] = {name: self.input(name) for name in self.examples.constants}
         self.program = Program(sizes=self.examples.symbols)
         self.frame = _Frame()

@@ -49,7 +49,8 @@ function pictureLinks(data) {
   const ofCalls = (calls) => ({ calls: new Set(calls), nodes: new Set(calls.flatMap((call) => data.calls[call].nodes)) });
   const ofNodes = (nodes) => ({ calls: new Set(nodes.flatMap((node) => holders[node])), nodes: new Set(nodes) });
   const ofNodesWhere = (test) => ofNodes(data.nodes.flatMap((node, number) => (test(node) ? [number] : [])));
-  return { ofCalls, ofNodes, ofNodesWhere, nothing: ofCalls([]) };
+  const nodeNames = (calls) => calls.flatMap((call) => data.calls[call].nodes.map((node) => data.nodes[node][0]));
+  return { ofCalls, ofNodes, ofNodesWhere, nodeNames, nothing: ofCalls([]) };
 }
 
 function pictureTable(data, onSelect) {

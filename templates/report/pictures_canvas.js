@@ -35,7 +35,9 @@ async function pictureCanvas(view, links, select) {
     button("Zoom in", "+", () => camera.zoom(1.4)),
     button("Fit the whole picture", "Fit", camera.fit),
   );
-  const bar = h("div.toolbar", pictureFinder(svg, camera, choose), h("span.spacer"), zoom);
+  // A folded kernel is also found by the ops of the layers that it stands for.
+  const textOf = (shape) => [shape.textContent, shape.matches(".node") ? links.nodeNames(numbers(shape, "calls")) : ""].join();
+  const bar = h("div.toolbar", pictureFinder(svg, camera, textOf, choose), h("span.spacer"), zoom);
   return { element: h("div.picture", bar, stage), show, open: () => camera.open(svg.querySelector(".node")) };
 }
 
@@ -134,8 +136,7 @@ function picturePointer(stage, camera, onClick) {
   };
 }
 
-/** Searches what shapes show and what their tooltips say, so it also finds the names of folded layers. */
-function pictureFinder(svg, camera, choose) {
+function pictureFinder(svg, camera, textOf, choose) {
   const shapes = [...svg.querySelectorAll(".node, .cluster:not(.fold)")];
   let found = [];
   let current = 0;
@@ -152,7 +153,7 @@ function pictureFinder(svg, camera, choose) {
 
   input.oninput = () => {
     const needle = input.value.trim().toLowerCase();
-    found = shapes.filter((shape) => shape.classList.toggle("found", needle !== "" && shape.textContent.toLowerCase().includes(needle)));
+    found = shapes.filter((shape) => shape.classList.toggle("found", needle !== "" && textOf(shape).toLowerCase().includes(needle)));
     svg.classList.toggle("searching", found.length > 0);
     current = 0;
     move(0);

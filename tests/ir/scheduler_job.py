@@ -1,4 +1,4 @@
-"""Compiles graphs of many kinds with PyTorch's provenance on, and writes the scheduler's own dependencies to $SCHEDULES.
+"""Compiles many kinds of graph with provenance on, and writes the scheduler's own dependencies to $SCHEDULES.
 
 Each function is one case, and `schedules[name]` has one schedule for each of its graphs.
 """
