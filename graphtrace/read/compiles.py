@@ -42,12 +42,20 @@ def group_items(items: Iterable[Item]) -> list[CompileItems]:
     for item in items:
         compile_id = parse_compile_id(item.body.get("compile_id")) if item.name == schema.GRAPH else item.compile_id
         group = current.get(compile_id)
+        if item.name == schema.GRAPH and compile_id is None:
+            group = _sole_writer(as_text(item.body.get("code_md5")), groups) or group
         if group is None or (compile_id and item.name in _OPENERS and _is_over(group, item)):
             group = current[compile_id] = CompileItems(compile_id)
             groups.append(group)
         group.items.append(item)
         group.names.add(item.name)
     return groups
+
+
+def _sole_writer(code_md5: str | None, groups: list[CompileItems]) -> CompileItems | None:
+    """A graph that is registered only at its first call, as after an asynchronous compile, has no compile id."""
+    writers = [g for g in groups if any(item.logged_md5 == code_md5 for item in g.named("inductor_output_code"))]
+    return writers[0] if code_md5 and len(writers) == 1 else None
 
 
 def _is_over(group: CompileItems, opener: Item) -> bool:

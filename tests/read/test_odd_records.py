@@ -1,5 +1,6 @@
 """Records that have tripped other readers."""
 
+import hashlib
 import json
 import math
 
@@ -32,6 +33,13 @@ def test_an_artifact_with_no_payload(load):
 def test_output_code_with_no_payload(load):
     (graph,) = load(Log().start().add("inductor_output_code", frame=0).finish()).ranks[0].graphs
     assert (graph.function, graph.kind, graph.fingerprint) == ("f", "unknown", None)
+
+
+def test_a_graph_that_is_registered_late_finds_its_compile(load):
+    log = Log().recorded("p").compile("a").compile("b", 1)
+    code_md5 = hashlib.md5(b"# AOT ID: ['1_inference']\n# b").hexdigest()
+    log.add("graphtrace_graph", {"process": "p", "graph": "graph_7", "compile_id": None, "code_md5": code_md5})
+    assert [(graph.name, graph.function) for graph in load(log).ranks[0].graphs] == [("graph_7", "b")]
 
 
 def test_nan_infinity_and_lone_surrogates(load):
