@@ -12,9 +12,14 @@ views.compare = {
     const left = await resolveSide(...splitSide(route.left ?? `${routeRank()}`));
     const right = await resolveSide(...(route.right ? splitSide(route.right) : await counterpart(left)));
     const choose = (name) => (side) => go({ left: sideName(left), right: sideName(right), [name]: side.join(":") });
-    const pickers = h("div.sides", sidePicker("Left", left, choose("left")), sidePicker("Right", right, choose("right")));
+    const pickers = h(
+      "div.sides",
+      sidePicker("Left", left, choose("left")),
+      sidePicker("Right", right, choose("right")),
+    );
     const lacking = [left, right].find((side) => !side.dump);
-    if (lacking) return void box.append(card(null, pickers, whyNoDumps(lacking.rank) ?? h("p.empty", "This rank has no dumps.")));
+    if (lacking)
+      return void box.append(card(null, pickers, whyNoDumps(lacking.rank) ?? h("p.empty", "This rank has no dumps.")));
     const texts = await Promise.all([left, right].map(({ dump }) => readableText(dump)));
     box.append(card(null, pickers, diffView(...texts.map((text) => text.split("\n")))));
   },
@@ -45,7 +50,8 @@ async function resolveSide(number, wantedId, wantedKey) {
 /** The likeliest other side: another compile of the function, the same on another rank, or the dump before a pass. */
 async function counterpart({ rank, owners, id, owner, key }) {
   const alike = ([, , other]) => other.label === owner.label && other.kind === owner.kind && key in other.dumps;
-  const [twin] = owners.find((each) => each[0] > id && alike(each)) ?? owners.find((each) => each[0] !== id && alike(each)) ?? [];
+  const [twin] =
+    owners.find((each) => each[0] > id && alike(each)) ?? owners.find((each) => each[0] !== id && alike(each)) ?? [];
   if (twin) return [rank.number, twin, key];
   const number = [...run.namedRanks, ...run.ranks.map((each) => each.number)].find((each) => each !== rank.number);
   const [elsewhere] = number === undefined ? [] : (dumpOwners(await loadRank(number)).find(alike) ?? []);
@@ -60,31 +66,43 @@ function sidePicker(name, { rank, owners, id, owner, key }, choose) {
   return h(
     "div.toolbar",
     ranks.length > 1 && chooser(`${name} rank`, ranks, rank.number, (number) => choose([number, id, key])),
-    chooser(`${name} compile or graph`, owners.map(([each, title]) => [each, shortened(title, 70)]), id, (each) => choose([rank.number, each, key])),
+    chooser(
+      `${name} compile or graph`,
+      owners.map(([each, title]) => [each, shortened(title, 70)]),
+      id,
+      (each) => choose([rank.number, each, key]),
+    ),
     chooser(`${name} dump`, dumps, key, (each) => choose([rank.number, id, each])),
   );
 }
 
 function diffView(left, right) {
-  const essence = (lines) => (route.ignore ? lines.map((line) => line.slice(0, 50_000).replace(NOISE, "") + line.slice(50_000)) : lines);
+  const essence = (lines) =>
+    route.ignore ? lines.map((line) => line.slice(0, 50_000).replace(NOISE, "") + line.slice(50_000)) : lines;
   const rows = diffRows(essence(left), essence(right));
   const [removed, added] = [0, 1].map((side) => rows.filter((row) => !row[2] && row[side] !== null).length);
   const body = h("div.diff");
   const buildRow = (row) => (Array.isArray(row) ? diffRow(row, left, right) : foldedRows(row.folded, buildRow));
   const more = paged(body, withFolds(rows), buildRow, 500);
-  const verdict = removed + added ? [h("span.error", `− ${formatCount(removed, "line")}`), h("span.ok", `+ ${formatCount(added, "line")}`)] : h("b", "No difference");
-  const ignore = checkbox("Ignore comments and addresses", Boolean(route.ignore), (on) => go({ ignore: on ? 1 : null }));
+  const verdict =
+    removed + added
+      ? [h("span.error", `− ${formatCount(removed, "line")}`), h("span.ok", `+ ${formatCount(added, "line")}`)]
+      : h("b", "No difference");
+  const ignore = checkbox("Ignore comments and addresses", Boolean(route.ignore), (on) =>
+    go({ ignore: on ? 1 : null }),
+  );
   return [h("div.toolbar", verdict, h("span.spacer"), ignore), h("div.diff-scroll", { tabindex: 0 }, body, more)];
 }
 
 /** Equal rows that are far from any change become { folded }. */
 function withFolds(rows) {
   const result = [];
-  for (let at = 0; at < rows.length; ) {
+  for (let at = 0; at < rows.length;) {
     let end = at;
     while (end < rows.length && rows[end][2]) end++;
     const [from, to] = [at ? at + CONTEXT_LINES : 0, end < rows.length ? end - CONTEXT_LINES : end];
-    if (to - from > 2) result.push(...rows.slice(at, from), { folded: rows.slice(from, to) }, ...rows.slice(to, end + 1));
+    if (to - from > 2)
+      result.push(...rows.slice(at, from), { folded: rows.slice(from, to) }, ...rows.slice(to, end + 1));
     else result.push(...rows.slice(at, end + 1));
     at = end + 1;
   }
@@ -92,7 +110,11 @@ function withFolds(rows) {
 }
 
 function foldedRows(rows, buildRow) {
-  const onclick = () => button.replaceWith(...rows.slice(0, 300).map(buildRow), rows.length > 300 ? foldedRows(rows.slice(300), buildRow) : "");
+  const onclick = () =>
+    button.replaceWith(
+      ...rows.slice(0, 300).map(buildRow),
+      rows.length > 300 ? foldedRows(rows.slice(300), buildRow) : "",
+    );
   const button = h("button.fold", { onclick }, formatCount(rows.length, "equal line"));
   return button;
 }
@@ -100,7 +122,11 @@ function foldedRows(rows, buildRow) {
 function diffRow([i, j, equal], left, right) {
   const cell = (index, text, other, tone) => {
     if (index === null) return h("div.absent");
-    return h(equal ? "div" : `div.${tone}`, { "data-line": index + 1 }, equal || other === undefined ? shortened(text, LONGEST_LINE) : changedPart(text, other));
+    return h(
+      equal ? "div" : `div.${tone}`,
+      { "data-line": index + 1 },
+      equal || other === undefined ? shortened(text, LONGEST_LINE) : changedPart(text, other),
+    );
   };
   return h("div.diff-row", cell(i, left[i], right[j], "removed"), cell(j, right[j], left[i], "added"));
 }
@@ -110,7 +136,9 @@ function changedPart(text, other) {
   let same = 0;
   while (same < text.length && text[same] === other[same]) same++;
   const start = same > LONGEST_LINE - 200 ? same - 100 : 0;
-  const [ours, theirs] = [text, other].map((line) => line.slice(start, start + LONGEST_LINE).match(/\w+|\s+|./gs) ?? []);
+  const [ours, theirs] = [text, other].map(
+    (line) => line.slice(start, start + LONGEST_LINE).match(/\w+|\s+|./gs) ?? [],
+  );
   const partner = matchLines(ours, theirs);
   const alike = partner.filter((each) => each >= 0).length > Math.max(ours.length, theirs.length) / 2;
   const words = ours.map((word, at) => (alike && partner[at] < 0 ? h("mark", word) : word));

@@ -16,7 +16,8 @@ const detailPanel = {
   key: () => JSON.stringify([routeRank(), route.graph, route.compile, route.dump, route.line, route.find]),
   async render(box) {
     const selection = await selectionOf(routeRank(), route.graph, route.compile);
-    if (!selection.owner) return void box.append(card(null, notice(`Rank ${selection.rank.number} has no such graph or compile.`)));
+    if (!selection.owner)
+      return void box.append(card(null, notice(`Rank ${selection.rank.number} has no such graph or compile.`)));
     const { tabs, more } = detailTabs(selection);
     const opening = selection.graph ? ["output_code", "post_grad_graph", "dynamo_graph"] : ["exported_program"];
     const find = (id) => [...tabs, ...more].find((tab) => tab.id === id);
@@ -35,11 +36,26 @@ const detailPanel = {
 };
 
 function detailTabs({ graph, owner }) {
-  const dumpTab = (key) => ({ id: key, title: dumpTitle(owner.dumps, key), render: (box, selection) => dumpView(box, selection, key) });
+  const dumpTab = (key) => ({
+    id: key,
+    title: dumpTitle(owner.dumps, key),
+    render: (box, selection) => dumpView(box, selection, key),
+  });
   const main = (graph ? GRAPH_DUMP_TABS : COMPILE_DUMP_TABS).filter((key) => key in owner.dumps);
-  const summary = { id: "summary", title: graph ? "Metrics" : "Summary", render: (box, selection) => fill(box, summaryView(selection)) };
-  const tabs = graph ? [...main.map(dumpTab), ...graphTabs.filter((tab) => tab.applies(graph)), summary] : [summary, ...main.map(dumpTab)];
-  return { tabs, more: Object.keys(owner.dumps).filter((key) => !main.includes(key)).map(dumpTab) };
+  const summary = {
+    id: "summary",
+    title: graph ? "Metrics" : "Summary",
+    render: (box, selection) => fill(box, summaryView(selection)),
+  };
+  const tabs = graph
+    ? [...main.map(dumpTab), ...graphTabs.filter((tab) => tab.applies(graph)), summary]
+    : [summary, ...main.map(dumpTab)];
+  return {
+    tabs,
+    more: Object.keys(owner.dumps)
+      .filter((key) => !main.includes(key))
+      .map(dumpTab),
+  };
 }
 
 /** Tells apart the dumps of one kind, whose keys are "kind", "kind#2", ... */
@@ -51,11 +67,19 @@ function dumpTitle(dumps, key) {
 
 function tabBar(tabs, more, current) {
   const choose = (id) => go({ dump: id, line: null, find: null });
-  const button = (tab) => h("button", { role: "tab", "aria-selected": tab === current, "data-focus": `tab ${tab.id}`, onclick: () => choose(tab.id) }, tab.title);
+  const button = (tab) =>
+    h(
+      "button",
+      { role: "tab", "aria-selected": tab === current, "data-focus": `tab ${tab.id}`, onclick: () => choose(tab.id) },
+      tab.title,
+    );
   const options = [["", `More (${more.length})`], ...more.map((tab) => [tab.id, shortened(tab.title, 70)])];
-  const menu = more.length > 0 && chooser("More dumps", options, more.includes(current) ? current.id : "", (id) => id && choose(id));
+  const menu =
+    more.length > 0 &&
+    chooser("More dumps", options, more.includes(current) ? current.id : "", (id) => id && choose(id));
   if (more.includes(current)) menu.classList.add("current");
-  const onkeydown = ({ key, target }) => ({ ArrowLeft: target.previousSibling, ArrowRight: target.nextSibling })[key]?.focus();
+  const onkeydown = ({ key, target }) =>
+    ({ ArrowLeft: target.previousSibling, ArrowRight: target.nextSibling })[key]?.focus();
   return h("div.tabs", h("div", { role: "tablist", "aria-label": "Dumps", onkeydown }, tabs.map(button)), menu);
 }
 
@@ -64,9 +88,22 @@ function detailHeader({ rank, graph, compile }, execution) {
   const [title, facts] = graph
     ? [[swatch(graph), graph.label], graphFacts(rank, graph, compile, where)]
     : compile
-      ? [compile.label, [`compile ${compile.id}`, where, placeLink(compile), statusBadge(compile.status), cacheBadge(compile.cache, "cache ")]]
+      ? [
+          compile.label,
+          [
+            `compile ${compile.id}`,
+            where,
+            placeLink(compile),
+            statusBadge(compile.status),
+            cacheBadge(compile.cache, "cache "),
+          ],
+        ]
       : ["Logged outside any compile", [where]];
-  const close = h("button.quiet", { "aria-label": "Close", title: "Close (Esc)", onclick: () => go({ ...NO_SELECTION, dump: null }) }, "✕");
+  const close = h(
+    "button.quiet",
+    { "aria-label": "Close", title: "Close (Esc)", onclick: () => go({ ...NO_SELECTION, dump: null }) },
+    "✕",
+  );
   return h("header", h("h2", title), h("p.muted", joined(facts, " · ")), execution, close);
 }
 

@@ -5,7 +5,9 @@ async function dumpView(box, selection, key) {
   const dump = owner.dumps[key];
   const logged = await dumpText(dump);
   const guards = key === "guards" && compile?.guards && (await readJson(compile.guards));
-  const forms = guards ? { readable: "Table", logged: "As logged" } : looksLikeJson(dump, logged) && { readable: "Indented", logged: "As logged" };
+  const forms = guards
+    ? { readable: "Table", logged: "As logged" }
+    : looksLikeJson(dump, logged) && { readable: "Indented", logged: "As logged" };
   const side = [rank.number, graph?.name ?? compile?.index ?? "outside", key].join(":");
 
   function show(form) {
@@ -32,7 +34,10 @@ async function dumpView(box, selection, key) {
 /** All output code starts with the same two screens of imports. */
 function firstOwnLine(code) {
   const lines = code.split("\n", 100);
-  return Math.max(1, lines.findIndex((line) => /^(# kernel path|\w+ = async_compile\.|class Runner|def call\()/.test(line)));
+  return Math.max(
+    1,
+    lines.findIndex((line) => /^(# kernel path|\w+ = async_compile\.|class Runner|def call\()/.test(line)),
+  );
 }
 
 function guardTable(guards, tools) {
@@ -42,9 +47,21 @@ function guardTable(guards, tools) {
     filter: `Filter ${formatCount(guards.length, "guard")}`,
     tools: [h("span.spacer"), tools],
     columns: [
-      { title: "Holds while", value: ([, check]) => check, cell: ([, check]) => h("span.mono.reason", { title: check.length > 240 && check }, shortened(check, 240)) },
-      guards.some(([kind]) => kind) && { title: "Kind", value: ([kind]) => kind, cell: ([kind]) => h("span.badge", kind) },
-      { title: "From", value: ([, , place]) => place && `${formatPlace(place)} ${place.code ?? ""}`, cell: ([, , place]) => from(place) },
+      {
+        title: "Holds while",
+        value: ([, check]) => check,
+        cell: ([, check]) => h("span.mono.reason", { title: check.length > 240 && check }, shortened(check, 240)),
+      },
+      guards.some(([kind]) => kind) && {
+        title: "Kind",
+        value: ([kind]) => kind,
+        cell: ([kind]) => h("span.badge", kind),
+      },
+      {
+        title: "From",
+        value: ([, , place]) => place && `${formatPlace(place)} ${place.code ?? ""}`,
+        cell: ([, , place]) => from(place),
+      },
     ],
   });
 }

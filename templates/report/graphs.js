@@ -7,7 +7,8 @@ views.graphs = {
   key: () => route.only,
   async render(box) {
     const only = run.rankEntry.has(routeNumber("only")) ? routeNumber("only") : null;
-    const ofRank = async () => (await loadRank(only)).graphs.map((graph) => ({ ...graph, rank: only, bench: run.graphs[graph.row].bench }));
+    const ofRank = async () =>
+      (await loadRank(only)).graphs.map((graph) => ({ ...graph, rank: only, bench: run.graphs[graph.row].bench }));
     const rows = only === null ? run.graphs.map((graph, row) => ({ ...graph, row })) : await ofRank();
     let selected = null;
     const table = dataTable({
@@ -37,22 +38,47 @@ function launchNote(rows) {
 function graphColumns(rows, merged) {
   const any = (field) => rows.some((row) => row[field] != null);
   const longest = rows.reduce((most, row) => Math.max(most, row.total), 1);
-  const timeCell = (row, field) => row[field] != null && [formatDuration(row[field]), row.launch && h("span.launch", { title: LAUNCH_HINT }, "*")];
-  const time = (title, field, hint) => any(field) && { title, hint, numeric: true, value: (row) => row[field], cell: (row) => timeCell(row, field) };
+  const timeCell = (row, field) =>
+    row[field] != null && [formatDuration(row[field]), row.launch && h("span.launch", { title: LAUNCH_HINT }, "*")];
+  const time = (title, field, hint) =>
+    any(field) && { title, hint, numeric: true, value: (row) => row[field], cell: (row) => timeCell(row, field) };
   const total = time("Total", "total", merged ? "Of all ranks together" : null);
   const meter = (row) => h("span.meter", styled(h("span"), { width: `${(100 * row.total) / longest}%` }));
   return [
     { title: "Function", value: (row) => row.label, cell: (row) => h("span.name", swatch(row), row.label) },
     { title: "Direction", value: (row) => row.kind, cell: (row) => joined([row.kind, DIRECTION_SIGNS[row.kind]], " ") },
     any("file") && { title: "Source", value: formatPlace, cell: placeLink },
-    { title: "Graph", value: (row) => `${row.name} ${row.id ?? ""}`, cell: (row) => h("span.muted.nowrap", joined([row.name, row.id], " · ")) },
-    merged && { title: "Ranks", value: (row) => row.ranks.length, cell: (row) => (row.ranks.length === run.ranks.length ? h("span.muted", "all") : formatRanges(row.ranks)) },
-    run.hasOrder && { title: "Calls", numeric: true, value: (row) => row.calls, cell: (row) => (row.calls ? formatNumber(row.calls) : h("span.muted", "never ran")) },
+    {
+      title: "Graph",
+      value: (row) => `${row.name} ${row.id ?? ""}`,
+      cell: (row) => h("span.muted.nowrap", joined([row.name, row.id], " · ")),
+    },
+    merged && {
+      title: "Ranks",
+      value: (row) => row.ranks.length,
+      cell: (row) => (row.ranks.length === run.ranks.length ? h("span.muted", "all") : formatRanges(row.ranks)),
+    },
+    run.hasOrder && {
+      title: "Calls",
+      numeric: true,
+      value: (row) => row.calls,
+      cell: (row) => (row.calls ? formatNumber(row.calls) : h("span.muted", "never ran")),
+    },
     total && { ...total, cell: (row) => row.total != null && [timeCell(row, "total"), meter(row)] },
     time("Median", "median"),
     time("p99", "p99"),
-    any("compileTime") && { title: "Compile time", hint: merged ? "The median over ranks" : null, numeric: true, value: (row) => row.compileTime, cell: (row) => formatDuration(row.compileTime) },
+    any("compileTime") && {
+      title: "Compile time",
+      hint: merged ? "The median over ranks" : null,
+      numeric: true,
+      value: (row) => row.compileTime,
+      cell: (row) => formatDuration(row.compileTime),
+    },
     { title: "Cache", value: (row) => row.cache, cell: (row) => cacheBadge(row.cache) },
-    any("bench") && { title: "Benchmark", value: (row) => row.bench?.ms, cell: ({ bench }) => bench && h("span", { title: bench.lines.join("\n") }, bench.summary) },
+    any("bench") && {
+      title: "Benchmark",
+      value: (row) => row.bench?.ms,
+      cell: ({ bench }) => bench && h("span", { title: bench.lines.join("\n") }, bench.summary),
+    },
   ];
 }

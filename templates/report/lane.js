@@ -12,23 +12,39 @@ const readStepBounds = memoised(async (name) => runningSum((await readColumns(na
 const loadLane = memoised(async (number) => {
   const rank = await loadRank(number);
   const { order, times, steps } = rank.lane;
-  const parts = [readOrder(order), times && readColumns(times), steps && readStepBounds(steps.bounds), steps?.times && readColumns(steps.times)];
+  const parts = [
+    readOrder(order),
+    times && readColumns(times),
+    steps && readStepBounds(steps.bounds),
+    steps?.times && readColumns(steps.times),
+  ];
   return new Lane(rank, ...(await Promise.all(parts)));
 });
+
+function graphsWithNamesakes(graphs) {
+  return new Set([...Map.groupBy(graphs, graphTitle).values()].filter((alike) => alike.length > 1).flat());
+}
 
 class Lane {
   constructor(rank, order, times, stepBounds, stepTimes) {
     Object.assign(this, rank.lane, { rank, order, stepBounds });
     this.end = this.offset + order.graphs.length;
     this.graphs = this.graphOf.map((position) => rank.graphs[position]);
+    this.recompiled = graphsWithNamesakes(this.graphs);
     this.times = times && this.unpackTimes(times);
     this.stepRows = stepTimes && this.unpackSteps(stepTimes);
     this.stepCount = stepBounds ? stepBounds.length - 1 : 0;
     this.spans = this.spans
-      .map(([name, start, length, compile]) => ({ name, start, end: length == null ? Math.max(start, this.lastSeen) : start + length, compile }))
+      .map(([name, start, length, compile]) => ({
+        name,
+        start,
+        end: length == null ? Math.max(start, this.lastSeen) : start + length,
+        compile,
+      }))
       .sort((one, other) => one.start - other.start);
     for (const span of this.spans) span.index = this.times ? this.indexAtTime(span.start) : null;
     this.tracks = { time: this.times ? this.timeTracks() : [], order: [this.orderTrack()] };
+    this.extent = memoised((axis) => this.measure(axis));
   }
 
   graphAt = (index) => this.graphs[this.order.graphs[index - this.offset]];
@@ -63,7 +79,13 @@ class Lane {
   /** A track is a row of bars that do not overlap; `covered(n)` is the length of the first n together. */
   orderTrack() {
     const index = (bar) => this.offset + bar;
-    return { length: this.end - this.offset, index, start: index, end: (bar) => index(bar) + 1, covered: (bars) => bars };
+    return {
+      length: this.end - this.offset,
+      index,
+      start: index,
+      end: (bar) => index(bar) + 1,
+      covered: (bars) => bars,
+    };
   }
 
   /** A call that starts while another runs, nested or on another thread, goes on a later track. */
@@ -72,14 +94,25 @@ class Lane {
     const tracks = [];
     for (let row = 0; row < starts.length; row++) {
       let level = 0;
-      while (level < MOST_TRACKS - 1 && level < tracks.length && ends[tracks[level].at(-1)] > starts[row] + 2 * this.tick) level++;
+      while (
+        level < MOST_TRACKS - 1 &&
+        level < tracks.length &&
+        ends[tracks[level].at(-1)] > starts[row] + 2 * this.tick
+      )
+        level++;
       (tracks[level] ??= []).push(row);
     }
     return tracks.map((rows) => {
       const sums = new Float64Array(rows.length + 1);
       rows.forEach((row, bar) => (sums[bar + 1] = sums[bar] + ends[row] - starts[row]));
       const of = (column) => (bar) => column[rows[bar]];
-      return { length: rows.length, index: of(indexes), start: of(starts), end: of(ends), covered: (bars) => sums[bars] };
+      return {
+        length: rows.length,
+        index: of(indexes),
+        start: of(starts),
+        end: of(ends),
+        covered: (bars) => sums[bars],
+      };
     });
   }
 
@@ -89,7 +122,12 @@ class Lane {
     const { indexes, starts, ends, lengths, threads } = this.times;
     const row = firstIndex(indexes.length, (at) => indexes[at] >= index);
     if (indexes[row] !== index) return null;
-    return { start: starts[row], end: ends[row], duration: lengths[row] < 0 ? null : ends[row] - starts[row], thread: threads[row] };
+    return {
+      start: starts[row],
+      end: ends[row],
+      duration: lengths[row] < 0 ? null : ends[row] - starts[row],
+      thread: threads[row],
+    };
   }
 
   /** The first execution that starts at or after `time`; to the step, where its own time was left out. */
@@ -105,7 +143,9 @@ class Lane {
   /** When an execution started, or else its step. */
   timeNear(index) {
     index = clamp(index, this.offset, this.end - 1);
-    return this.timeOf(index)?.start ?? (this.stepRows ? this.stepSpan(this.stepAt(index, "order"), "time")[0] : this.start);
+    return (
+      this.timeOf(index)?.start ?? (this.stepRows ? this.stepSpan(this.stepAt(index, "order"), "time")[0] : this.start)
+    );
   }
 
   /** The step of an execution; null in the warm-up. */
@@ -133,7 +173,7 @@ class Lane {
   }
 
   /** From the first thing on an axis to the last; null if there is nothing. */
-  extent(axis) {
+  measure(axis) {
     if (axis === "order") return this.end > this.offset ? [this.offset, this.end] : null;
     const spans = this.offset > 0 ? [] : this.spans.slice(0, 1);
     const edges = [
@@ -148,7 +188,10 @@ class Lane {
 
   /** The stretches of time whose executions are summarised. */
   summarised() {
-    const between = ([first], at) => [this.timeOf(this.offset + this.kept[at][1] - 1).end, this.timeOf(this.offset + first).start];
+    const between = ([first], at) => [
+      this.timeOf(this.offset + this.kept[at][1] - 1).end,
+      this.timeOf(this.offset + first).start,
+    ];
     return this.kept.slice(1).map(between);
   }
 }

@@ -11,7 +11,9 @@ class LaneList {
     this.loaded = new Map();
     this.labels = h("div.lane-labels");
     const hint = "Timeline. Arrows pan and change rank, plus and minus zoom, 0 shows all, N and P select an execution.";
-    this.canvas = liveCanvas("canvas.lanes", { tabindex: 0, role: "application", "aria-label": hint }, (...frame) => this.draw(...frame));
+    this.canvas = liveCanvas("canvas.lanes", { tabindex: 0, role: "application", "aria-label": hint }, (...frame) =>
+      this.draw(...frame),
+    );
     this.element = h("div.lane-list", { onscroll: this.canvas.redraw }, this.labels, this.canvas);
   }
 
@@ -26,11 +28,16 @@ class LaneList {
     });
     if (`${rows.map((row) => row.number)}` !== `${this.rows?.map((row) => row.number)}`) {
       this.rows = rows;
-      fill(this.labels, rows.map((row) => (row.label = this.label(row))));
+      fill(
+        this.labels,
+        rows.map((row) => (row.label = this.label(row))),
+      );
       this.element.style.setProperty("--lanes", rows.length);
     }
     const at = this.rows.findLastIndex((row) => row.number === current);
-    this.rows.forEach((row, position) => row.label.classList.toggle("current", position === at && this.rows.length > 1));
+    this.rows.forEach((row, position) =>
+      row.label.classList.toggle("current", position === at && this.rows.length > 1),
+    );
     if (current !== this.current) this.reveal(at);
     this.current = current;
     this.canvas.redraw();
@@ -44,9 +51,17 @@ class LaneList {
   label({ number, group, member }) {
     if (!group) {
       const spot = run.spots.find((each) => each.rank === number && run.namedRanks.includes(number));
-      const sign = spot && run.ranks.length > 1 && h(`span.${spot.severity}`, { title: spot.kind }, spot.severity === "error" ? " ✕" : " !");
+      const sign =
+        spot &&
+        run.ranks.length > 1 &&
+        h(`span.${spot.severity}`, { title: spot.kind }, spot.severity === "error" ? " ✕" : " !");
       const onclick = () => this.timeline.select({ ...NO_SELECTION, rank: number });
-      return h(member ? "button.member" : "button", { onclick, title: run.rankEntry.get(number).host }, `rank ${number}`, sign);
+      return h(
+        member ? "button.member" : "button",
+        { onclick, title: run.rankEntry.get(number).host },
+        `rank ${number}`,
+        sign,
+      );
     }
     const onclick = () => {
       if (!this.opened.delete(group)) this.opened.add(group);
@@ -54,7 +69,12 @@ class LaneList {
       this.rows.find((row) => row.group === group).label.focus({ preventScroll: true });
     };
     const title = `${capitalised(formatRanks(group))} ran the same order. This lane has the times of rank ${number}.`;
-    return h("button.group", { onclick, title, "aria-expanded": this.opened.has(group) }, formatCount(group.length, "rank"), h("small", formatRanges(group, 3)));
+    return h(
+      "button.group",
+      { onclick, title, "aria-expanded": this.opened.has(group) },
+      formatCount(group.length, "rank"),
+      h("small", formatRanges(group, 3)),
+    );
   }
 
   /** The lane if it is there; else it is fetched and drawn when it arrives. */
@@ -91,6 +111,8 @@ function laneGroups() {
   if (numbers.length <= MOST_OPEN_LANES) return numbers.map((number) => [number]);
   const grouped = new Set(run.groups.flat());
   const groups = [...run.groups, numbers.filter((number) => !grouped.has(number))];
-  const rest = groups.map((group) => group.filter((number) => !run.namedRanks.includes(number))).filter((group) => group.length);
+  const rest = groups
+    .map((group) => group.filter((number) => !run.namedRanks.includes(number)))
+    .filter((group) => group.length);
   return [...rest.slice(0, 1), ...run.namedRanks.map((number) => [number]), ...rest.slice(1)];
 }

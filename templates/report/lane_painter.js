@@ -5,6 +5,7 @@ const BAR_TOP = 5;
 const BAR_HEIGHT = 23;
 const COLUMN_WIDTH = 5;
 const SAMPLES_A_COLUMN = 60;
+const TROUBLES = { open: "never returned", raised: "raised" };
 
 const trackInset = (level) => Math.round(BAR_HEIGHT * [0, 0.45, 0.72][level]);
 
@@ -48,7 +49,7 @@ class LanePainter {
     const compile = this.lane.rank.compiles[span.compile];
     const [left, right] = [this.x(span.start), this.x(span.end)];
     const width = Math.max(1, right - left - 1);
-    paintBox(this.context, palette.compiling, left, this.top, width, BAR_HEIGHT);
+    paintBox(this.context, width < 4 ? palette.border : palette.compiling, left, this.top, width, BAR_HEIGHT);
     paintHatching(this.context, palette.border, left, this.top, width, BAR_HEIGHT);
     const name = `${span.name} ${compile.label}`;
     const trouble = STATUS_TONES[compile.status] && compile.status !== "ok";
@@ -60,22 +61,25 @@ class LanePainter {
   paintCompileTicks() {
     this.context.fillStyle = palette.muted;
     for (const { index } of this.lane.spans) {
-      if (index !== null && index >= this.from && index <= this.to) this.triangle(this.x(index), this.top + BAR_HEIGHT + 4, -5);
+      if (index !== null && index >= this.from && index <= this.to)
+        this.triangle(this.x(index), this.top + BAR_HEIGHT + 4, -5);
     }
   }
 
   paintEnd() {
-    const { ended, lastSeen, end } = this.lane;
+    const { ended, lastSeen } = this.lane;
     if (ended !== false || lastSeen == null || lastSeen < this.from || lastSeen > this.to) return;
     paintBox(this.context, palette.error, this.x(lastSeen), this.top - 2, 2, BAR_HEIGHT + 4);
-    if (end) paintLabel(this.context, palette.muted, ["last seen"], this.x(lastSeen) + 7, this.top + BAR_HEIGHT / 2, 80);
+    paintLabel(this.context, palette.muted, ["last seen"], this.x(lastSeen) + 7, this.top + BAR_HEIGHT / 2, 80);
   }
 
   paintTrack(track, inset) {
     const first = Math.max(0, firstIndex(track.length, (bar) => track.start(bar) > this.from) - 1);
     const end = firstIndex(track.length, (bar) => track.start(bar) > this.to);
     if (end - first > this.width / 3) return this.paintColumns(track, inset);
-    const bars = Array.from({ length: end - first }, (_, at) => first + at).filter((bar) => track.end(bar) >= this.from);
+    const bars = Array.from({ length: end - first }, (_, at) => first + at).filter(
+      (bar) => track.end(bar) >= this.from,
+    );
     // Slivers are drawn wider than they are, and last, so that their neighbours do not hide them.
     const isSliver = (bar) => (track.end(bar) - track.start(bar)) * this.scale < 1;
     for (const bar of bars.sort((one, other) => isSliver(one) - isSliver(other))) this.paintBar(track, bar, inset);
@@ -91,17 +95,22 @@ class LanePainter {
     if (inset) paintBox(context, palette.surface, left - 1, box[1] - 1, width + 2, box[3] + 1);
     paintBox(context, palette.series[graph.colour], ...box);
     if (graph.kind === "backward") paintBox(context, "#ffffff66", ...box);
-    if (graph.row === selected.row) paintBox(context, palette.text, left, this.top + BAR_HEIGHT + 1, width, 2);
-    const trouble = { open: "never returned", raised: "raised" }[outcome];
-    if (trouble) paintHatching(context, "#00000026", ...box);
-    if (trouble) paintBox(context, palette.error, left, box[1], Math.max(width, 3), 2);
+    if (outcome in TROUBLES) {
+      paintHatching(context, "#00000026", ...box);
+      paintBox(context, palette.error, left, box[1], Math.max(width, 3), 2);
+    }
     if (index === selected.index && lane.rank.number === selected.rank) {
       Object.assign(context, { strokeStyle: palette.text, lineWidth: 2 });
-      context.strokeRect(...box);
-    }
-    if (width < 14 || box[3] < 12) return;
-    const title = graphTitle(graph);
-    const note = trouble ?? (this.axis === "time" ? formatDuration(track.end(bar) - track.start(bar)) : "");
+      context.strokeRect(left, box[1] - 1, width, box[3] + 2);
+    } else if (graph.row === selected.row) paintBox(context, palette.text, left, this.top + BAR_HEIGHT + 1, width, 2);
+    if (width >= 14 && box[3] >= 12)
+      this.labelBar(graph, outcome, track.end(bar) - track.start(bar), left, right, inset);
+  }
+
+  labelBar(graph, outcome, length, left, right, inset) {
+    const trouble = TROUBLES[outcome];
+    const title = graphTitle(graph) + (this.lane.recompiled.has(graph) ? ` ${graph.id ?? graph.name}` : "");
+    const note = trouble ?? (this.axis === "time" ? formatDuration(length) : "");
     const edge = Math.min(right, this.width) - (trouble ? 16 : 0);
     if (trouble) this.label(INK_ON_SERIES, [outcome === "open" ? "▷" : "✕"], edge - 4, edge + 24, inset, Infinity);
     const signFirst = joined([DIRECTION_SIGNS[graph.kind], graph.label], " ").join("");
@@ -158,12 +167,13 @@ class LanePainter {
     paintBox(this.context, palette.between, left, this.top + BAR_HEIGHT - 1, right - left, 1);
     if (!rows) return this.label(palette.muted, ["times left out"], left, right);
     const rowAt = (time) => firstIndex(rows.length, (row) => rows.ends[row] > time);
-    for (let row = rowAt(Math.max(start, this.from)); row < rows.length && rows.starts[row] < Math.min(end, this.to); ) {
+    for (let row = rowAt(Math.max(start, this.from)); row < rows.length && rows.starts[row] < Math.min(end, this.to);) {
       const [from, to] = [Math.max(left, this.x(rows.starts[row])), Math.min(right, this.x(rows.ends[row]))];
       const width = to - from > COLUMN_WIDTH ? to - from - 1 : COLUMN_WIDTH;
       const height = Math.max(3, (BAR_HEIGHT * rows.graphs[row]) / (rows.ends[row] - rows.starts[row] || 1));
       paintBox(this.context, palette.between, from, this.top + BAR_HEIGHT - height, width, height);
-      if (width > 70) this.label(palette.text, [`${stepRowName(this.lane, row)}, summarised`, stepRowName(this.lane, row)], from, to);
+      if (width > 70)
+        this.label(palette.text, [`${stepRowName(this.lane, row)}, summarised`, stepRowName(this.lane, row)], from, to);
       row = Math.max(row + 1, rowAt(this.from + (from + COLUMN_WIDTH) / this.scale));
     }
   }
@@ -172,7 +182,7 @@ class LanePainter {
     const { marks, offset } = this.lane;
     const at = (mark) => (this.axis === "time" ? marks[mark][1] : offset + marks[mark][2]);
     const next = (position) => firstIndex(marks.length, (mark) => at(mark) >= position);
-    for (let mark = next(this.from); mark < marks.length && at(mark) <= this.to; ) {
+    for (let mark = next(this.from); mark < marks.length && at(mark) <= this.to;) {
       const [left, following] = [Math.round(this.x(at(mark))), next(at(mark) + 4 / this.scale)];
       const room = Math.min(140, (following < marks.length ? this.x(at(following)) : Infinity) - left - 10);
       paintBox(this.context, palette.accent, left, this.top - BAR_TOP, 1, LANE_HEIGHT);
@@ -186,7 +196,8 @@ class LanePainter {
   }
 
   paintGap(position) {
-    for (let y = -BAR_TOP; y < BAR_HEIGHT + 4; y += 6) paintBox(this.context, palette.error, this.x(position) - 1, this.top + y, 2, 3);
+    for (let y = -BAR_TOP; y < BAR_HEIGHT + 4; y += 6)
+      paintBox(this.context, palette.error, this.x(position) - 1, this.top + y, 2, 3);
   }
 
   paintSpot({ index, severity }) {
@@ -196,18 +207,32 @@ class LanePainter {
 
   triangle(x, y, height) {
     this.context.beginPath();
-    for (const [across, down] of [[-0.7, 0], [0.7, 0], [0, 1]]) this.context.lineTo(x + across * height, y + down * height);
+    for (const [across, down] of [
+      [-0.7, 0],
+      [0.7, 0],
+      [0, 1],
+    ])
+      this.context.lineTo(x + across * height, y + down * height);
     this.context.fill();
   }
 
   label(colour, texts, left, right, inset = 0, limit = this.width) {
     const start = Math.max(left, 0) + 5;
-    paintLabel(this.context, colour, texts, start, this.top + (BAR_HEIGHT + inset) / 2 + 1, Math.min(right, limit) - start - 4);
+    paintLabel(
+      this.context,
+      colour,
+      texts,
+      start,
+      this.top + (BAR_HEIGHT + inset) / 2 + 1,
+      Math.min(right, limit) - start - 4,
+    );
   }
 }
 
 function stepRowName(lane, row) {
   const { stride } = lane.stepRows;
-  const [first, last] = [row * stride, Math.min((row + 1) * stride, lane.stepCount) - 1].map((step) => lane.steps.first + step);
+  const [first, last] = [row * stride, Math.min((row + 1) * stride, lane.stepCount) - 1].map(
+    (step) => lane.steps.first + step,
+  );
   return first === last ? `step ${first}` : `steps ${first}–${last}`;
 }

@@ -7,8 +7,12 @@ function laneHit(lane, axis, position, y, pixel) {
   const reach = POINTER_REACH * pixel;
   const markAt = (mark) => (axis === "time" ? mark[1] : lane.offset + mark[2]);
   const mark = lane.marks[firstIndex(lane.marks.length, (at) => markAt(lane.marks[at]) >= position - reach)];
-  if (mark && y < 13 && markAt(mark) <= position + reach) return { tip: [h("b", mark[0]), h("div.muted", `mark at ${formatMoment(mark[1])}`)] };
-  const tick = axis === "order" && y > BAR_TOP + BAR_HEIGHT - 3 && lane.spans.find(({ index }) => index !== null && Math.abs(index - position) <= reach);
+  if (mark && y < 13 && markAt(mark) <= position + reach)
+    return { tip: [h("b", mark[0]), h("div.muted", `mark at ${formatMoment(mark[1])}`)] };
+  const tick =
+    axis === "order" &&
+    y > BAR_TOP + BAR_HEIGHT - 3 &&
+    lane.spans.find(({ index }) => index !== null && Math.abs(index - position) <= reach);
   if (tick) return compileHit(lane, tick);
   const index = executionAt(lane, axis, position, y, reach);
   if (index !== null) return { tip: executionTip(lane, index), route: executionRoute(lane, index) };
@@ -52,7 +56,13 @@ function executionFacts(lane, index) {
 function executionTip(lane, index) {
   const graph = lane.graphAt(index);
   const thread = lane.timeOf(index)?.thread;
-  const identity = [`rank ${lane.rank.number}`, graph.name, graph.id, formatPlace(graph), thread >= 0 && `thread ${thread}`];
+  const identity = [
+    `rank ${lane.rank.number}`,
+    graph.name,
+    graph.id,
+    formatPlace(graph),
+    thread >= 0 && `thread ${thread}`,
+  ];
   const spot = run.spots.find((each) => each.rank === lane.rank.number && each.index === index);
   return [
     h("div", swatch(graph), h("b", graph.label), ` ${graph.kind}`),
@@ -64,7 +74,12 @@ function executionTip(lane, index) {
 
 function compileHit(lane, span) {
   const compile = lane.rank.compiles[span.compile];
-  const facts = [compile.id, compile.status, compile.cache && `cache ${compile.cache}`, formatDuration(span.end - span.start)];
+  const facts = [
+    compile.id,
+    compile.status,
+    compile.cache && `cache ${compile.cache}`,
+    formatDuration(span.end - span.start),
+  ];
   const tip = [h("div", `${span.name} `, h("b", compile.label)), h("div.muted", joined(facts, " · "))];
   return { tip, route: compileRoute(lane.rank.number, span.compile) };
 }
@@ -78,5 +93,8 @@ const stepShares = (graphs, between, compiling) => [
 function stepTip(lane, row) {
   const { starts, ends, graphs, between, compiling } = lane.stepRows;
   const parts = stepShares(graphs[row], between[row], compiling[row]).filter(([, amount]) => amount > 0);
-  return [h("div", h("b", capitalised(stepRowName(lane, row))), ` ${formatDuration(ends[row] - starts[row])}`), shareLegend(parts, formatDuration)];
+  return [
+    h("div", h("b", capitalised(stepRowName(lane, row))), ` ${formatDuration(ends[row] - starts[row])}`),
+    shareLegend(parts, formatDuration),
+  ];
 }

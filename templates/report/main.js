@@ -52,7 +52,11 @@ function rememberInPanel(changes) {
 
 async function applyRoute() {
   const focused = focusName(document.activeElement);
-  const id = [route.view, "timeline", run.ranks.some((rank) => rank.compiles) || !run.graphs.length ? "compiles" : "graphs"].find(applies);
+  const id = [
+    route.view,
+    "timeline",
+    run.ranks.some((rank) => rank.compiles) || !run.graphs.length ? "compiles" : "graphs",
+  ].find(applies);
   const selects = route.graph != null || route.compile != null;
   const panelWas = detailSlot.key;
   tooltip.hide();
@@ -61,7 +65,9 @@ async function applyRoute() {
   if (document.activeElement !== searchBox) searchBox.value = id === "search" ? route.q : "";
   await Promise.all([viewSlot.show(views[id]), detailSlot.show(selects ? detailPanel : null)]);
   if (focused && document.activeElement === document.body) {
-    [...document.querySelectorAll("[data-focus], select")].find((each) => focusName(each) === focused)?.focus({ preventScroll: true });
+    [...document.querySelectorAll("[data-focus], select")]
+      .find((each) => focusName(each) === focused)
+      ?.focus({ preventScroll: true });
   }
   const hidden = detailSlot.element.getBoundingClientRect().top + 260 - innerHeight;
   if (selects && panelWas !== detailSlot.key && hidden > 0) scrollBy(0, hidden);
@@ -73,7 +79,12 @@ function showTabs(current) {
   const tab = (id) => {
     const count = views[id].count?.();
     const changes = ["compare", "run"].includes(id) ? { view: id, ...NO_SELECTION } : { view: id };
-    const link = routeLink("a", { ...changes, q: null }, views[id].title, count > 0 && h("span.badge", formatNumber(count)));
+    const link = routeLink(
+      "a",
+      { ...changes, q: null },
+      views[id].title,
+      count > 0 && h("span.badge", formatNumber(count)),
+    );
     link.dataset.focus = `view ${id}`;
     link.ariaCurrent = id === current ? "page" : null;
     return link;
@@ -81,7 +92,12 @@ function showTabs(current) {
   fill(document.getElementById("views"), VIEW_ORDER.filter(applies).map(tab));
 }
 
-const searchBox = h("input", { type: "search", placeholder: "Search names, reasons and dumps", "aria-label": "Search the report", title: "Press / to search" });
+const searchBox = h("input", {
+  type: "search",
+  placeholder: "Search names, reasons and dumps",
+  "aria-label": "Search the report",
+  title: "Press / to search",
+});
 
 function search() {
   const query = searchBox.value.trim();
@@ -108,13 +124,18 @@ async function start() {
   run = await readJson("run");
   run.rankEntry = new Map(run.ranks.map((entry) => [entry.number, entry]));
   searchBox.oninput = debounced(search, 250);
-  const theme = h("button.quiet", { "aria-label": "Switch between light and dark", title: "Light or dark", onclick: toggleTheme }, "◐");
+  const theme = h(
+    "button.quiet",
+    { "aria-label": "Switch between light and dark", title: "Light or dark", onclick: toggleTheme },
+    "◐",
+  );
   fill(document.getElementById("tools"), searchBox, theme);
   document.body.append(tooltip.element);
   readRoute();
   // An export log has nothing but what it logged outside any compile.
   const bare = !run.graphs.length && run.ranks.every((rank) => !rank.compiles);
-  if (!location.hash && bare && hasOutside(await loadRank(run.firstRank))) remember({ view: run.eventCount ? "breaks" : null, compile: "outside" });
+  if (!location.hash && bare && hasOutside(await loadRank(run.firstRank)))
+    remember({ view: run.eventCount ? "breaks" : null, compile: "outside" });
   addEventListener("popstate", showRoute);
   addEventListener("keydown", onKey);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", themeChanged);

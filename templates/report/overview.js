@@ -5,20 +5,24 @@ function stepOverview(timeline) {
   const label = h("div.gutter", "Step times", scale);
   let dragged = null;
 
-  const canvas = liveCanvas("canvas.overview", { role: "img", "aria-label": "Step times; the Steps tab lists them" }, (context, width, height) => {
-    const { lane, view } = timeline;
-    const rows = lane.stepRows;
-    const x = (step) => (width * (step - lane.steps.first)) / (rows.length * rows.stride);
-    const { bars, top } = stepBars(rows, width);
-    scale.textContent = `${run.ranks.length > 1 ? `rank ${lane.rank.number}, ` : ""}up to ${formatDuration(top / rows.stride)}`;
-    paintStepBars(context, rows, bars, width / bars.length, height - 4, top);
-    const [left, right] = dragged ?? stepsInView(lane, view).map(x);
-    const frame = [Math.min(left, width - 3), 0, Math.max(3, right - left), height];
-    context.globalAlpha = frame[2] > 6 ? 0.12 : 0.8;
-    paintBox(context, palette.accent, ...frame);
-    context.globalAlpha = 1;
-    paintBox(context, palette.accent, frame[0], height - 2, frame[2], 2);
-  });
+  const canvas = liveCanvas(
+    "canvas.overview",
+    { role: "img", "aria-label": "Step times; the Steps tab lists them" },
+    (context, width, height) => {
+      const { lane, view } = timeline;
+      const rows = lane.stepRows;
+      const x = (step) => (width * (step - lane.steps.first)) / (rows.length * rows.stride);
+      const { bars, top } = stepBars(rows, width);
+      scale.textContent = `${run.ranks.length > 1 ? `rank ${lane.rank.number}, ` : ""}up to ${formatDuration(top / rows.stride)}`;
+      paintStepBars(context, rows, bars, width / bars.length, height - 4, top);
+      const [left, right] = dragged ?? stepsInView(lane, view).map(x);
+      const frame = [Math.min(left, width - 3), 0, Math.max(3, right - left), height];
+      context.globalAlpha = frame[2] > 6 ? 0.12 : 0.8;
+      paintBox(context, palette.accent, ...frame);
+      context.globalAlpha = 1;
+      paintBox(context, palette.accent, frame[0], height - 2, frame[2], 2);
+    },
+  );
 
   const rowAt = (offsetX) => {
     const { bars } = stepBars(timeline.lane.stepRows, canvas.clientWidth);
@@ -69,7 +73,8 @@ function stepBars(rows, width) {
   const length = (row) => rows.ends[row] - rows.starts[row];
   const bars = Array.from({ length: count }, (_, bar) => {
     let slowest = Math.floor((bar * rows.length) / count);
-    for (let row = slowest; row < Math.floor(((bar + 1) * rows.length) / count); row++) if (length(row) > length(slowest)) slowest = row;
+    for (let row = slowest; row < Math.floor(((bar + 1) * rows.length) / count); row++)
+      if (length(row) > length(slowest)) slowest = row;
     return slowest;
   });
   // Steps with a compile are cut off, or all others would be flat.

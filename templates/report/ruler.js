@@ -17,7 +17,12 @@ function paintRuler(context, width, view, lane) {
 
   const pitch = interval(to - from);
   for (let tick = Math.max(axis === "time" ? -Infinity : 0, Math.ceil(from / pitch)); tick * pitch <= to; tick++) {
-    paintTick(x(tick * pitch), 9, axis === "time" ? formatMoment(tick * pitch, pitch) : formatNumber(tick * pitch), palette.muted);
+    paintTick(
+      x(tick * pitch),
+      9,
+      axis === "time" ? formatMoment(tick * pitch, pitch) : formatNumber(tick * pitch),
+      palette.muted,
+    );
   }
   if (!lane?.hasSteps(axis)) return;
   const [first, last] = [lane.stepAt(from, axis), lane.stepAt(to, axis)];

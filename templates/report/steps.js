@@ -10,13 +10,23 @@ views.steps = {
     const lane = await loadLane(routeRank());
     const { rank } = lane;
     const { steps } = rank;
-    const heading = h("div.toolbar", h("h2", "The usual step"), h("span.muted", steps && stepOrigin(steps)), h("span.spacer"), rankChooser(rank.number));
+    const heading = h(
+      "div.toolbar",
+      h("h2", "The usual step"),
+      h("span.muted", steps && stepOrigin(steps)),
+      h("span.spacer"),
+      rankChooser(rank.number),
+    );
     if (!steps) return void box.append(card(null, heading, h("p.empty", "No steps were found on this rank.")));
     const heat = run.heatMap && (await heatMap());
     fill(
       box,
       card(null, heading, steps.usual && patternRow(rank, steps.usual, true), heat),
-      card("Steps that differ", steps.others.map((pattern) => patternRow(rank, pattern, false)), otherPatternsNote(steps)),
+      card(
+        "Steps that differ",
+        steps.others.map((pattern) => patternRow(rank, pattern, false)),
+        otherPatternsNote(steps),
+      ),
       lane.stepRows && card(null, stepTimesTable(lane)),
     );
   },
@@ -29,35 +39,55 @@ function stepOrigin({ marked, warmUp }) {
 
 function otherPatternsNote({ others, morePatterns }) {
   if (!others.length) return h("p.empty", "Every step runs the same functions in the same order.");
-  return morePatterns > 0 && h("p.footnote", `${formatCount(morePatterns, "more kind")} of step; --steps A:B shows those of any part.`);
+  return (
+    morePatterns > 0 &&
+    h("p.footnote", `${formatCount(morePatterns, "more kind")} of step; --steps A:B shows those of any part.`)
+  );
 }
 
 /** A sequence holds graphs' positions, and [times, sequence] for what repeats. */
 function sequenceChips(rank, sequence, timed) {
   return sequence.map((item) => {
-    if (Array.isArray(item)) return h("span.repeat", sequenceChips(rank, item[1], timed), h("b", `× ${formatNumber(item[0])}`));
+    if (Array.isArray(item))
+      return h("span.repeat", sequenceChips(rank, item[1], timed), h("b", `× ${formatNumber(item[0])}`));
     const graph = rank.graphs[item];
-    const time = timed && graph.median != null && h("span.muted", { title: graph.launch ? LAUNCH_HINT : "Median" }, formatDuration(graph.median));
+    const time =
+      timed &&
+      graph.median != null &&
+      h("span.muted", { title: graph.launch ? LAUNCH_HINT : "Median" }, formatDuration(graph.median));
     return graphChip(rank, graph, time);
   });
 }
 
 function patternRow(rank, pattern, usual) {
   const change = (verb, graphs) =>
-    graphs.length > 0 && `${verb} ${graphs.map(([at, times]) => graphTitle(rank.graphs[at]) + (times > 1 ? ` × ${times}` : "")).join(", ")}`;
-  const changes = joined([change("adds", pattern.adds), change("lacks", pattern.lacks)], "; ").join("") || "the usual graphs in another order";
+    graphs.length > 0 &&
+    `${verb} ${graphs.map(([at, times]) => graphTitle(rank.graphs[at]) + (times > 1 ? ` × ${times}` : "")).join(", ")}`;
+  const changes =
+    joined([change("adds", pattern.adds), change("lacks", pattern.lacks)], "; ").join("") ||
+    "the usual graphs in another order";
   const steps = `${pattern.count === 1 ? "Step" : "Steps"} ${pattern.steps}`;
   const where = pattern.count ? routeLink("a", stepRoute(rank.number, pattern.example), steps) : "None of these steps";
   return h(
     "div.pattern",
-    h("div", where, h("div.muted", `${formatCount(pattern.count, "step")} of ${formatCount(pattern.calls, "execution")}`)),
-    h("div", h("div.chips", sequenceChips(rank, pattern.sequence, usual), pattern.cut && "…"), !usual && h("p.muted", pattern.calls ? capitalised(changes) : "No graph ran")),
+    h(
+      "div",
+      where,
+      h("div.muted", `${formatCount(pattern.count, "step")} of ${formatCount(pattern.calls, "execution")}`),
+    ),
+    h(
+      "div",
+      h("div.chips", sequenceChips(rank, pattern.sequence, usual), pattern.cut && "…"),
+      !usual && h("p.muted", pattern.calls ? capitalised(changes) : "No graph ran"),
+    ),
   );
 }
 
 function shareSummary({ shares }) {
   const total = shares.reduce((sum, amount) => sum + amount);
-  return shareLegend(stepShares(...shares), (amount) => (amount ? `${formatDuration(amount)} (${formatShare(amount, total)})` : "none"));
+  return shareLegend(stepShares(...shares), (amount) =>
+    amount ? `${formatDuration(amount)} (${formatShare(amount, total)})` : "none",
+  );
 }
 
 /** The first row of the Timeline view. */
@@ -69,12 +99,21 @@ function usualStepRow(rank) {
   const more = (cut || sequence.length > MOST_CHIPS_IN_A_ROW) && routeLink("a", { view: "steps" }, "and more");
   return h(
     "div.timeline-row",
-    h("div.gutter", "Usual step", h("small", joined([`× ${formatNumber(count)}`, formatDuration(steps.median)], " · "))),
+    h(
+      "div.gutter",
+      "Usual step",
+      h("small", joined([`× ${formatNumber(count)}`, formatDuration(steps.median)], " · ")),
+    ),
     h(
       "div.chips",
       sequenceChips(rank, sequence.slice(0, MOST_CHIPS_IN_A_ROW), true),
       more,
-      differing > 0 && routeLink("a", { view: "steps" }, `${formatCount(differing, "step")} ${differing === 1 ? "differs" : "differ"}`),
+      differing > 0 &&
+        routeLink(
+          "a",
+          { view: "steps" },
+          `${formatCount(differing, "step")} ${differing === 1 ? "differs" : "differ"}`,
+        ),
     ),
   );
 }
@@ -88,7 +127,8 @@ function stepTimesTable(lane) {
     title,
     numeric: true,
     value: (row) => column[row],
-    cell: (row) => column[row] > 0 && [formatDuration(column[row]), h("span.share", formatShare(column[row], total(row)))],
+    cell: (row) =>
+      column[row] > 0 && [formatDuration(column[row]), h("span.share", formatShare(column[row], total(row)))],
   });
   const launch = lane.graphs.some((graph) => graph.launch);
   return dataTable({
@@ -102,7 +142,11 @@ function stepTimesTable(lane) {
       share(launch ? "Launching graphs" : "In graphs", graphs),
       share("Between graphs", between),
       share("Compiling", compiling),
-      { title: "Shares", value: (row) => graphs[row] / total(row), cell: (row) => shareBar(stepShares(graphs[row], between[row], compiling[row])) },
+      {
+        title: "Shares",
+        value: (row) => graphs[row] / total(row),
+        cell: (row) => shareBar(stepShares(graphs[row], between[row], compiling[row])),
+      },
     ],
   });
 }

@@ -11,7 +11,9 @@ views.timeline = {
     // The graphs fill the place of the panel until one is chosen.
     const onSelect = (row) => timeline.select(graphRoute(row.rank, row.name));
     const columns = graphColumns(run.graphs, run.ranks.length > 1);
-    box.append(h("section.card.until-detail", dataTable({ rows: run.graphs, columns, onSelect }), launchNote(run.graphs)));
+    box.append(
+      h("section.card.until-detail", dataTable({ rows: run.graphs, columns, onSelect }), launchNote(run.graphs)),
+    );
     return () => timeline.update();
   },
 };
@@ -23,7 +25,9 @@ class Timeline {
 
   async mount(box) {
     this.lanes = new LaneList(this);
-    this.ruler = liveCanvas("canvas.ruler", { "aria-hidden": true }, (context, width) => paintRuler(context, width, this.view, this.lane));
+    this.ruler = liveCanvas("canvas.ruler", { "aria-hidden": true }, (context, width) =>
+      paintRuler(context, width, this.view, this.lane),
+    );
     this.overview = stepOverview(this);
     this.usual = h("div.usual");
     const axes = run.ranks.some((rank) => rank.timed) ? { time: "Time", order: "Order" } : { order: "Order" };
@@ -48,11 +52,17 @@ class Timeline {
   }
 
   footer() {
-    const zoomer = (label, sign, factor) => h("button", { "aria-label": label, title: label, onclick: () => this.zoom(factor, 0.5) }, sign);
+    const zoomer = (label, sign, factor) =>
+      h("button", { "aria-label": label, title: label, onclick: () => this.zoom(factor, 0.5) }, sign);
     const launch = run.graphs.some((graph) => graph.launch && graph.total != null);
     return h(
       "div.toolbar",
-      h("span.segmented", zoomer("Zoom out", "−", 2), zoomer("Zoom in", "+", 0.5), h("button", { onclick: () => this.showAll() }, "Whole run")),
+      h(
+        "span.segmented",
+        zoomer("Zoom out", "−", 2),
+        zoomer("Zoom in", "+", 0.5),
+        h("button", { onclick: () => this.showAll() }, "Whole run"),
+      ),
       launch && h("span.badge.warning", { title: LAUNCH_HINT }, "GPU graphs show launch times"),
       h("span.spacer"),
       h("span.muted.hint", "Scroll to zoom, drag to pan, click for the code. Keys: ← → ↑ ↓ + − 0, N and P"),
@@ -66,7 +76,9 @@ class Timeline {
 
   /** Takes the rank, the selection and the view from the route. */
   async prepare() {
-    const wanted = run.rankEntry.get(routeRank()).executions ? routeRank() : run.ranks.find((rank) => rank.executions).number;
+    const wanted = run.rankEntry.get(routeRank()).executions
+      ? routeRank()
+      : run.ranks.find((rank) => rank.executions).number;
     const lane = await loadLane(wanted);
     if (lane !== this.lane) fill(this.usual, usualStepRow(lane.rank));
     this.known.add((this.lane = lane));
@@ -81,7 +93,11 @@ class Timeline {
     const [from, to, index, step] = ["from", "to", "at", "step"].map(routeNumber);
     if (from !== null && to > from && axis === route.axis) return { axis, window: [from, to] };
     if (lane.holds(index)) return { axis, window: windowRound(lane, axis, index) };
-    if (step !== null && lane.hasSteps(axis)) return { axis, window: stepsWindow(lane, axis, Math.floor(step) - 1, Math.floor(step) + 1) };
+    if (step !== null && lane.hasSteps(axis))
+      return { axis, window: stepsWindow(lane, axis, Math.floor(step) - 1, Math.floor(step) + 1) };
+    // Choosing a graph in a table, or closing the panel, leaves the view as it is.
+    if (route.rank != null && this.element.isConnected)
+      return { axis: this.view.axis, window: [this.view.from, this.view.to] };
     const opening = await openingView(lane);
     if (!route.axis || opening.axis === axis) return opening;
     return { axis, window: onOtherAxis(lane, { axis: opening.axis, from: opening.window[0], to: opening.window[1] }) };
@@ -109,8 +125,12 @@ class Timeline {
   /** A change by the user. The run stays in sight. */
   move(from, to, axis = this.view.axis) {
     const [first, last] = this.extent(axis);
-    const length = Math.min(to - from, Math.max(last - first, this.view.axis === axis ? this.view.to - this.view.from : 0));
-    const start = length >= last - first && length < to - from ? first : clamp(from, first - length / 2, last - length / 2);
+    const length = Math.min(
+      to - from,
+      Math.max(last - first, this.view.axis === axis ? this.view.to - this.view.from : 0),
+    );
+    const start =
+      length >= last - first && length < to - from ? first : clamp(from, first - length / 2, last - length / 2);
     this.setView(axis, [start, start + length]);
     this.saveView();
   }
@@ -154,7 +174,8 @@ class Timeline {
       tooltip.hide();
       const [across, down] = [event.deltaX, event.deltaY].map((delta) => delta * (event.deltaMode ? 30 : 1));
       if (event.shiftKey || Math.abs(across) > Math.abs(down)) this.pan((across || down) / canvas.clientWidth);
-      else this.zoom(Math.exp(clamp(down * (event.ctrlKey ? 0.01 : 0.0025), -1, 1)), event.offsetX / canvas.clientWidth);
+      else
+        this.zoom(Math.exp(clamp(down * (event.ctrlKey ? 0.01 : 0.0025), -1, 1)), event.offsetX / canvas.clientWidth);
     };
     for (const target of [canvas, this.ruler]) target.addEventListener("wheel", onWheel, { passive: false });
     onPointer(canvas, {

@@ -10,7 +10,7 @@ function padded([from, to], share = 0.015) {
 
 /** The report opens on the place of its first finding about the run itself, if it has one. */
 async function openingView(lane) {
-  const spot = route.rank == null && run.spots.find(({ atRunTime }) => atRunTime);
+  const spot = run.spots.find(({ atRunTime }) => atRunTime);
   if (!spot) return steadyView(lane);
   const blamed = await loadLane(spot.rank);
   const axis = blamed.times ? "time" : "order";
@@ -37,7 +37,9 @@ function steadyExecutions(lane) {
   const last = lane.stepOf(end - 1);
   if (last === null) return [Math.max(first, end - 40), end];
   const starts = Array.from({ length: OPENING_STEPS }, (_, back) => lane.stepSpan(last - back, "order")[0]);
-  const start = starts.findLast((index, back) => index >= first && (back === 0 || end - index <= MOST_OPENING_EXECUTIONS));
+  const start = starts.findLast(
+    (index, back) => index >= first && (back === 0 || end - index <= MOST_OPENING_EXECUTIONS),
+  );
   return [start ?? first, end];
 }
 
@@ -72,7 +74,11 @@ function stepsWindow(lane, axis, first, last) {
 /** The same executions on the other axis. */
 function onOtherAxis(lane, { axis, from, to }) {
   if (!lane.times) return lane.extent(axis === "time" ? "order" : "time") ?? [0, 1];
-  if (axis === "order") return padded([lane.timeNear(Math.ceil(from)), closedEnd(lane, clamp(Math.floor(to) - 1, lane.offset, lane.end - 1))], 0.03);
+  if (axis === "order")
+    return padded(
+      [lane.timeNear(Math.ceil(from)), closedEnd(lane, clamp(Math.floor(to) - 1, lane.offset, lane.end - 1))],
+      0.03,
+    );
   const [first, end] = [lane.indexAtTime(from), lane.indexAtTime(to)];
   return padded(end - first < 4 ? [first - 2, end + 2] : [first, end]);
 }

@@ -64,7 +64,7 @@ class GraphTable:
         self._colours = self._assign_colours()
 
     def colour(self, graph: Graph) -> int:
-        return self._colours.get(_function(graph), 0)
+        return self._colours.get(role(graph).definition, 0)
 
     def _measure(self, scope: Scope) -> None:
         row_numbers, durations = [], []
@@ -87,7 +87,7 @@ class GraphTable:
         """In order of appearance, so that they stay the same from run to run; past eight, the most used first."""
         calls: Counter[Hashable] = Counter()
         for row in self.rows:
-            calls[_function(row.graph)] += row.timing.calls
+            calls[role(row.graph).definition] += row.timing.calls
         functions = list(calls) if len(calls) <= COLOURS else [function for function, _ in calls.most_common()]
         return {function: position % COLOURS for position, function in enumerate(functions)}
 
@@ -95,10 +95,6 @@ class GraphTable:
 def graphs_of(rank: Rank) -> list[Graph]:
     """With the stand-ins for graphs that ran but that the log does not describe."""
     return rank.executions.graphs or rank.graphs
-
-
-def _function(graph: Graph) -> Hashable:
-    return (graph.function, graph.filename, graph.line) if graph.function else graph.label
 
 
 def _merged_rows(ranks: list[Rank]) -> list[GraphRow]:

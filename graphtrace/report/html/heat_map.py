@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from graphtrace.analyze.steps import Steps
 from graphtrace.report.html.scope import Scope
+from graphtrace.report.html.step_data import has_step_times
 
 MOST_ROWS = 48
 MOST_COLUMNS = 200
@@ -29,7 +30,7 @@ def heat_map(scope: Scope) -> dict[str, Any] | None:
         "stepsPerColumn": steps_a_column,
         "odd": _odd_cells(scope, steps, held, ranks_a_row, steps_a_column),
     }
-    if all(each.timed for each in steps.values()):
+    if all(has_step_times(scope.ranks[number], each) for number, each in steps.items()):
         first = next(iter(steps.values()))
         result["usualStep"] = float(np.sort(first.graph_ns + first.between_ns)[len(first) // 2])
         for name, column in (("between", "between_ns"), ("graphs", "graph_ns")):

@@ -3,12 +3,12 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from graphtrace import _text
 from graphtrace.model import Executions, Rank
 from graphtrace.report.html.blobs import Blobs
 from graphtrace.report.html.scope import Scope, Window
+from graphtrace.report.html.step_data import has_step_times
 
 TIMES_BUDGET = 2_500_000  # executions with times of their own
 STEP_ROWS_BUDGET = 3_000_000
@@ -82,7 +82,7 @@ class Lanes:
         steps, held = self._scope.analysis.steps[rank.number], slice(window.steps.start, window.steps.stop)
         bounds = np.append(steps.first[held], steps.end[held][-1]) - window.indexes.start
         result = {"first": window.steps.start, "bounds": self._blobs.add_columns(np.diff(bounds, prepend=0))}
-        if not steps.timed:
+        if not has_step_times(rank, steps):
             return result
         rows = np.arange(0, len(window.steps), self._stride)
         graphs, between, compiling = (
@@ -160,13 +160,10 @@ def _allowances(scope: Scope, counts: dict[int, int]) -> dict[int, int]:
 
 def _tick(executions: Executions) -> int:
     """The unit of stored times: three digits of a short call are enough."""
-    sample = np.sort(_recorded(executions.duration_ns[:: len(executions) // 1000 + 1]))
+    sample = executions.duration_ns[:: len(executions) // 1000 + 1]
+    sample = np.sort(sample[sample >= 0])
     short = int(sample[len(sample) // 10]) if len(sample) else 0
     return next((tick for tick in (1000, 100) if short >= 100 * tick), 10)
-
-
-def _recorded(column: NDArray[np.int64]) -> NDArray[np.int64]:
-    return column[column >= 0]
 
 
 def _clock_shift(scope: Scope, rank: Rank) -> int:

@@ -78,14 +78,14 @@ class Scope:
 
     @cached_property
     def complete(self) -> list[Rank]:
-        """The ranks whose dumps, metrics and stacks fit the budget. The first always does."""
+        """The ranks whose dumps, metrics and stacks fit the budget. The first two always do, to be compared."""
         sizes: dict[str, int] = {}
         spent = 0
         for position, rank in enumerate(self.by_priority):
             new = {dump.digest: dump.size for dump in dumps_of(rank) if dump.digest not in sizes}
             sizes |= new
             spent += sum(new.values())
-            if position and spent > DUMP_BUDGET_BYTES:
+            if position > 1 and spent > DUMP_BUDGET_BYTES:
                 return self.by_priority[:position]
         return self.by_priority
 

@@ -33,11 +33,16 @@ def step_summary(rank: Rank, steps: Steps, window: Window) -> dict[str, Any] | N
         "others": [_pattern(rank, steps, window, step, usual) for step in examples[:MOST_PATTERNS]],
         "morePatterns": len(examples[MOST_PATTERNS:]),
     }
-    if steps.timed:
+    if has_step_times(rank, steps):
         summary["shares"] = [int(column[held].sum()) for column in (steps.graph_ns, steps.between_ns, steps.compile_ns)]
         times = steps.duration_ns[held]
         summary["median"] = int(np.partition(times, (len(times) - 1) // 2)[(len(times) - 1) // 2])
     return summary
+
+
+def has_step_times(rank: Rank, steps: Steps) -> bool:
+    """Records with no ends would make all of a step look like time between graphs."""
+    return steps.timed and rank.order_source != "single-records"
 
 
 def _calls(rank: Rank, steps: Steps, step: int) -> list[int]:

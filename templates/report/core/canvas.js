@@ -65,6 +65,7 @@ function paintLabel(context, colour, texts, x, y, room) {
 }
 
 function paintHatching(context, colour, x, y, width, height) {
+  if (width < 4) return;
   context.save();
   context.beginPath();
   context.rect(x, y, width, height);

@@ -20,7 +20,10 @@ function codeView(text, { language = "text", onLineClick, toolbar = true, tools 
 
   function build(number) {
     const first = number * CHUNK_LINES;
-    fill(chunks[number], lines.slice(first, first + CHUNK_LINES).map((_, at) => buildLine(first + at)));
+    fill(
+      chunks[number],
+      lines.slice(first, first + CHUNK_LINES).map((_, at) => buildLine(first + at)),
+    );
     built.add(number);
   }
 
@@ -39,7 +42,8 @@ function codeView(text, { language = "text", onLineClick, toolbar = true, tools 
 
   function highlight(numbers) {
     marked = new Set(numbers);
-    for (const line of scroller.querySelectorAll(".line")) line.classList.toggle("marked", marked.has(+line.dataset.line));
+    for (const line of scroller.querySelectorAll(".line"))
+      line.classList.toggle("marked", marked.has(+line.dataset.line));
     const first = numbers.reduce((least, number) => Math.min(least, number), Infinity) - 1;
     if (!(first in lines)) return;
     const chunk = Math.floor(first / CHUNK_LINES);
@@ -95,7 +99,9 @@ function codeFinder(setNeedle, highlight) {
 
   function move(by) {
     current = (current + by + found.length) % found.length || 0;
-    status.textContent = found.length ? `${current + 1} of ${formatCount(found.length, "line")}` : input.value && "No match";
+    status.textContent = found.length
+      ? `${current + 1} of ${formatCount(found.length, "line")}`
+      : input.value && "No match";
     arrows.hidden = found.length < 2;
     highlight(found.slice(current, current + 1));
   }

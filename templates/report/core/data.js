@@ -82,7 +82,10 @@ const loadRank = memoised(async (number) => {
   });
   for (const owner of [...rank.graphs, ...rank.compiles, rank.outside]) {
     // No prototype, since a log chooses the keys.
-    owner.dumps = Object.assign(Object.create(null), Object.fromEntries(owner.dumps.map(([key, at]) => [key, dumps[at]])));
+    owner.dumps = Object.assign(
+      Object.create(null),
+      Object.fromEntries(owner.dumps.map(([key, at]) => [key, dumps[at]])),
+    );
   }
   rank.compiles.forEach((compile, index) => (compile.index = index));
   return rank;

@@ -35,7 +35,10 @@ function card(title, ...children) {
 /** A definition list of the pairs that have a value. */
 function factList(pairs) {
   const known = pairs.filter(([, value]) => value != null && value !== false && value !== "");
-  return h("dl.facts", known.map(([name, value]) => [h("dt", name), h("dd", value)]));
+  return h(
+    "dl.facts",
+    known.map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 }
 
 /** Buttons of which one is pressed. `options` maps values to titles. */
@@ -52,7 +55,10 @@ function segmented(label, options, chosen, onChoose) {
 /** `options` is a list of [value, title]. */
 function chooser(label, options, chosen, onChoose) {
   const select = h("select", { "aria-label": label, onchange: () => onChoose(select.value) });
-  fill(select, options.map(([value, title]) => h("option", { value }, title))).value = chosen;
+  fill(
+    select,
+    options.map(([value, title]) => h("option", { value }, title)),
+  ).value = chosen;
   return select;
 }
 

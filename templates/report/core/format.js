@@ -15,7 +15,11 @@ function formatDuration(ns) {
   const seconds = Math.round(ns / 1e9);
   if (seconds >= 3600) return `${Math.floor(seconds / 3600)} h ${Math.floor((seconds % 3600) / 60)} min`;
   if (seconds >= 60) return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
-  const [unit, size] = [["s", 1e9], ["ms", 1e6], ["µs", 1e3]].find(([, size]) => ns >= size * 0.9995) ?? ["ns", 1];
+  const [unit, size] = [
+    ["s", 1e9],
+    ["ms", 1e6],
+    ["µs", 1e3],
+  ].find(([, size]) => ns >= size * 0.9995) ?? ["ns", 1];
   return `${threeDigits(ns / size)} ${unit}`;
 }
 
@@ -31,7 +35,11 @@ function formatMoment(ns, resolution = 1e6) {
 }
 
 function formatBytes(bytes) {
-  const [unit, size] = [["GB", 1e9], ["MB", 1e6], ["kB", 1e3]].find(([, size]) => bytes >= size * 0.9995) ?? ["B", 1];
+  const [unit, size] = [
+    ["GB", 1e9],
+    ["MB", 1e6],
+    ["kB", 1e3],
+  ].find(([, size]) => bytes >= size * 0.9995) ?? ["B", 1];
   return `${threeDigits(bytes / size)} ${unit}`;
 }
 
@@ -42,11 +50,13 @@ function formatRanges(numbers, most = 4) {
     if (runs.at(-1)?.[1] === number - 1) runs.at(-1)[1] = number;
     else runs.push([number, number]);
   }
-  const shown = runs.slice(0, most).map(([from, to]) => (from === to ? from : `${from}${to - from > 1 ? "–" : ", "}${to}`));
+  const shown = runs
+    .slice(0, most)
+    .map(([from, to]) => (from === to ? from : `${from}${to - from > 1 ? "–" : ", "}${to}`));
   return shown.join(", ") + (runs.length > most ? ", …" : "");
 }
 
-const formatRanks = (numbers) => `rank${numbers.length === 1 ? "" : "s"} ${formatRanges(numbers)}`;
+const formatRanks = (numbers, most) => `rank${numbers.length === 1 ? "" : "s"} ${formatRanges(numbers, most)}`;
 const baseName = (path) => path.split(/[/\\]/).at(-1);
 const formatPlace = ({ file, line }) => (file ? baseName(file) : "") + (line == null ? "" : `:${line}`);
 const shortened = (text, most) => (text.length > most ? `${text.slice(0, most)}…` : text);

@@ -34,7 +34,7 @@ function commonSubsequence(a, b) {
     }
   }
   const pairs = [];
-  for (let i = 0, j = 0; i < a.length && j < b.length; ) {
+  for (let i = 0, j = 0; i < a.length && j < b.length;) {
     if (a[i] === b[j]) pairs.push([i++, j++]);
     else if (longest[(i + 1) * width + j] >= longest[i * width + j + 1]) i++;
     else j++;
@@ -68,7 +68,7 @@ function diffRows(a, b) {
   const numbered = (line) => numbers.get(line) ?? numbers.set(line, numbers.size).get(line);
   const partner = matchLines(a.map(numbered), b.map(numbered));
   const rows = [];
-  for (let i = 0, j = 0; i < a.length || j < b.length; ) {
+  for (let i = 0, j = 0; i < a.length || j < b.length;) {
     let next = i;
     while (next < a.length && partner[next] < 0) next++;
     const nextRight = next < a.length ? partner[next] : b.length;

@@ -18,7 +18,11 @@ const cacheBadge = (cache, prefix = "") => cache && h(cache === "hit" ? "span.ba
 const eventBadge = (kind) => h(`span.badge.${EVENT_TONES[kind] ?? ""}`, kind.replaceAll("-", " "));
 
 function statusBadge(status, text = status) {
-  return h(`span.badge.${STATUS_TONES[status] ?? ""}`, { title: STATUS_HINTS[status] ?? status }, `${STATUS_SIGNS[status] ?? "?"} ${text}`);
+  return h(
+    `span.badge.${STATUS_TONES[status] ?? ""}`,
+    { title: STATUS_HINTS[status] ?? status },
+    `${STATUS_SIGNS[status] ?? "?"} ${text}`,
+  );
 }
 
 function graphChip(rank, graph, ...more) {
@@ -37,7 +41,11 @@ function placeLink(place) {
 
 function stackList(stack) {
   const frameRow = (frame) =>
-    h(frame.origin === "user" ? "li" : "li.muted", `${frame.file}:${frame.line ?? "?"} in ${frame.function ?? "?"}`, frame.code && h("div", frame.code));
+    h(
+      frame.origin === "user" ? "li" : "li.muted",
+      `${frame.file}:${frame.line ?? "?"} in ${frame.function ?? "?"}`,
+      frame.code && h("div", frame.code),
+    );
   return h("ul.stack", stack.map(frameRow));
 }
 
@@ -45,17 +53,26 @@ function stackList(stack) {
 function eventText(event) {
   const reason = h("span.reason", shortened(event.reason, 300));
   if (!event.detail && !event.stack.length) return reason;
-  return disclosure(reason, () => [event.detail && h("pre.said", event.detail), event.stack.length > 0 && stackList(event.stack)]);
+  return disclosure(reason, () => [
+    event.detail && h("pre.said", event.detail),
+    event.stack.length > 0 && stackList(event.stack),
+  ]);
 }
 
 /** One bar cut into `parts`: [name, amount, class]. */
 function shareBar(parts) {
-  const piece = ([name, amount, tone]) => styled(h(`span.${tone}`, { title: `${name}: ${formatDuration(amount)}` }), { flexGrow: amount });
+  const piece = ([name, amount, tone]) =>
+    styled(h(`span.${tone}`, { title: `${name}: ${formatDuration(amount)}` }), { flexGrow: amount });
   return h("span.shares", parts.filter(([, amount]) => amount > 0).map(piece));
 }
 
 function shareLegend(parts, describe) {
-  return h("span.legend", parts.map(([name, amount, tone]) => h("span", h(`span.swatch.${tone}`), name, describe && h("b", describe(amount)))));
+  return h(
+    "span.legend",
+    parts.map(([name, amount, tone]) =>
+      h("span", h(`span.swatch.${tone}`), name, describe && h("b", describe(amount))),
+    ),
+  );
 }
 
 /** A `link` record, with its URL in plain sight. Only a web address becomes a link. */

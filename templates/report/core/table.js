@@ -12,7 +12,9 @@ function dataTable({ columns, rows, onSelect, isSelected, sort, filter, tools, e
   const rowOf = new WeakMap();
   const body = h("tbody");
   const foot = h("div");
-  const input = filter ? h("input", { type: "search", placeholder: filter, "aria-label": filter, oninput: refresh }) : null;
+  const input = filter
+    ? h("input", { type: "search", placeholder: filter, "aria-label": filter, oninput: refresh })
+    : null;
   let sorted = columns[sort];
   let descending = sorted?.numeric;
 
@@ -22,7 +24,11 @@ function dataTable({ columns, rows, onSelect, isSelected, sort, filter, tools, e
       sorted = column;
       refresh();
     };
-    return h(column.numeric ? "th.num" : "th", { scope: "col", title: column.hint }, h("button", { onclick }, column.title));
+    return h(
+      column.numeric ? "th.num" : "th",
+      { scope: "col", title: column.hint },
+      h("button", { onclick }, column.title),
+    );
   });
 
   function compare(left, right) {
