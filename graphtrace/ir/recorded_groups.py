@@ -143,11 +143,8 @@ def _with_recomputed(
     group: Group, certain: set[str], nodes: list[Node], writers: dict[str, Group], graph: FxGraph
 ) -> set[str]:
     """Adds the earlier groups' ops that this one has the inputs for, needs, and does not load."""
-    sources = [writers[name] for name in group.reads if name in writers]
     loaded = {writers[name].writes[name] for name in group.reads if name in writers}
-    prefix = f"{group.subgraph}_" if group.subgraph else ""
-    at_hand = {name.removeprefix(prefix) for name in group.reads}
-    at_hand.update(name.removeprefix(prefix) for source in sources for name in (*source.held, *source.mutates))
+    at_hand = {value for name in group.reads for value in _values_in(name, writers.get(name), group.subgraph, graph)}
     possible = set()
     for node in nodes:
         bases = [base_of(graph.nodes[name], graph) for name in node.inputs]
@@ -160,3 +157,20 @@ def _with_recomputed(
         if node.name in held:
             held.update(possible.intersection(node.inputs))
     return held
+
+
+def _values_in(buffer: str, writer: Group | None, subgraph: str, graph: FxGraph) -> set[str]:
+    """The nodes whose value a buffer may hold."""
+    inputs = [buffer] if writer is None else writer.mutates
+    values = {name.removeprefix(f"{subgraph}_") if subgraph else name for name in inputs}
+    if writer is None:
+        return values
+    value = graph.nodes.get(writer.writes[buffer] or "")
+    if value and base_of(value, graph).name in writer.held:
+        return values | {base_of(value, graph).name}
+    # Where Inductor does not say, it is one of the writer's results, or an argument laid out for one.
+    held = [graph.nodes[name] for name in writer.held]
+    used = {name for node in held for name in node.inputs}
+    results = [node for node in held if node.name not in used]
+    arguments = [graph.nodes[name] for node in results for name in node.inputs]
+    return values | {base_of(node, graph).name for node in results + arguments}

@@ -46,8 +46,7 @@ def parse_output_code(text: str, mutations: Mutations | None = None) -> Program:
 
 
 def _no_wrapper(text: str, fault: str) -> ParseError:
-    # The kernels of a Python wrapper are C++ too, but inside calls of async_compile.
-    is_cpp = "cpp_wrapper_src" in text or ("#include <" in text and "async_compile" not in text)
+    is_cpp = "cpp_wrapper_src" in text or text.lstrip().startswith(("#include", "//", "/*"))
     return ParseError(
         f"its output code {'is a C++ wrapper, and only Python wrappers can be read' if is_cpp else fault}"
     )
