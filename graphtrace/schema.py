@@ -56,8 +56,8 @@ class ProcessRecord(TypedDict):
     # The id of the process that this one is a fork or multiprocessing child of. It need not have logged.
     parent: str | None
     forked: bool
-    # Under a launcher: a hash that is equal on all hosts of one job, the launcher's own id on this host,
-    # and how often it has restarted its workers. Two jobs can have one hash.
+    # Under a launcher: a hash that is equal on all hosts of one job. Two jobs can have one hash.
+    # Under torchrun also the id of its agent on this host, and how often that has restarted its workers.
     job: str | None
     launcher: str | None
     restart: int

@@ -101,7 +101,8 @@ def _single_row(record: Any) -> tuple[int, ...] | None:
     except (KeyError, TypeError, ValueError):
         return None
     limits = zip(row, _LOWEST, _HIGHEST, strict=True)
-    return row if all(type(value) is int and low <= value <= high for value, low, high in limits) else None
+    in_range = all(type(value) is int and low <= value <= high for value, low, high in limits)
+    return row if in_range and (duration == -1) == (outcome == schema.OPEN) else None
 
 
 def _checked_batch(body: Any) -> _Batch | None:
@@ -142,6 +143,9 @@ def _unpack(widths: tuple[int, ...], batches: list[_Batch]) -> tuple[Entries, in
     values[schema.START] = elapsed + np.repeat(starts - elapsed[firsts], sizes)
     possible = (np.minimum.reduceat(values, firsts, axis=1).T >= _LOWEST).all(axis=1)
     possible &= (np.maximum.reduceat(values, firsts, axis=1).T <= _HIGHEST).all(axis=1)
+    possible &= np.logical_and.reduceat(
+        (values[schema.DURATION] < 0) == (values[schema.OUTCOME] == schema.OPEN), firsts
+    )
     if not possible.all():
         values = values[:, np.repeat(possible, sizes)]
     return Entries.of(values), int((~possible).sum())

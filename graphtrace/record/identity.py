@@ -14,10 +14,8 @@ import torch
 
 from graphtrace import schema
 
-# Equal on all hosts of one job. torchrun may choose a new port when it restarts its workers, but keeps its run id.
+# Equal on all hosts of one job. The master's port comes second: a restart changes it, and a script may set it late.
 _JOB_VARIABLES = ("TORCHELASTIC_RUN_ID", "SLURM_JOB_ID", "SLURM_STEP_ID", "PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid")
-_ADDRESS_VARIABLES = ("MASTER_ADDR", "MASTER_PORT")
-_LAUNCHER_VARIABLES = ("TORCHELASTIC_RUN_ID", "SLURM_STEP_ID", "OMPI_COMM_WORLD_RANK", "PMI_RANK")
 _SPAWNED_BY = ("from multiprocessing.", "--multiprocessing-fork")
 _SHELLS = ("sh", "bash", "dash", "zsh")
 # Positions in /proc/<pid>/stat, counted from the command name.
@@ -108,7 +106,8 @@ def _process_id(pid: int) -> str | None:
 
 
 def _launcher_id() -> str | None:
-    if not any(name in os.environ for name in _LAUNCHER_VARIABLES):
+    """Only torchrun's agent: one Slurm step or shell can start many jobs."""
+    if "TORCHELASTIC_RUN_ID" not in os.environ:
         return None
     pid = os.getppid()
     if (_is_spawned() or _multiprocessing_parent()) and (status := _status(pid)):
@@ -120,11 +119,10 @@ def _launcher_id() -> str | None:
 
 
 def _job_hash() -> str | None:
-    named = os.environ.get("TORCHELASTIC_RUN_ID", "none") != "none"
-    values = [os.environ.get(name) for name in _JOB_VARIABLES + (() if named else _ADDRESS_VARIABLES)]
-    # A lone process in a Slurm allocation is no job of ranks.
-    launched = any(name in os.environ for name in _LAUNCHER_VARIABLES + _ADDRESS_VARIABLES)
-    return _digest(*values) if launched and any(values) else None
+    values = [os.environ.get(name, "none") for name in _JOB_VARIABLES]
+    if set(values) != {"none"}:
+        return _digest(*values)
+    return _digest(os.environ.get("MASTER_ADDR"), os.environ["MASTER_PORT"]) if "MASTER_PORT" in os.environ else None
 
 
 def _script() -> str | None:

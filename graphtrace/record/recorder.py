@@ -114,7 +114,7 @@ class Recorder:
             if self._recording is not None:
                 self._recording.set_group(*group)
             if compat.DYNAMO in sys.modules and (recording := self._start()):
-                recording.log.announce()
+                recording.begin_log()
 
     def step_aside(self, error: Exception) -> None:
         """Leaves the journal behind, for what it holds that the log does not."""
@@ -180,7 +180,7 @@ class Recorder:
         recording = self._start()
         if recording is None:
             return False
-        recording.log.announce()
+        recording.begin_log()
         return recording.log.has_failed and not compat.has_open_file(self._destination.find_handler())
 
     @_guarded

@@ -6,6 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from graphtrace import schema
@@ -55,9 +56,20 @@ class Recording:
         self.log.set_group(rank, world_size)
         self._beat()
 
+    def begin_log(self) -> None:
+        """Brings the process record up to date, and writes what has been waiting."""
+        self.log.announce()
+        for _ in range(len(self._waiting) if self.log.started else 0):
+            # Another thread may have taken the rest.
+            with suppress(IndexError):
+                record = self._waiting.popleft()
+                if not self.log.write(*record):
+                    self._waiting.appendleft(record)
+                    break
+
     def add_graph(self, number: int, record: dict[str, Any], groups: list[dict[str, Any]] | None) -> None:
         self._drain.compile_ids[number] = record["compile_id"]
-        self.log.announce()
+        self.begin_log()
         self._write_soon(schema.GRAPH, record)
         if groups is not None:
             self._write_soon(schema.FUSION, {"graph": record["graph"], "groups": groups})
@@ -95,9 +107,7 @@ class Recording:
                 return
             self._draining = True
             try:
-                self.log.announce()
-                while self._waiting and self.log.write(*self._waiting[0]):
-                    self._waiting.popleft()
+                self.begin_log()
                 self._drain.run()
             finally:
                 self._draining = False

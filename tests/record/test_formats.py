@@ -73,8 +73,9 @@ def test_junk_in_or_in_place_of_a_record_is_counted(field, junk):
     assert len(decoded) + len(faults) == 3 and len(faults) >= 2
 
 
-def test_a_batch_with_impossible_values_does_not_take_its_neighbours_along():
-    good, bad = [0, 0, 3, 1, 10, 5, 1], [1, 0, 3, 1, 10, 5, 9]
+@pytest.mark.parametrize("bad", [[1, 0, 3, 1, 10, 5, 9], [1, 0, 3, 1, 10, -1, schema.RETURNED]])
+def test_a_batch_with_impossible_values_does_not_take_its_neighbours_along(bad):
+    good = [0, 0, 3, 1, 10, 5, 1]
     decoded, faults = decode_records([], [batch([bad]), batch([good])])
     assert rows_of(decoded) == [good] and len(faults) == 1
 

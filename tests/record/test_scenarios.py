@@ -18,7 +18,7 @@ EXPECTED = {
     "recompile": "choose inference sin, choose inference cos, choose inference sin",
     "equal_graphs": "first inference sin, second inference sin, first inference sin",
     "graph_break": "broken inference sin, broken inference cos",
-    "lazy_backward": "early forward sin, late forward tanh, late backward tanh, early backward cos",
+    "lazy_backward": "early forward sin, late forward cos, late backward sin, early backward cos",
     "checkpointed": "block forward sin, block forward sin, block backward cos",
     "compiled_autograd": "compiled_autograd backward cos",
     "nested": "outer inference nest, inner inference cos, outer inference nest, inner inference cos",

@@ -67,7 +67,7 @@ def lazy_backward():
 
     @torch.compile
     def late(w):
-        return w.tanh()
+        return w.cos()
 
     late(early(weight)).sum().backward()
     return weight.grad
