@@ -113,3 +113,9 @@ class Trace:
         """Of the longest rank, since clocks differ between hosts."""
         spans = ((rank.start_ns, rank.last_seen_ns) for rank in self.ranks.values())
         return max((end - start for start, end in spans if start is not None and end is not None), default=None)
+
+    def _repr_html_(self) -> str:
+        """Notebooks look for this method, so it is the one place where the model calls on a later layer."""
+        from graphtrace.report.notebook import summary_html
+
+        return summary_html(self)

@@ -7,14 +7,9 @@ from itertools import count
 from graphtrace import _text, schema
 from graphtrace.model import Compile, Graph, Process, Rank, Trace
 from graphtrace.read import limits
-from graphtrace.read.compiles import (
-    CompileItems,
-    build_compile,
-    events_outside_compiles,
-    group_items,
-    keyed_dumps,
-    links_of,
-)
+from graphtrace.read.compile_events import events_outside_compiles
+from graphtrace.read.compile_items import CompileItems, group_items, keyed_dumps, links_of
+from graphtrace.read.compiles import build_compile
 from graphtrace.read.entries import Entries, merge
 from graphtrace.read.graphs import DumpIndex, FoundGraph, build_graphs
 from graphtrace.read.lowerings import Lowering, find_lowerings

@@ -7,7 +7,8 @@ from pathlib import PurePosixPath
 
 from graphtrace import schema
 from graphtrace.model import Compile, Dump, Graph
-from graphtrace.read.compiles import COMPILED_AUTOGRAD, CompileItems
+from graphtrace.read.compile_items import CompileItems
+from graphtrace.read.compiles import COMPILED_AUTOGRAD
 from graphtrace.read.lowerings import Lowering
 from graphtrace.read.segment import Item
 from graphtrace.read.stacks import original_function

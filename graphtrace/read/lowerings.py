@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from graphtrace.model import Dump
-from graphtrace.read.compiles import CompileItems
+from graphtrace.read.compile_items import CompileItems
 from graphtrace.read.dump_kinds import METRICS
 from graphtrace.read.segment import Item
 from graphtrace.read.values import as_dict, as_int, as_text, parse_json

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from graphtrace import schema
 from graphtrace.model import NO_TIME, CompileId, Executions, Gap, Graph, Mark, Rank
-from graphtrace.read.compiles import parse_compile_id
+from graphtrace.read.compile_items import parse_compile_id
 from graphtrace.read.entries import KIND_EXECUTION, KIND_MARK, KIND_STEP, Entries
 from graphtrace.read.graphs import FoundGraph
 from graphtrace.read.problems import Problems

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphtrace.model import Span
-from graphtrace.read.compiles import parse_compile_id
+from graphtrace.read.compile_items import parse_compile_id
 from graphtrace.read.stored_text import StoredText
 from graphtrace.read.values import as_dict, as_ns, as_text, parse_json
 

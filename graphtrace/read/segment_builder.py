@@ -12,7 +12,7 @@ from graphtrace.model import CompileId, Dump
 from graphtrace.read import payload
 from graphtrace.read.clock import Clock
 from graphtrace.read.dump_kinds import METRICS, kind_of, language_of
-from graphtrace.read.entries import Entries, decode_records, merge
+from graphtrace.read.execution_queue import ExecutionQueue
 from graphtrace.read.problems import Problems
 from graphtrace.read.segment import BACKWARD_START, Item, Segment
 from graphtrace.read.split import Record
@@ -29,7 +29,6 @@ _BODY_IS_READ = {
 }
 _LONGEST_METRIC = 200
 _LONG_METRICS_KEPT = ("fail_reason", "restart_reasons", "recompile_reason", "co_filename", "co_name")
-_RECORDS_PER_DECODE = 4096
 _COMPILE_EVENT = b'{"chromium_event"'
 _SINGLE_EXECUTION = b'{"artifact": {"name": "%s"' % schema.EXECUTION.encode()
 
@@ -60,10 +59,7 @@ class SegmentBuilder:
         self._events = StoredText(storage.path)
         self._open_lines: dict[CompileId | None, dict[str, _Lines]] = {}
         self._all_lines: list[_Lines] = []
-        self._singles: list[dict[str, Any]] = []
-        self._batches: list[dict[str, Any]] = []
-        self._first_undecoded_line = 0
-        self._entries: list[Entries] = []
+        self._executions = ExecutionQueue(problems)
         self._handlers: dict[str, Callable[[Record, str, dict[str, Any]], None]] = {
             "str": self._add_string,
             "chromium_event": self._add_compile_event,
@@ -91,7 +87,7 @@ class SegmentBuilder:
                 return False
             self._events.add(block, record.blocks_offset, len(block))
         elif record.envelope.startswith(_SINGLE_EXECUTION) and (execution := self._own_execution(record)):
-            self._queue(self._singles, execution, record)
+            self._executions.add(execution, record.line)
         else:
             return False
         self.segment.record_count += 1
@@ -123,8 +119,7 @@ class SegmentBuilder:
         for lines in self._all_lines:
             lines.dump.digest = lines.digest.hexdigest()
             self._pack(lines.text)
-        self._decode_executions()
-        segment.entries = merge(self._entries) if self._entries else None
+        segment.entries = self._executions.finish()
         segment.compile_events = self._pack(self._events)
         return segment
 
@@ -242,7 +237,7 @@ class SegmentBuilder:
         if not isinstance(execution, dict):
             return
         if "process" in execution:
-            self._queue(self._singles, execution, record)
+            self._executions.add(execution, record.line)
         else:
             self._item(record, schema.EXECUTION, {}, {"graph": as_text(execution.get("graph"))})
 
@@ -250,21 +245,7 @@ class SegmentBuilder:
         if "has_payload" in envelope:
             self._add_dump(record, key, envelope)
         else:
-            self._queue(self._batches, as_dict(envelope[key]), record)
-
-    def _queue(self, queue: list[dict[str, Any]], body: dict[str, Any], record: Record) -> None:
-        self._first_undecoded_line = self._first_undecoded_line or record.line
-        queue.append(body)
-        if len(queue) == _RECORDS_PER_DECODE:
-            self._decode_executions()
-
-    def _decode_executions(self) -> None:
-        if self._singles or self._batches:
-            entries, faults = decode_records(self._singles, self._batches)
-            self._entries.append(entries)
-            for fault in faults:
-                self._problems.add("bad-execution", f"here or later: {fault}", self._first_undecoded_line)
-        self._singles, self._batches, self._first_undecoded_line = [], [], 0
+            self._executions.add(as_dict(envelope[key]), record.line, is_batch=True)
 
     def _payload(self, record: Record, envelope: dict[str, Any], name: str) -> payload.Payload:
         expected = as_text(envelope.get("has_payload"))
