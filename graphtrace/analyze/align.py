@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from graphtrace.analyze.identity import common_prefix
+from graphtrace.analyze.identity import common_prefix, without
 
 _LONGEST_NEEDLE = 48
 _MOST_OFFSETS = 512
 _REACH = 100_000
+_BRIEF_PENALTY = 1.25
 
 
 class Edit(NamedTuple):
@@ -38,23 +39,35 @@ class Aligner:
             ref_at, at = ref_at + same, at + same
             if ref_at == len(self.reference) or at == len(self.other):
                 return
-            edit = self._cheapest(ref_at, at)
+            edit = self._dropped_function(ref_at, at) or self._cheapest(ref_at, at)
             yield edit
             ref_at, at = edit.ref_end, edit.end
 
+    def _dropped_function(self, ref_at: int, at: int) -> Edit | None:
+        """Where one order goes on like the other, but without some graphs, as after a fallback to eager."""
+        theirs, ours = self.reference[ref_at : ref_at + self.period], self.other[at : at + self.period]
+        if skipped := _leading_surplus(theirs, ours):
+            return Edit(ref_at, ref_at + skipped, at, at)
+        if added := _leading_surplus(ours, theirs):
+            return Edit(ref_at, ref_at, at, at + added)
+        return None
+
     def _cheapest(self, ref_at: int, at: int) -> Edit:
-        costs = {edit: self._cost(edit) for edit in self._candidates(ref_at, at)}
+        """Agreeing for a whole step afterwards is good evidence. Where every step differs, a brief run must do."""
+        brief = min(max(self.period // 3, 1), _LONGEST_NEEDLE // 4)
+        costs = {edit: self._cost(edit) + _BRIEF_PENALTY for edit in self._candidates(ref_at, at, brief)}
+        whole_step = min(max(self.period + 2, 4), _LONGEST_NEEDLE)
+        costs |= {edit: self._cost(edit) for edit in self._candidates(ref_at, at, whole_step)}
         lowest = min(costs.values())
         tied = [edit for edit, cost in costs.items() if cost == lowest]
         return max(tied, key=self._progress) if len(tied) > 1 else tied[0]
 
-    def _candidates(self, ref_at: int, at: int) -> set[Edit]:
-        """Edits after which the orders agree for a while, or to their end."""
+    def _candidates(self, ref_at: int, at: int, size: int) -> set[Edit]:
+        """Edits after which the orders agree for `size` executions, or to their end."""
         reference, other = self.reference, self.other
-        size = min(max(self.period + 2, 4), _LONGEST_NEEDLE)
         found: set[Edit] = set()
         for offset in range(_MOST_OFFSETS):
-            if offset > min(2 * self.period, _LONGEST_NEEDLE) and found:
+            if offset > min(2 * self.period, 2 * size) and found:
                 break
             needle = reference[ref_at + offset : ref_at + offset + size]
             if needle and (end := other.find(needle, at, at + _REACH)) >= 0:
@@ -88,3 +101,10 @@ class Aligner:
     def _progress(self, edit: Edit) -> tuple[int, int]:
         same = common_prefix(self.reference, self.other, edit.ref_end, edit.end)
         return edit.ref_end + edit.end + 2 * same, edit.ref_end
+
+
+def _leading_surplus(full: str, reduced: str) -> int:
+    """How many letters at the start of `full` are of those whose removal makes it agree with `reduced`."""
+    absent = set(full) - set(reduced)
+    rest = without(full, absent)
+    return full.index(rest[0]) if rest and (reduced.startswith(rest) or rest.startswith(reduced)) else 0

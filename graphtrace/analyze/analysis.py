@@ -133,10 +133,12 @@ class Analysis:
         if steps.marked:
             return last
         order = self.order_of[number]
-        usual = order.segmenter.usual
-        if last > 0 and not order.text.endswith(usual[-1], int(steps.first[last])):
+        # Another rank may have run enough steps to know the usual one.
+        guide = self.alignments[number].reference if number in self.alignments else order
+        usual = guide.segmenter.usual
+        if not order.text.endswith(usual[-1], int(steps.first[last])):
             return last
-        whole = last > 0 and steps.end[last] - steps.first[last] >= len(usual)
+        whole = len(guide.layout) > 1 and steps.end[last] - steps.first[last] >= len(usual)
         opening = self.alphabet.roles[usual[0]].definition
         if compiling is None:
             return last + 1 if whole else last

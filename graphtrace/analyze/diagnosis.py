@@ -10,6 +10,7 @@ from graphtrace.analyze.divergence import find_divergence
 from graphtrace.analyze.finding import SEVERITIES, Diagnosis, Finding
 from graphtrace.analyze.hangs import find_ending
 from graphtrace.analyze.recompiles import find_recompiles
+from graphtrace.analyze.recompute import find_recompute_mismatches
 from graphtrace.model import Trace
 
 
@@ -25,7 +26,7 @@ def diagnose_analysis(analysis: Analysis) -> Diagnosis:
     # Among findings of one severity, and errors of one step, this is the order.
     findings = [
         *health.find_failures(analysis),
-        *faults.find_recompute_mismatches(analysis),
+        *find_recompute_mismatches(analysis),
         *faults.find_raised(analysis),
         *find_ending(analysis, fatal),
         *find_divergence(analysis, fatal),

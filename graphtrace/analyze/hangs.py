@@ -187,7 +187,8 @@ class _Ending:
     def _unfinished(self) -> Finding:
         step = self.cut[0].step
         if self.running:
-            text = f"the job is still running{at_step(step)}, with no sign of a hang: {_places(self.cut, 'last seen', step)}"
+            places = _places(self.cut, "last seen", step)
+            text = f"the job is still running{at_step(step)}, with no sign of a hang: {places}"
             return self._finding("running", "info", text, [], step, None)
         how = "interrupted" if any(stop.error for stop in self.cut) else "killed"
         text = f"the job was {how}{at_step(step)} while it was making progress: {_places(self.cut, 'stopped', step)}"

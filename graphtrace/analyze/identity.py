@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -86,6 +87,11 @@ class Alphabet:
             if graph.collectives:
                 self.communicating.add(letter)
         return self._letters[key]
+
+    def directions(self, text: str) -> tuple[int, int]:
+        """How many forward and how many backward graphs it has."""
+        counts = Counter(text).items()
+        return sum(n for x, n in counts if x in self.forward), sum(n for x, n in counts if x in self.backward)
 
     def spell(self, rank: Rank) -> str:
         codes = np.array([ord(self.letter(graph)) for graph in rank.executions.graphs], "<u4")

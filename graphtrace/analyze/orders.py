@@ -75,6 +75,7 @@ def ran_to_end(rank: Rank) -> bool:
 
 @dataclass(eq=False)
 class Alignment:
+    reference: Order
     order: Order
     edits: list[Edit]
     own_letters: set[str]  # run time and again here, and never by the reference
@@ -137,15 +138,14 @@ def _same_program(reference: Order, order: Order) -> bool:
     if not _related(reference, order):
         return False
     layout = reference.layout
-    if len(layout) < 2 or order.text.startswith(reference.text[: layout.end[1]]) or len(order.layout) < 2:
+    if len(layout) < 2 or order.text.startswith(reference.text[: layout.end[0]]) or len(order.layout) < 2:
         return True
     unshared = reference.counts.keys() ^ order.counts.keys()
     theirs, ours = (without(each.segmenter.usual, unshared) for each in (reference, order))
     if len(theirs) == len(ours) and ours in theirs * 2:
         return ours == theirs or not order.finished or order.oddities > 0
-    return bool(order.layout.pattern[:2].any() or layout.pattern[:2].any() or not theirs or not ours) or (
-        theirs in without(order.text, unshared) and ours in without(reference.text, unshared)
-    )
+    habitual = all(not each.pattern[:2].any() and np.mean(each.pattern == 0) > 0.6 for each in (layout, order.layout))
+    return not (theirs and ours and habitual)
 
 
 def _align(reference: Order, order: Order, most_edits: int) -> Alignment:
@@ -169,7 +169,7 @@ def _align(reference: Order, order: Order, most_edits: int) -> Alignment:
     matched[places[at : at + rest]] = ref_places[ref_at : ref_at + rest]
     edits = [Edit(*_span(ref_places, *edit[:2]), *_span(places, *edit[2:])) for edit in found]
     return Alignment(
-        order, edits, own, missing, matched, int(ref_places[ref_at + rest]), int(places[at + rest]), complete
+        reference, order, edits, own, missing, matched, int(ref_places[ref_at + rest]), int(places[at + rest]), complete
     )
 
 

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -83,11 +84,32 @@ class Parting:
 def find_partings(family: Family, step_at: StepAt) -> list[Parting]:
     places: dict[int, dict[Alignment, Edit]] = defaultdict(dict)
     for member in family.members:
-        for edit in (*member.edits, *_tail(family, member)):
+        for edit in _by_step(family, [*member.edits, *_tail(family, member)]):
             places[edit.ref_start].setdefault(member, edit)
     partings = [_parting(family, start, edits, step_at) for start, edits in places.items()]
     partings += _unshared_graphs(family, step_at)
     return sorted(partings, key=lambda parting: parting.ref_start)
+
+
+def _by_step(family: Family, edits: list[Edit]) -> list[Edit]:
+    """What one step leaves out is one difference: a function that is skipped takes its backward graph with it."""
+    layout, period = family.layout, len(family.reference.segmenter.usual)
+    pieces = []
+    for edit in edits:
+        step = layout.step_of(edit.ref_end - 1)
+        border = 0 if step is None else int(layout.first[step])
+        if edit.start == edit.end and edit.ref_start < border and edit.ref_end - edit.ref_start < period:
+            pieces += [edit._replace(ref_end=border), edit._replace(ref_start=border)]
+        else:
+            pieces.append(edit)
+    merged = pieces[:1]
+    for previous, edit in pairwise(pieces):
+        both_skip = previous.start == previous.end and edit.start == edit.end
+        if both_skip and layout.step_of(previous.ref_start) == layout.step_of(edit.ref_end - 1):
+            merged[-1] = merged[-1]._replace(ref_end=edit.ref_end, end=edit.end)
+        else:
+            merged.append(edit)
+    return merged
 
 
 def _tail(family: Family, member: Alignment) -> Iterator[Edit]:

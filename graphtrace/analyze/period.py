@@ -65,19 +65,17 @@ def _training_step(order: str, alphabet: Alphabet, finished: bool) -> str:
     core = without(order, others)[:_SAMPLE]
 
     def can_be_step(unit: str) -> bool:
-        forwards, backwards = _directions(unit, alphabet)
+        forwards, backwards = alphabet.directions(unit)
         return forwards > 0 and backwards > 0 and (forwards >= backwards or len(unit) > 2 * len(set(unit)) + 2)
 
     passes = _passes(_repeating_unit(core, can_be_step) * 2, alphabet)
     unit = _from_its_start(passes, core, alphabet) if len(passes) > 1 else _passes(core, alphabet)[0]
-    return _with_other_graphs(_one_pass_if_alike(unit, alphabet), order, others, alphabet, finished)
-
-
-def _directions(text: str, alphabet: Alphabet) -> tuple[int, int]:
-    counts = Counter(text)
-    return sum(counts[x] for x in alphabet.forward & set(counts)), sum(
-        counts[x] for x in alphabet.backward & set(counts)
-    )
+    if len(_passes(unit, alphabet)) == 1:
+        # The unit can be the end of a longer pass: forward, backward is in forward, recompute, backward.
+        unit = _commonest([piece for piece in _passes(core, alphabet) if piece.endswith(unit)] or [unit])
+    if not set(unit) & alphabet.update:
+        unit = _first_accumulation(core, alphabet) or unit
+    return _with_other_graphs(_one_pass_if_alike(unit, core, alphabet), order, others, alphabet, finished)
 
 
 def _passes(core: str, alphabet: Alphabet) -> list[str]:
@@ -102,14 +100,22 @@ def _from_its_start(passes: list[str], core: str, alphabet: Alphabet) -> str:
     return min(rotations, key=rank)
 
 
-def _one_pass_if_alike(unit: str, alphabet: Alphabet) -> str:
+def _first_accumulation(core: str, alphabet: Alphabet) -> str | None:
+    """In a run that stopped in its second step, the optimizer has not had the time to repeat."""
+    passes = _passes(core, alphabet)
+    updates = [number for number, piece in enumerate(passes[:-1]) if piece[-1] in alphabet.update]
+    first = "".join(passes[: updates[0] + 1]) if updates else ""
+    return first if first and first.startswith(core[len(first) :]) else None
+
+
+def _one_pass_if_alike(unit: str, core: str, alphabet: Alphabet) -> str:
     """Passes make one step if they lead up to the optimizer or interleave; else a rare one is only an odd step."""
     passes = _passes(unit, alphabet)
     common, count = Counter(passes).most_common(1)[0]
     accumulates = bool(set(unit) & alphabet.update) and not set(common) & alphabet.update
-    forwards, backwards = _directions(common, alphabet)
-    rest = [_directions(piece, alphabet) for piece in passes if piece != common]
-    whole = all(f - b == forwards - backwards for f, b in rest)
+    forwards, backwards = alphabet.directions(common)
+    rest = [alphabet.directions(piece) for piece in passes if piece != common]
+    whole = core.startswith(common) or all(f - b == forwards - backwards for f, b in rest)
     return common if count > 1 and whole and not accumulates else unit
 
 
@@ -135,7 +141,7 @@ def _with_other_graphs(unit: str, order: str, others: set[str], alphabet: Alphab
     opening = common_suffix(sample[: spans[0][0]], between)
     if finished:
         closing = order[len(order.rstrip("".join(others))) :]
-        opening = min(opening, len(between) - common_prefix(closing, between))
+        opening = min(opening, len(between) - len(closing)) if between.startswith(closing) else opening
     elif set(between[len(between) - opening :]) & alphabet.communicating:
         opening = 0
     cut = len(between) - opening

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, field
 
-from graphtrace.analyze.identity import Alphabet, common_prefix
+from graphtrace.analyze.identity import Alphabet, common_prefix, without
+
+_MOST_EXTRA_CALLS = 3
 
 
 @dataclass
@@ -73,14 +75,21 @@ class Segmenter:
         repeats = Counter(text for _, text in fragments)
         for number, (start, text) in enumerate(fragments):
             leading = opens and not starts
-            if self._is_step(text, leading) or (
-                closes and number == len(fragments) - 1 and text[0] == self.usual[0] and repeats[text] == 1
-            ):
+            if pending is None and not leading and self._only_recomputes(text):
+                continue
+            cut_short = closes and number == len(fragments) - 1 and text[0] == self.usual[0]
+            if self._is_step(text, leading) or (cut_short and (pending is not None or repeats[text] == 1)):
                 starts.append(start if pending is None else pending)
                 pending = None
             elif pending is None and self._begins_step(text, leading, repeats[text]):
                 pending = start
         return starts if pending is None or closes else [*starts, ~pending]
+
+    def _only_recomputes(self, text: str) -> bool:
+        """A checkpointed function runs forward twice for each backward, so once means that its step is under way."""
+        forwards, backwards = self.alphabet.directions(without(self.usual, self._letters - set(text)))
+        own_forwards, own_backwards = self.alphabet.directions(text)
+        return forwards > backwards > 0 and own_forwards <= own_backwards
 
     def _is_step(self, text: str, leading: bool) -> bool:
         letters = set(text)
@@ -98,4 +107,4 @@ class Segmenter:
         letters = set(text)
         if leading or not letters <= self._letters or text[0] != self.usual[0]:
             return False
-        return bool(letters & self.alphabet.backward) or repeats < 3
+        return bool(letters & self.alphabet.backward) or repeats <= _MOST_EXTRA_CALLS

@@ -24,6 +24,7 @@ LAYERS = " block> " * 4 + " block< " * 4
         pytest.param(loop("a> m> " * 3 + "m< a< " * 3, 3), 0, [12] * 3, id="two graphs a layer"),
         pytest.param(loop("b> " * 3 + "b> b< " * 3, 4), 0, [9] * 4, id="checkpointed layers"),
         pytest.param(loop("a> m> " * 3 + "a> m> m< a< " * 3, 4), 0, [18] * 4, id="checkpointed pairs"),
+        pytest.param(loop("b> b> b<", 4, s2="b> b> b> b< b> b<"), 0, [3, 3, 6, 3], id="two checkpointed calls"),
         pytest.param(loop("s> s> s< s> s< s> s< s<", 3), 0, [8] * 3, id="one forward, one backward"),
         pytest.param(loop(PASS * 4 + "opt_step", 3), 0, [9] * 3, id="accumulation"),
         pytest.param(loop(PASS * 2 + "opt_step", 2), 0, [5] * 2, id="short accumulation"),

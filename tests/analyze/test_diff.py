@@ -1,0 +1,103 @@
+from dataclasses import replace
+
+import pytest
+
+import graphtrace
+from graphtrace.model import Executions
+from graphtrace.report.diff_page import write_diff_page
+from tests.analyze.made_up import loop, made_up
+
+
+def kinds(before, after):
+    return [change.kind for change in graphtrace.diff(before, after).changes if change.structural]
+
+
+@pytest.mark.parametrize("caches", [("cold", "cold"), ("cold", "warm"), ("warm", "cold"), ("warm", "warm")])
+def test_a_new_break(recorded, caches):
+    before, after = (graphtrace.load_trace(recorded(*run)) for run in zip(["before", "after"], caches, strict=True))
+    result = graphtrace.diff(before, after)
+    assert result.differs and result.unchanged == ["loss_fn"]
+    assert kinds(before, after) == ["new-break", "order", "new-graph", "changed-graph", "changed-graph"]
+    assert (result.changes[0].function, "isnan" in result.changes[0].message) == ("forward", True)
+    assert [len(calls) for calls in result.usual_step] == [4, 6]
+    assert kinds(after, before) == ["lost-break", "order", "lost-graph", "changed-graph", "changed-graph"]
+
+
+@pytest.mark.parametrize("job", ["checkpointing", "config_drift", "ddp", "gpt2", "hang", "recompile_storm"])
+def test_cold_and_warm_runs_have_one_structure(recorded, job):
+    result = graphtrace.diff(*(graphtrace.load_trace(recorded(job, cache)) for cache in ("cold", "warm")))
+    assert not result.differs and result.unchanged and not result.not_compared
+
+
+def test_moved_lines_and_files_are_no_change(recorded):
+    before, after = (graphtrace.load_trace(recorded("after")) for _ in range(2))
+    for thing in [*after.ranks[0].graphs, *after.ranks[0].compiles]:
+        thing.filename, thing.line = "/elsewhere/renamed.py", thing.line + 40
+        thing.resumed_at = thing.resumed_at and thing.resumed_at + 41
+    for entry in after.ranks[0].compiles:
+        entry.events = [replace(event, location=replace(event.location, line=99)) for event in entry.events]
+    assert graphtrace.diff(before, after).changes == []
+
+
+def test_new_recompiles(recorded):
+    before, after = (graphtrace.load_trace(recorded(job)) for job in ("before", "recompile_storm"))
+    recompiles, limit, *_ = graphtrace.diff(before, after).changes
+    assert (recompiles.kind, recompiles.function, len(recompiles.added)) == ("recompiles", "block", 7)
+    assert limit.kind == "recompile-limit"
+
+
+def test_functions_of_one_name_are_matched_by_content():
+    before, after = made_up(loop("a#sin b#cos", 3)), made_up(loop("a#sin b#cos", 3))
+    for trace, lines in ((before, (10, 20)), (after, (20, 10))):
+        for graph, line in zip(trace.ranks[0].graphs, lines, strict=True):
+            graph.function, graph.line = "forward", line
+    assert graphtrace.diff(before, after).changes == []
+
+
+@pytest.mark.parametrize(
+    ("after", "expected"),
+    [
+        (loop("f g h", 9), []),
+        (loop("f+50 g h", 4), []),
+        (loop(". f g h", 4), []),
+        (loop("f g h", 6) + "f KILLED:0", []),
+        (loop("f h g", 4), ["order"]),
+        (loop("f g h", 4, s2="f h"), ["order"]),
+        (loop("f#8 g h", 4), ["changed-graph"]),
+        (loop("f g", 4), ["order", "lost-graph"]),
+    ],
+)
+def test_what_counts_as_structure(after, expected):
+    assert kinds(made_up(loop("f g h", 4)), made_up(after)) == expected
+
+
+def test_a_change_on_one_rank_names_it():
+    (change,) = graphtrace.diff(
+        made_up(*[loop("f", 3)] * 3), made_up(loop("f", 3), loop("f#tanh", 3), loop("f", 3))
+    ).changes
+    assert (change.ranks, change.removed, change.added) == ([1], ["relu (train.py:7)"], ["tanh (train.py:7)"])
+
+
+def test_times_are_compared_by_function():
+    times = graphtrace.diff(made_up(loop("f g", 4)), made_up(loop("f+2 g", 4))).times
+    assert {timing.name: timing.ratio for timing in times}.items() >= {"step: in f": 3, "step: in g": 1}.items()
+
+
+def test_a_run_without_an_order_says_so():
+    after = made_up(loop("f g", 4))
+    after.ranks[0].executions, after.ranks[0].order_source = Executions(), None
+    result = graphtrace.diff(made_up(loop("g f", 4)), after)
+    assert not result.differs and "no usable execution order" in result.not_compared[0]
+
+
+def test_trace_text_stays_text_on_the_page(tmp_path):
+    before, after = made_up("f"), made_up("f g")
+    after.ranks[0].graphs[1].function = "<script>alert(1)</script>"
+    write_diff_page(graphtrace.diff(before, after), before, after, tmp_path / "diff.html")
+    page = (tmp_path / "diff.html").read_text()
+    assert "&lt;script&gt;" in page and "<script" not in page
+
+
+def test_paths_are_refused_in_words():
+    with pytest.raises(graphtrace.TraceError, match="load_trace"):
+        graphtrace.diff("before", "after")
