@@ -4,7 +4,6 @@ const LANE_HEIGHT = 32;
 const BAR_TOP = 5;
 const BAR_HEIGHT = 23;
 const COLUMN_WIDTH = 5;
-const SAMPLES_A_COLUMN = 60;
 const TROUBLES = { open: "never returned", raised: "raised" };
 
 const trackInset = (level) => Math.round(BAR_HEIGHT * [0, 0.45, 0.72][level]);
@@ -76,7 +75,7 @@ class LanePainter {
   paintTrack(track, inset) {
     const first = Math.max(0, firstIndex(track.length, (bar) => track.start(bar) > this.from) - 1);
     const end = firstIndex(track.length, (bar) => track.start(bar) > this.to);
-    if (end - first > this.width / 3) return this.paintColumns(track, inset);
+    if (end - first > this.width / COLUMN_WIDTH) return this.paintColumns(track, inset);
     const bars = Array.from({ length: end - first }, (_, at) => first + at).filter(
       (bar) => track.end(bar) >= this.from,
     );
@@ -117,47 +116,24 @@ class LanePainter {
     this.label(INK_ON_SERIES, [`${title}   ${note}`, title, signFirst], left, edge, inset);
   }
 
-  /** Too many to draw one by one: each column is as high as the share of time in graphs, split by function. */
   paintColumns(track, inset) {
-    const span = COLUMN_WIDTH / this.scale;
-    const paths = palette.series.map(() => new Path2D());
-    const wide = new Set();
-    const cut = (position) => {
-      const bars = firstIndex(track.length, (bar) => track.start(bar) >= position);
-      const over = bars ? Math.max(0, track.end(bars - 1) - position) : 0;
-      if (over && track.end(bars - 1) - track.start(bars - 1) > 2 * span) wide.add(bars - 1);
-      return { bars, covered: track.covered(bars) - over };
-    };
-    let position = Math.floor(this.from / span) * span;
-    for (let before = cut(position), after; position < this.to; position += span, before = after) {
-      after = cut(position + span);
-      if (after.bars === before.bars && after.covered - before.covered < span / 100) continue;
-      const height = Math.max(3, (BAR_HEIGHT - inset) * Math.min(1, (after.covered - before.covered) / span));
-      const left = Math.round(this.x(position));
-      let bottom = this.top + BAR_HEIGHT;
-      this.colourShares(track, Math.min(before.bars, after.bars - 1), after.bars).forEach((share, colour) => {
-        if (share) paths[colour].rect(left, (bottom -= share * height), COLUMN_WIDTH, share * height);
-      });
-    }
-    paths.forEach((path, colour) => {
-      this.context.fillStyle = palette.series[colour];
-      this.context.fill(path);
+    // A power of two, so that columns stay the same while the view pans, and for a while when it zooms.
+    const span = 2 ** Math.round(Math.log2(COLUMN_WIDTH / this.scale));
+    const first = Math.floor(this.from / span);
+    const columns = trackColumns(this.lane, track, span, first, Math.ceil(this.to / span), BAR_HEIGHT - inset);
+    const edge = (column) => Math.round(this.x((first + column) * span));
+    palette.series.forEach((style, colour) => {
+      this.context.fillStyle = style;
+      for (let start = 0, end = 1; start < columns.length; start = end++) {
+        const bottom = columns[start].levels[colour];
+        const top = columns[start].levels[colour + 1];
+        if (top === bottom) continue;
+        while (columns[end]?.levels[colour] === bottom && columns[end].levels[colour + 1] === top) end++;
+        this.context.fillRect(edge(start), this.top + BAR_HEIGHT - top, edge(end) - edge(start), top - bottom);
+      }
     });
-    for (const bar of wide) this.paintBar(track, bar, inset);
-  }
-
-  colourShares(track, first, end) {
-    const shares = palette.series.map(() => 0);
-    const count = Math.min(end - first, SAMPLES_A_COLUMN);
-    let total = 0;
-    for (let sample = 0; sample < count; sample++) {
-      // The golden ratio spreads the samples so that they cannot fall in step with a repeating order.
-      const bar = first + (count < SAMPLES_A_COLUMN ? sample : Math.floor(((sample * 0.618034) % 1) * (end - first)));
-      const weight = track.end(bar) - track.start(bar) || 1;
-      shares[this.lane.graphAt(track.index(bar)).colour] += weight;
-      total += weight;
-    }
-    return shares.map((weight) => weight / total);
+    for (const bar of new Set(columns.map(({ wideBar }) => wideBar)))
+      if (bar !== null) this.paintBar(track, bar, inset);
   }
 
   paintSummary(start, end) {
@@ -166,16 +142,20 @@ class LanePainter {
     const rows = this.lane.stepRows;
     paintBox(this.context, palette.between, left, this.top + BAR_HEIGHT - 1, right - left, 1);
     if (!rows) return this.label(palette.muted, ["times left out"], left, right);
+    const labels = [];
     const rowAt = (time) => firstIndex(rows.length, (row) => rows.ends[row] > time);
     for (let row = rowAt(Math.max(start, this.from)); row < rows.length && rows.starts[row] < Math.min(end, this.to);) {
       const [from, to] = [Math.max(left, this.x(rows.starts[row])), Math.min(right, this.x(rows.ends[row]))];
-      const width = to - from > COLUMN_WIDTH ? to - from - 1 : COLUMN_WIDTH;
-      const height = Math.max(3, (BAR_HEIGHT * rows.graphs[row]) / (rows.ends[row] - rows.starts[row] || 1));
-      paintBox(this.context, palette.between, from, this.top + BAR_HEIGHT - height, width, height);
-      if (width > 70)
-        this.label(palette.text, [`${stepRowName(this.lane, row)}, summarised`, stepRowName(this.lane, row)], from, to);
+      const width = to - from > COLUMN_WIDTH ? to - from - 2 : COLUMN_WIDTH + 1;
+      const height = Math.max(
+        3,
+        Math.round((BAR_HEIGHT * rows.graphs[row]) / (rows.ends[row] - rows.starts[row] || 1)),
+      );
+      this.context.fillRect(Math.floor(from), this.top + BAR_HEIGHT - height, Math.ceil(width), height);
+      if (width > 70) labels.push([stepRowName(this.lane, row), from, to]);
       row = Math.max(row + 1, rowAt(this.from + (from + COLUMN_WIDTH) / this.scale));
     }
+    for (const [name, from, to] of labels) this.label(palette.text, [`${name}, summarised`, name], from, to);
   }
 
   paintMarks() {

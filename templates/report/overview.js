@@ -1,60 +1,58 @@
 // The time of every step as a bar, above the lanes. Dragging over it zooms to those steps.
 
-function stepOverview(timeline) {
-  const scale = h("small");
-  const label = h("div.gutter", "Step times", scale);
-  let dragged = null;
+class StepOverview {
+  constructor(timeline) {
+    this.timeline = timeline;
+    this.scale = h("small");
+    this.legend = h("div.overview-key");
+    this.frame = h("div.overview-frame");
+    const attributes = { role: "img", "aria-label": "Step times; the Steps tab lists them" };
+    this.canvas = liveCanvas("canvas.overview", attributes, (...size) => this.draw(...size));
+    const chart = h("div.overview-chart", this.canvas, this.frame);
+    this.element = h("div.timeline-row", h("div.gutter", "Step times", this.scale), h("div", chart, this.legend));
+    this.listen();
+  }
 
-  const canvas = liveCanvas(
-    "canvas.overview",
-    { role: "img", "aria-label": "Step times; the Steps tab lists them" },
-    (context, width, height) => {
-      const { lane, view } = timeline;
-      const rows = lane.stepRows;
-      const x = (step) => (width * (step - lane.steps.first)) / (rows.length * rows.stride);
-      const { bars, top } = stepBars(rows, width);
-      scale.textContent = `${run.ranks.length > 1 ? `rank ${lane.rank.number}, ` : ""}up to ${formatDuration(top / rows.stride)}`;
-      paintStepBars(context, rows, bars, width / bars.length, height - 4, top);
-      const [left, right] = dragged ?? stepsInView(lane, view).map(x);
-      const frame = [Math.min(left, width - 3), 0, Math.max(3, right - left), height];
-      context.globalAlpha = frame[2] > 6 ? 0.12 : 0.8;
-      paintBox(context, palette.accent, ...frame);
-      context.globalAlpha = 1;
-      paintBox(context, palette.accent, frame[0], height - 2, frame[2], 2);
-    },
-  );
+  /** The bars are drawn again only for another rank. */
+  redraw() {
+    const { lane, view } = this.timeline;
+    this.element.hidden = !(lane.stepRows?.length > 1);
+    if (this.element.hidden) return;
+    if (lane !== this.lane) {
+      this.lane = lane;
+      fill(this.legend, shareSummary(lane.rank.steps));
+      this.canvas.redraw();
+    }
+    const { length, stride } = lane.stepRows;
+    this.showFrame(...stepsInView(lane, view).map((step) => (step - lane.steps.first) / (length * stride)));
+  }
 
-  const rowAt = (offsetX) => {
-    const { bars } = stepBars(timeline.lane.stepRows, canvas.clientWidth);
-    return bars[clamp(Math.floor((offsetX / canvas.clientWidth) * bars.length), 0, bars.length - 1)];
-  };
-  const stepAt = (offsetX) => timeline.lane.steps.first + rowAt(offsetX) * timeline.lane.stepRows.stride;
-  const zoomTo = (first, last) => timeline.move(...stepsWindow(timeline.lane, timeline.view.axis, first, last));
-  let anchor = 0;
-  canvas.addEventListener("pointerdown", (event) => (anchor = event.offsetX));
-  onPointer(canvas, {
-    hover: ({ offsetX }) => ({ tip: stepTip(timeline.lane, rowAt(offsetX)), route: { step: stepAt(offsetX) } }),
-    click: ({ route: { step } }) => zoomTo(step, step),
-    drag: ({ offsetX }) => {
-      dragged = [Math.min(anchor, offsetX), Math.max(anchor, offsetX)];
-      canvas.redraw();
-    },
-    drop: () => {
-      zoomTo(...dragged.map(stepAt));
-      dragged = null;
-    },
-  });
+  showFrame(from, to) {
+    styled(this.frame, { left: `min(${100 * from}%, 100% - 2px)`, width: `${100 * (to - from)}%` });
+  }
 
-  const legend = h("div.overview-key");
-  const element = h("div.timeline-row", label, h("div", canvas, legend));
-  let described = null;
-  const redraw = () => {
-    if (described !== timeline.lane) fill(legend, timeline.lane.stepRows && shareSummary(timeline.lane.rank.steps));
-    described = timeline.lane;
-    element.hidden = !(timeline.lane.stepRows?.length > 1);
-    canvas.redraw();
-  };
-  return { element, redraw };
+  draw(context, width, height) {
+    const rows = this.lane.stepRows;
+    const { bars, top } = (this.chart = stepBars(rows, width));
+    const whose = run.ranks.length > 1 ? `rank ${this.lane.rank.number}, ` : "";
+    this.scale.textContent = `${whose}up to ${formatDuration(top / rows.stride)}`;
+    paintStepBars(context, rows, bars, width / bars.length, height - 4, top);
+  }
+
+  listen() {
+    const shareAt = ({ clientX }) =>
+      clamp((clientX - this.canvas.getBoundingClientRect().left) / this.canvas.clientWidth, 0, 0.9999);
+    const rowAt = (share) => this.chart.bars[Math.floor(share * this.chart.bars.length)];
+    const stepAt = (share) => this.lane.steps.first + rowAt(share) * this.lane.stepRows.stride;
+    const between = (...events) => events.map(shareAt).sort((one, other) => one - other);
+    const zoomTo = (first, last) => this.timeline.move(...stepsWindow(this.lane, this.timeline.view.axis, first, last));
+    onPointer(this.canvas, {
+      hover: (event) => ({ tip: stepTip(this.lane, rowAt(shareAt(event))), route: { step: stepAt(shareAt(event)) } }),
+      click: ({ route: { step } }) => zoomTo(step, step),
+      drag: (event, _, first) => this.showFrame(...between(event, first)),
+      drop: (event, first) => zoomTo(...between(event, first).map(stepAt)),
+    });
+  }
 }
 
 /** [first, end], in steps and parts of a step. */
@@ -68,7 +66,6 @@ function stepsInView(lane, { axis, from, to }) {
 
 /** Which step each bar shows (the slowest, where they outnumber the pixels), and the time at the top of the chart. */
 function stepBars(rows, width) {
-  if (rows.chart?.width === width) return rows.chart;
   const count = Math.min(rows.length, Math.floor(width / 2));
   const length = (row) => rows.ends[row] - rows.starts[row];
   const bars = Array.from({ length: count }, (_, bar) => {
@@ -81,7 +78,7 @@ function stepBars(rows, width) {
   const steady = bars.filter((row) => !rows.compiling[row]);
   const times = Float64Array.from(steady.length ? steady : bars, length).sort();
   const top = Math.min(times.at(-1) * 1.15, times[Math.floor((times.length - 1) * 0.9)] * 3) || 1;
-  return (rows.chart = { width, bars, top });
+  return { bars, top };
 }
 
 function paintStepBars(context, rows, bars, pitch, height, top) {

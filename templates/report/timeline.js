@@ -28,7 +28,7 @@ class Timeline {
     this.ruler = liveCanvas("canvas.ruler", { "aria-hidden": true }, (context, width) =>
       paintRuler(context, width, this.view, this.lane),
     );
-    this.overview = stepOverview(this);
+    this.overview = new StepOverview(this);
     this.usual = h("div.usual");
     const axes = run.ranks.some((rank) => rank.timed) ? { time: "Time", order: "Order" } : { order: "Order" };
     this.axes = segmented("Axis", axes, "order", (axis) => axis !== this.view.axis && this.switchAxis(axis));

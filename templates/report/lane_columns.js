@@ -1,0 +1,49 @@
+// Where a track has more bars than pixels, it is cut into columns. A column is as high as the share of its length
+// that the bars cover, and is split by their colours.
+
+const SAMPLES_A_COLUMN = 120;
+const MOST_KEPT_COLUMNS = 2000;
+
+/** Columns `first` to `end`, each `span` long: { levels, wideBar }. Colour n lies between levels n and n + 1. */
+function trackColumns(lane, track, span, first, end, height) {
+  if (track.columns?.span !== span || track.columns.known.size > MOST_KEPT_COLUMNS)
+    track.columns = { span, known: new Map() };
+  const { known } = track.columns;
+  const columns = [];
+  for (let number = first; columns.length < end - first; number++) {
+    if (!known.has(number)) known.set(number, trackColumn(lane, track, number * span, span, height));
+    columns.push(known.get(number));
+  }
+  return columns;
+}
+
+function trackColumn(lane, track, position, span, height) {
+  const [before, after] = [cutTrack(track, position), cutTrack(track, position + span)];
+  const share = Math.min(1, (after.covered - before.covered) / span);
+  const levels = new Uint8Array(palette.series.length + 1);
+  if (after.bars > before.bars || share > 0.01) {
+    const weights = runningSum(colourWeights(lane, track, Math.min(before.bars, after.bars - 1), after.bars));
+    const top = Math.max(3, height * share);
+    weights.forEach((weight, colour) => (levels[colour + 1] = Math.round((top * weight) / weights.at(-1))));
+  }
+  const last = before.bars - 1;
+  return { levels, wideBar: before.inside && track.end(last) - track.start(last) > 2 * span ? last : null };
+}
+
+/** How many bars start before `position`, how much they cover up to there, and whether the last goes on. */
+function cutTrack(track, position) {
+  const bars = firstIndex(track.length, (bar) => track.start(bar) >= position);
+  const over = bars ? Math.max(0, track.end(bars - 1) - position) : 0;
+  return { bars, covered: track.covered(bars) - over, inside: over > 0 };
+}
+
+function colourWeights(lane, track, first, end) {
+  const weights = new Float64Array(palette.series.length);
+  const count = Math.min(end - first, SAMPLES_A_COLUMN);
+  for (let sample = 0; sample < count; sample++) {
+    // The golden ratio spreads the samples so that they cannot fall in step with a repeating order.
+    const bar = first + (count < SAMPLES_A_COLUMN ? sample : Math.floor(((sample * 0.618034) % 1) * (end - first)));
+    weights[lane.graphAt(track.index(bar)).colour] += track.end(bar) - track.start(bar) || 1;
+  }
+  return weights;
+}
