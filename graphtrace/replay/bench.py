@@ -40,8 +40,9 @@ def run_cases(cases: Sequence[Case], options: Options, on_stage: Callable[[int, 
     with tempfile.TemporaryDirectory(prefix="graphtrace-bench-", ignore_cleanup_errors=True) as folder:
         child = Child(Path(folder), options.modules, options.timeout)
         try:
+            devices = child.devices()
             if options.device:
-                _check_device(options.device, child.devices())
+                _check_device(options.device, devices)
             rows = [_run_case(case, options, child, partial(on_stage, n)) for n, case in enumerate(cases)]
         finally:
             child.stop()
@@ -69,7 +70,7 @@ def _run_case(case: Case, options: Options, child: Child, on_stage: Callable[[st
         if row.device.partition(":")[0] != program.device:
             row.notes.append(f"recorded on {program.device}, run on {row.device}")
         _fill(row, child.run(script_text(program, case.name), row.device, options.fusers, on_stage), options.fusers)
-    except (CannotReplay, ChildLost) as error:
+    except (CannotReplay, ChildLost, TraceError) as error:
         row.error = str(error)
     if row.calls_per_step is not None and case.calls_alike:
         times = row.times_ms

@@ -36,6 +36,8 @@ def outliers(actual: torch.Tensor, expected: torch.Tensor, slack: float = 0) -> 
     """How many elements differ, leaving out those where NaN is expected."""
     if not (expected.is_floating_point() or expected.is_complex()):
         return int((actual != expected).sum())
+    if actual.dtype == expected.dtype and actual.itemsize > 1 and torch.equal(actual, expected):
+        return 0
     tolerance = TOLERANCES.get(actual.real.dtype, COARSE_TOLERANCE)
     actual, expected = as_real(actual), as_real(expected)
     close = torch.isclose(actual, expected, rtol=tolerance, atol=tolerance * typical_size(expected) + slack)
@@ -113,6 +115,8 @@ class Reference:
         if exact is None or exact.shape != expected.shape:
             return None
         error = (as_real(expected) - as_real(exact)).abs().nan_to_num(0, 0, 0)
+        typical = typical_size(as_real(exact))
+        error[as_real(exact).abs() > 1000 * typical] = 0
         allowed = TIPPED_SHARE * expected.numel()
         if not (expected.is_floating_point() or expected.is_complex()):
             allowed += 3 * outliers(expected, exact)
@@ -120,7 +124,7 @@ class Reference:
                 allowed += min(COARSE_TOLERANCE * expected.numel() + 1, expected.numel() // 10)
         if outliers(actual, exact, slack=4 * float(error.max())) > allowed:
             return None
-        if float(error.median()) > 0.1 * typical_size(as_real(exact)):
+        if float(error.median()) > 0.1 * typical:
             return None, f"rounding errors swamp {name}, in eager too"
         return True, ""
 

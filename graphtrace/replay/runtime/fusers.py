@@ -28,10 +28,9 @@ class Recorded(NamedTuple):
     incomparable: str | None  # why no output can be compared
 
 
-REALIZE_THRESHOLDS = ("reads", "opcount", "acc_reads", "cpu_opcount", "cpu_acc_reads")
 FUSER_SETTINGS: dict[str, dict[str, Any]] = {
     "eager": {},
-    "unfused": {"max_fusion_size": 1, **{f"realize_{name}_threshold": 0 for name in REALIZE_THRESHOLDS}},
+    "unfused": {"max_fusion_size": 1, "epilogue_fusion": False},
     "inductor": {},
     "max-autotune": {"max_autotune": True, "coordinate_descent_tuning": True},
 }
@@ -74,7 +73,8 @@ def compiled_runner(recorded: Recorded, device: torch.device, fuser: str) -> Run
     wanted = recorded.settings | FUSER_SETTINGS[fuser] | {"fx_graph_cache": False, "fx_graph_remote_cache": False}
     known = config.get_config_copy()
     mode, examples = fake_arguments(recorded, device)
-    with config.patch({name: value for name, value in wanted.items() if name in known}):
+    inlining = without_inlining() if fuser == "unfused" else contextlib.nullcontext()
+    with config.patch({name: value for name, value in wanted.items() if name in known}), inlining:
         with mode, enable_python_dispatcher():
             forward = recorded.build(device, torch.ops.prims)
             module = make_fx(lambda *arguments: forward(*arguments), select_decomp_table())(*examples)
@@ -91,6 +91,24 @@ def compiled_runner(recorded: Recorded, device: torch.device, fuser: str) -> Run
         with torch._guards.tracing(torch._guards.TracingContext(mode)), torch._dynamo.utils.get_metrics_context():
             runner: Runner = compile_fx_inner(module, examples, **kinds)
     return runner
+
+
+def without_inlining() -> Any:
+    """Gives each op a buffer. Before any fusion, Inductor inlines an op into its user, whatever its settings say."""
+    from unittest import mock
+
+    from torch._inductor.graph import GraphLowering
+    from torch._inductor.ir import StorageBox
+
+    lower = GraphLowering.run_node
+
+    def run_node(lowering: Any, node: Any) -> Any:
+        result = lower(lowering, node)
+        if isinstance(getattr(result, "data", None), StorageBox):
+            result.realize()
+        return result
+
+    return mock.patch.object(GraphLowering, "run_node", run_node)
 
 
 def fake_arguments(recorded: Recorded, device: torch.device) -> tuple[Any, list[Any]]:

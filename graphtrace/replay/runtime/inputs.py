@@ -32,7 +32,7 @@ def random_storage(spec: Input, generator: torch.Generator, plain: int | None) -
     if spec.dtype.is_complex:
         return torch.randn(length, dtype=spec.dtype, generator=generator)
     if spec.dtype.is_floating_point:
-        if spec.values == "positive" or plain is not None:
+        if spec.values != "normal" or plain is not None:
             return ((torch.rand(length, generator=generator) * 0.8 + 0.1) * spec.limit).to(spec.dtype)
         return (torch.randn(length, generator=generator) * spec.limit).to(spec.dtype)
     if spec.dtype == torch.bool:

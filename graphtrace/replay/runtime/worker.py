@@ -23,7 +23,8 @@ def serve(folder: str, modules: list[str]) -> None:
         print(json.dumps(message), file=replies, flush=True)
 
     try:
-        import torch
+        # Before any row, so that the time limit of the first is not spent on this.
+        import torch._inductor.compile_fx
     except Exception as error:
         return reply(refusal=f"bench needs torch, which cannot be imported ({describe(error)}); pip install torch")
     for module in modules:
