@@ -26,7 +26,6 @@ class _FusionView:
         self.kernels = kernels
         self.figures = figures
         self.subgraphs = subgraph_frames(kernels)
-        self.names = {0: ""} | {call.invocation: call.subgraph for call in kernels.calls}
         # By invocation and node: its card in each call that holds it, or under None.
         self.cards: dict[tuple[int, Node], dict[KernelCall | None, Card]] = defaultdict(dict)
         self.units: list[tuple[tuple[int, int], Unit]] = []
@@ -34,9 +33,8 @@ class _FusionView:
     def picture(self, fold: bool) -> Picture:
         for call in self.kernels.calls:
             self.add_call(call)
-        graphs = {
-            number: self.kernels.graphs[name] for number, name in self.names.items() if name in self.kernels.graphs
-        }
+        names = {0: ""} | {call.invocation: call.subgraph for call in self.kernels.calls}
+        graphs = {number: self.kernels.graphs[name] for number, name in names.items() if name in self.kernels.graphs}
         for invocation, graph in graphs.items():
             self.add_loose_ops(invocation, graph)
         edges = [edge for invocation, graph in graphs.items() for edge in self.edges(invocation, graph)]
@@ -86,19 +84,14 @@ class _FusionView:
     def add_loose_ops(self, invocation: int, graph: FxGraph) -> None:
         """Each goes after the calls that feed it, so that it can be folded with their layer."""
         after = min((call.index for call in self.kernels.calls if call.invocation == invocation), default=0) - 1
+        unknown = "kernel unknown" if self.kernels.sources else ""
         for node in graph.nodes.values():
             if works_on_tensors(node) and (invocation, node) not in self.cards:
-                feeding = (
-                    call for base in self.bases(node, invocation, graph) for call in self.cards[invocation, base]
-                )
-                after = max([after, *(call.index for call in feeding if call)])
-                unknown = "kernel unknown" if self.kernels.sources else ""
-                card = self.add_card(
-                    node, invocation, None, "needs no kernel" if node in self.kernels.free else unknown
-                )
-                self.units.append(
-                    ((after, node.line), Unit(op_signature(node), [card], self.subgraphs.get(invocation)))
-                )
+                for base in self.bases(node, invocation, graph):
+                    after = max([after, *(call.index for call in self.cards[invocation, base] if call)])
+                remark = "needs no kernel" if node in self.kernels.free else unknown
+                cards = [self.add_card(node, invocation, None, remark)]
+                self.units.append(((after, node.line), Unit(op_signature(node), cards, self.subgraphs.get(invocation))))
 
     def bases(self, node: Node, invocation: int, graph: FxGraph) -> Iterator[Node]:
         """The drawn nodes that it takes values from, through those that are left out."""

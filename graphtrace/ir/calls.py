@@ -37,7 +37,6 @@ class KernelCall:
     written_names: set[str] = field(default_factory=set, repr=False)  # also earlier names of memory reused in place
     handle: str | None = field(default=None, repr=False)  # its key in PyTorch's provenance
     nodes: list[Node] = field(default_factory=list, repr=False)  # in graph order; empty if unknown
-    stored: set[str] = field(default_factory=set, repr=False)  # nodes known to have their value in a buffer it writes
 
     @property
     def op(self) -> str:

@@ -87,6 +87,14 @@ def map_kernels(dumps: Mapping[str, str]) -> KernelMap:
     """`dumps` has the texts of those DUMP_KINDS that there are. Raises ParseError if the output code is unusable."""
     if "output_code" not in dumps:
         raise ParseError("the trace has no output code for it")
+    try:
+        return _map_kernels(dumps)
+    except (LookupError, TypeError, AttributeError, RecursionError) as error:
+        # Each release of PyTorch writes new forms, and one of them must not cost the user the other graphs.
+        raise ParseError(f"its code has a form that graphtrace does not know ({error!r})") from error
+
+
+def _map_kernels(dumps: Mapping[str, str]) -> KernelMap:
     problems: list[str] = []
     groups = _groups(dumps, problems)
     result = KernelMap(parse_output_code(dumps["output_code"], mutations_of(groups)), problems=problems)

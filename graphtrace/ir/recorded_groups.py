@@ -10,7 +10,7 @@ from typing import Any
 
 from graphtrace.ir.calls import KernelCall
 from graphtrace.ir.fx import FxGraph, Node
-from graphtrace.ir.ops import base_of, works_on_tensors
+from graphtrace.ir.ops import base_of, is_view, works_on_tensors
 from graphtrace.ir.sizes import UNKNOWN_DTYPE
 from graphtrace.ir.syntax import ParseError
 from graphtrace.ir.values import TensorType, parse_tensor_type, short_dtype
@@ -74,7 +74,6 @@ def apply_groups(groups: list[Group], calls: list[KernelCall], graphs: dict[str,
         for _, invocation in groupby(inside, lambda call: call.invocation):
             for group, call in join(own, list(invocation)):
                 call.nodes += [graph.nodes[name] for name in group.held]
-                call.stored |= group.held.intersection(group.writes.values())
         without_call = (group for group in own if group.ir in _NO_CALL or group.ir == "InvokeSubgraph")
         free.update(graph.nodes[name] for group in without_call for name in group.held)
     return free
@@ -127,8 +126,10 @@ def _prune(groups: list[Group], graph: FxGraph) -> None:
     """Inductor's origins include ops that a group reads the result of. Those must not count as recomputed."""
     writers: dict[str, Group] = {}
     computed: set[str] = set()
+    named = {name for group in groups for name in group.nodes}
     for group in groups:
-        nodes = sorted((graph.nodes[name] for name in group.nodes if name in graph.nodes), key=lambda node: node.line)
+        origins = {graph.nodes[name] for name in group.nodes if name in graph.nodes}
+        nodes = sorted(origins if group.ir else _with_inlined(origins, named, graph), key=lambda node: node.line)
         ops = [node.name for node in nodes if works_on_tensors(node)]
         certain = {node.name for node in nodes if node.name not in computed or node.name in group.writes.values()}
         if group.ir or certain.isdisjoint(ops):
@@ -137,6 +138,19 @@ def _prune(groups: list[Group], graph: FxGraph) -> None:
         group.held = certain if group.ir else _with_recomputed(group, certain, nodes, writers, graph)
         computed.update(name for name in group.held if works_on_tensors(graph.nodes[name]))
         writers |= dict.fromkeys(group.writes, group)
+
+
+def _with_inlined(origins: set[Node], named: set[str], graph: FxGraph) -> set[Node]:
+    """Torch 2.8 loses origins behind a view. An op that no group names has no buffer, so its user computes it."""
+    found = set(origins)
+    # A template such as flex attention can ignore some of its arguments.
+    pending = [node for node in origins if "higher_order" not in node.target]
+    while pending:
+        for node in (graph.nodes[name] for name in pending.pop().inputs):
+            if node not in found and (is_view(node) or (node.name not in named and works_on_tensors(node))):
+                found.add(node)
+                pending.append(node)
+    return found
 
 
 def _with_recomputed(

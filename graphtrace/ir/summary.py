@@ -83,7 +83,7 @@ def _normalise(text: str) -> tuple[bytes, str, list[str]]:
 def summarize(text: str) -> GraphSummary | None:
     """None if the text is no FX graph. Texts with one `text_key` are parsed once."""
     key, text, paths = _normalise(text)
-    summary, parsed_paths = _cache[key] = _cache.pop(key, None) or (_summarize(text), paths)
+    summary, parsed_paths = _cache[key] = _cache.pop(key) if key in _cache else (_summarize(text), paths)
     if len(_cache) > _MOST_CACHED:
         del _cache[next(iter(_cache))]
     if summary is None or paths == parsed_paths:

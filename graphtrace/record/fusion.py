@@ -4,12 +4,14 @@ The groups are kept on the compiled graph as plain built-in data. So they go int
 hit, and a process without graphtrace can still load those entries. No cache key depends on them.
 """
 
-import contextlib
 import functools
 from typing import Any
 
+from graphtrace.record import faults
+
 # Cache entries outlive releases: a change of format needs a new name.
 _KEPT = "_graphtrace_fusion_1"
+_EFFECT = "not recording which ops each kernel holds"
 _PATCHED = "_graphtrace_notes_fusion"
 
 
@@ -21,9 +23,10 @@ def patch(debug_module: Any) -> None:
 
     @functools.wraps(original)
     def log_ir_post_fusion(nodes: Any, *args: Any, **kwargs: Any) -> Any:
-        # Without groups the pictures fall back on other sources, and say so.
-        with contextlib.suppress(Exception):
+        try:
             _note_schedule(debug_module.V.graph, nodes)
+        except Exception as error:
+            faults.report(error, _EFFECT)
         return original(nodes, *args, **kwargs)
 
     setattr(log_ir_post_fusion, _PATCHED, True)
@@ -40,9 +43,11 @@ def patch_output_code(output_code_module: Any) -> None:
     @functools.wraps(original)
     def __init__(self: Any, *args: Any, **kwargs: Any) -> None:
         original(self, *args, **kwargs)
-        with contextlib.suppress(Exception):
-            lowering = kwargs["graph"] if "graph" in kwargs else args[1]
-            setattr(self, _KEPT, [group for groups in getattr(lowering, _KEPT).values() for group in groups])
+        try:
+            if schedules := getattr(kwargs["graph"] if "graph" in kwargs else args[1], _KEPT, None):
+                setattr(self, _KEPT, [group for groups in schedules.values() for group in groups])
+        except Exception as error:
+            faults.report(error, _EFFECT)
 
     setattr(__init__, _PATCHED, True)
     graph_class.__init__ = __init__

@@ -99,6 +99,6 @@ function pictureTable(data, onSelect) {
 function pictureKernelCell(call) {
   const counts = new Map();
   for (const op of call.ops) counts.set(op, (counts.get(op) ?? 0) + 1);
-  const ops = [...counts].map(([op, times]) => (times > 1 ? `${op} ×${times}` : op)).join(", ");
+  const ops = [...counts].map(([op, times]) => (times > 1 ? `${op}\u00a0×${times}` : op)).join(", ");
   return h(`div.picture-kernel.${call.kind}`, h("div.mono", call.name.split(/(?<=[_.])/).map((part) => [part, h("wbr")])), h("div.muted", ops || "ops unknown"));
 }

@@ -25,7 +25,7 @@ async function pictureCanvas(view, links, select) {
     for (const edge of svg.querySelectorAll(".edge")) {
       edge.classList.toggle("chosen", numbers(edge, "ends").some((card) => cards[card].classList.contains("chosen")));
     }
-    if (chosen.length && origin !== "picture") camera.reveal(chosen.find((shape) => shape.matches(".node")) ?? chosen[0]);
+    if (chosen.length && origin !== "picture") camera.reveal(chosen.find(camera.holds) ?? chosen.at(-1));
   }
 
   picturePointer(stage, camera, (target) => choose(target.closest("[data-nodes], [data-calls]")));
@@ -78,6 +78,12 @@ function pictureCamera(stage, svg) {
     centre(width / 2, height / 2);
   }
 
+  /** Whether the stage has room for all of it. */
+  function holds(shape) {
+    const [box, growth] = [shape.getBoundingClientRect(), Math.max(1, PICTURE_READABLE_SCALE / scale)];
+    return box.width * growth <= stage.clientWidth && box.height * growth <= stage.clientHeight;
+  }
+
   function reveal(shape) {
     const [box, frame] = [shape.getBoundingClientRect(), stage.getBoundingClientRect()];
     const seen = box.left >= frame.left && box.right <= frame.right && box.top >= frame.top && box.bottom <= frame.bottom;
@@ -98,7 +104,7 @@ function pictureCamera(stage, svg) {
     new ResizeObserver(paint).observe(stage);
   }
 
-  return { zoom, pan, fit, reveal, open };
+  return { zoom, pan, fit, holds, reveal, open };
 }
 
 function picturePointer(stage, camera, onClick) {

@@ -81,6 +81,13 @@ def test_collectives_and_waits_are_links_in_the_chain(cases):
     assert edges_of(calls) == {(index, index + 1) for index in range(len(calls) - 1)}
 
 
+def test_an_op_that_the_origins_lack_belongs_to_the_kernel_that_needs_it(texts):
+    groups = json.loads(texts["recomputed"]["fusion_groups"])
+    forgetful = [group | {"nodes": [name for name in group["nodes"] if name != "mul"]} for group in groups]
+    kernels = map_kernels(texts["recomputed"] | {"fusion_groups": json.dumps(forgetful)})
+    assert ops_by_call(kernels) == [["mul", "add"], ["mm"], ["mul", "sub"], ["mm"]]
+
+
 def test_without_a_source_no_op_is_guessed(texts):
     kernels = map_kernels({kind: texts["recomputed"][kind] for kind in ("output_code", "post_grad_graph")})
     assert (kernels.sources, ops_by_call(kernels)) == ([], [[]] * 4)
@@ -107,7 +114,7 @@ def test_damaged_dumps_are_drawn_or_refused(texts, data):
         kernels = map_kernels(dumps | {kind: "".join(words)})
         pictures = [build_view(kernels, view) for view in VIEWS]
     except ParseError as error:
-        assert str(error)
+        assert "does not know" not in str(error)
     else:
         assert all(
             edge.tail in picture.cards and edge.head in picture.cards for picture in pictures for edge in picture.edges
