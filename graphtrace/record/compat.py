@@ -39,6 +39,12 @@ def has_open_file(handler: Any) -> bool:
     return handler.stream is not None and getattr(handler, "_pid", os.getpid()) == os.getpid()
 
 
+def give_file(handler: Any, descriptor: int) -> None:
+    handler.stream = os.fdopen(descriptor, "w")
+    if hasattr(handler, "_pid"):
+        handler._pid = os.getpid()
+
+
 def rank_and_world_size() -> tuple[int, int] | None:
     distributed = torch.distributed
     # Another thread can destroy the group between these calls.

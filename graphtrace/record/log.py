@@ -2,9 +2,11 @@
 
 import json
 import logging
+import os
 import sys
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -55,6 +57,22 @@ def outlast_logging_config(logger: logging.Logger) -> None:
     logger.__class__ = TraceLogger
 
 
+class _SpareDescriptor:
+    """dictConfig closes the log, and PyTorch would start another. tlparse shows only one file for each rank."""
+
+    def __init__(self, handler: Any) -> None:
+        self._folder = handler.root_dir
+        self._descriptor = os.dup(handler.stream.fileno())
+        self._file = os.fstat(self._descriptor)
+
+    def resume(self, handler: Any) -> None:
+        # The job may have closed the descriptor, and given its number to another file.
+        with suppress(OSError):
+            now = os.fstat(self._descriptor)
+            if handler.root_dir == self._folder and os.path.samestat(now, self._file) and now.st_nlink:
+                compat.give_file(handler, os.dup(self._descriptor))
+
+
 class Log:
     """One process's records. They go straight to the handler, so they are written even if the logger is off."""
 
@@ -68,6 +86,7 @@ class Log:
         self._announced: schema.ProcessRecord | None = None
         self._announced_in: object = None
         self._announcing = False
+        self._spare: _SpareDescriptor | None = None
 
     @property
     def started(self) -> bool:
@@ -106,6 +125,8 @@ class Log:
         same_file = handler.stream is not None and handler.stream is self._announced_in
         if self._announcing or (same_file and self._announced is self.process):
             return
+        if handler.stream is None and self._spare:
+            self._spare.resume(handler)
         # PyTorch follows a file's first record with one that has no rank, so the first must have none either.
         rank = self._destination.envelope_rank(self._group_rank) if compat.has_open_file(handler) else None
         process = self.process
@@ -115,6 +136,7 @@ class Log:
         finally:
             self._announcing = False
         self._announced, self._announced_in = process, handler.stream
+        self._spare = self._spare or _SpareDescriptor(handler)
 
     def _emit(self, handler: Any, envelope: dict[str, Any], payload: str | None, rank: int | None) -> None:
         record = logging.LogRecord(compat.trace_logger.name, logging.DEBUG, "graphtrace", 0, "", None, None)

@@ -60,8 +60,8 @@ class Recorder:
         self._locked_for_fork = threading.local()
 
     def attach(self) -> None:
-        # `mark` stands for all guarded methods, which share one code object.
         fork_hooks = (Recorder._before_fork, Recorder._after_fork, Recorder._restart_in_child)
+        # `mark` stands for all guarded methods, which share one code object.
         for entry in (Recorder.mark, Recorder.filter, Recorder._forget, *fork_hooks):
             compat.hide_from_dynamo(entry, callees=True)
         outlast_logging_config(compat.trace_logger)

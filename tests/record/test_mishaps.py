@@ -172,7 +172,7 @@ def test_a_graph_that_missed_post_compile_is_registered_at_its_first_call(job):
 @pytest.mark.parametrize("name", ["dict_config", "dict_config_keeping_loggers"])
 def test_order_and_dumps_outlast_dict_config(job, name):
     done = job(name)
-    assert done.went_on(warnings=0) and done.problems == []
+    assert done.went_on(warnings=0) and done.problems == [] and len(done.logs) == 1
     assert runs_of(done.rank) == [("square", "returned", 3), ("host", "returned", 1)]
     assert "pause" in done.rank.executions[-1].graph.dumps["output_code"].text
 
