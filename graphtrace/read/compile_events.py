@@ -48,4 +48,4 @@ def _logged_events(group: CompileItems, strings: dict[int, str]) -> list[Compile
 
 def events_outside_compiles(group: CompileItems, strings: dict[int, str]) -> list[CompileEvent]:
     failed = (item for item in group.named("compilation_metrics") if item.body.get("fail_type"))
-    return _logged_events(group, strings) + [events.failure(item.body, "", None, item.time_ns) for item in failed]
+    return _logged_events(group, strings) + [reasons.failure(item.body, "", None, item.time_ns) for item in failed]

@@ -42,6 +42,11 @@ def test_a_graph_that_is_registered_late_finds_its_compile(load):
     assert [(graph.name, graph.function) for graph in load(log).ranks[0].graphs] == [("graph_7", "b")]
 
 
+def test_a_failure_outside_any_compile(load):
+    log = Log().add("compilation_metrics", {"fail_type": "<class 'KeyError'>", "fail_reason": "no such op"})
+    assert [(event.kind, event.reason) for event in load(log).ranks[0].events] == [("failure", "KeyError: no such op")]
+
+
 def test_nan_infinity_and_lone_surrogates(load):
     metrics = {
         "a": math.nan,
