@@ -112,6 +112,11 @@ class Analysis:
             compiling[: len(steps)] |= steps.compile_ns > 0
         return compiling
 
+    @cached_property
+    def disturbed_steps(self) -> NDArray[np.bool_]:
+        """Those with a compile, and the next ones, into which the wait for another rank's compile can reach."""
+        return self.compiling_steps | np.append(False, self.compiling_steps)[:-1]
+
     def contents(self, rank: Rank) -> NDArray[np.int32]:
         """A number for each of `rank.executions.graphs`, equal across ranks for equal content."""
         numbers = self._content_numbers

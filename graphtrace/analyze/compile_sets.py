@@ -21,17 +21,16 @@ _CACHE_VERBS = {"hit": "hit", "miss": "missed", "bypass": "bypassed"}
 
 
 def find_unshared_compiles(analysis: Analysis) -> Iterator[Finding]:
-    """Where the order is known, it shows the same in more detail."""
+    """Where the order is known, it shows the functions that have graphs in more detail."""
     complete = [rank for rank in analysis.trace.ranks.values() if ran_to_end(rank) and rank.compiles]
-    if all(rank.number in analysis.alignments for rank in complete):
-        return
+    ordered = all(rank.number in analysis.alignments for rank in complete)
     holders: dict[object, dict[int, Compile]] = defaultdict(dict)
     for rank in complete:
         for entry in rank.compiles:
             holders[definition_of(entry)].setdefault(rank.number, entry)
     partial: dict[tuple[int, ...], list[Compile]] = defaultdict(list)
     for by_rank in holders.values():
-        if len(by_rank) < len(complete):
+        if len(by_rank) < len(complete) and not (ordered and any(entry.graphs for entry in by_rank.values())):
             partial[tuple(by_rank)].append(next(iter(by_rank.values())))
     if partial:
         parts = [f"only {ranks(n)} compiled {listing([*map(compile_phrase, found)])}" for n, found in partial.items()]

@@ -16,7 +16,7 @@ from graphtrace.analyze.identity import letter_codes, role, structure
 from graphtrace.analyze.op_diff import OpDifference, input_shapes, op_difference, tensor_ops
 from graphtrace.analyze.orders import Family
 from graphtrace.analyze.streams import calls_by_group
-from graphtrace.analyze.words import at_step, functions_of, graph_name, graph_phrase, listing
+from graphtrace.analyze.words import at_step, functions_of, graph_phrase, listing
 from graphtrace.model import Graph, Rank
 
 _FIX = "Compare the ranks' configuration, environment and code version; a value that differs was baked into the graph."
@@ -37,19 +37,23 @@ class _Held:
 
 
 def find_graph_mismatches(analysis: Analysis) -> Iterator[Finding]:
-    """One for each function and severity: a forward graph that differs makes its backward differ too."""
+    """A function is reported once, at its worst. Harmless differences of the same ranks make one finding."""
     places = [held for family in analysis.families for held in _executed(analysis, family)]
-    findings: dict[tuple[object, str], Finding] = {}
-    for held in [*places, *_unordered(analysis)]:
-        finding = _finding(analysis, held)
-        key = (role(held[0].graph).definition, finding.severity)
-        if key in findings:
-            findings[key].details.append(f"{graph_name(held[0].graph)} differs too")
-        else:
-            findings[key] = finding
-    for (definition, severity), finding in findings.items():
-        if not any((definition, worse) in findings for worse in SEVERITIES[: SEVERITIES.index(severity)]):
+    found = [(held[0].graph, _finding(analysis, held)) for held in [*places, *_unordered(analysis)]]
+    found.sort(key=lambda pair: SEVERITIES.index(pair[1].severity))
+    by_function: dict[object, Finding] = {}
+    harmless: dict[tuple[int, ...], Finding] = {}
+    for graph, finding in found:
+        definition = role(graph).definition
+        if definition not in by_function:
+            first = harmless.setdefault(tuple(finding.ranks), finding) if finding.severity == "info" else finding
+            by_function[definition] = first
+        first = by_function[definition]
+        if first is finding:
             yield finding
+        elif first.severity == finding.severity:
+            first.details.append(f"{graph_phrase(graph)} differs too")
+            first.functions.extend(name for name in finding.functions if name not in first.functions)
 
 
 def _executed(analysis: Analysis, family: Family) -> Iterator[list[_Held]]:
@@ -119,8 +123,12 @@ def _finding(analysis: Analysis, held: list[_Held]) -> Finding:
     difference = op_difference(usual[0].graph, odd[0].graph)
     severity = _severity(usual[0].graph, odd[0].graph, difference, bool(blamed))
     kind = "graph-mismatch"
-    if odd[0].index is None and _schedule(usual[0].graph) != _schedule(odd[0].graph):
-        kind, severity = "collective-mismatch", "warning"
+    if _schedule(usual[0].graph) != _schedule(odd[0].graph):
+        # Executed collectives are compared elsewhere, but dynamic sizes are not: only the outcome tells.
+        if odd[0].index is None:
+            kind, severity = "collective-mismatch", "warning"
+        elif _dynamic_collective_failed(usual[0], odd[0]):
+            kind, severity = "collective-mismatch", "error"
     example = odd[0]
     step = analysis.step_at(example.rank.number, example.index)
     theirs, ours = difference.phrases
@@ -172,3 +180,8 @@ def _severity(usual: Graph, odd: Graph, difference: OpDifference, has_culprit: b
 
 def _schedule(graph: Graph) -> list[object]:
     return list(calls_by_group([graph]).values())
+
+
+def _dynamic_collective_failed(*sides: _Held) -> bool:
+    dynamic = any(isinstance(size, str) for held in sides for c in held.graph.collectives for size in c.shape or ())
+    return dynamic and all(held.rank.executions[held.index or 0].outcome != "returned" for held in sides)

@@ -91,6 +91,8 @@ def _uncompared(analysis: Analysis, races: list[Race], estimated: int) -> Iterat
     collectives = [c for rank in every for graph in rank.graphs for c in graph.collectives]
     if any(c.group is None or c.op in POINT_TO_POINT for c in collectives):
         yield "sends, receives and collectives whose process group the graph does not name"
+    if any(not all(isinstance(size, int) for size in c.shape or ()) for c in collectives):
+        yield "the sizes of collectives with dynamic shapes: they are known only when the graph runs"
     if not races:
         yield "stragglers: that takes two timed ranks with the same program, and three steps without a compile"
     elif any(race.barriers is None for race in races):

@@ -11,6 +11,7 @@ from graphtrace.analyze.finding import SEVERITIES, Diagnosis, Finding
 from graphtrace.analyze.hangs import find_ending
 from graphtrace.analyze.recompiles import find_recompiles
 from graphtrace.analyze.recompute import find_recompute_mismatches
+from graphtrace.analyze.stalls import find_stalls
 from graphtrace.model import Trace
 
 
@@ -23,22 +24,25 @@ def diagnose_analysis(analysis: Analysis) -> Diagnosis:
     mismatches = find_mismatches(analysis)
     fatal = {mismatch.cause for mismatch in mismatches if mismatch.cause}
     races, estimates = stragglers.races(analysis), compile_sets.estimates(analysis)
+    contents = list(find_graph_mismatches(analysis))
     # Among findings of one severity, and errors of one step, this is the order.
     findings = [
         *health.find_failures(analysis),
         *find_recompute_mismatches(analysis),
         *faults.find_raised(analysis),
+        *(finding for finding in contents if finding.severity == "error"),
         *find_ending(analysis, fatal),
         *find_divergence(analysis, fatal),
         *(mismatch.finding for mismatch in mismatches),
         *health.find_nothing_compiled(analysis),
         *health.find_cut_compiles(analysis),
-        *find_graph_mismatches(analysis),
+        *(finding for finding in contents if finding.severity != "error"),
         *find_unwaited(analysis),
         *(finding for race in races for finding in stragglers.find_stragglers(race)),
         *find_recompiles(analysis),
         *health.find_breaks(analysis),
         *health.find_export_faults(analysis),
+        *find_stalls(analysis),
         *compile_sets.find_unshared_compiles(analysis),
         *health.find_unused_graphs(analysis),
         *compile_sets.find_estimate_mismatches(estimates),

@@ -58,7 +58,7 @@ def _finding(analysis: Analysis, severity: str, partings: list[Parting]) -> Find
     if first.throughout:
         text = _throughout(partings, where)
     else:
-        text = f"{where}, {what_happened(first)}{_afterwards(partings)}"
+        text = f"{where}, {what_happened(first)}{_afterwards(partings, severity)}"
     return Finding(
         "divergence",
         severity,
@@ -99,9 +99,11 @@ def _deed(parting: Parting, side: Side) -> str:
     return f"ran an extra {graphs_phrase(extra)}" if extra else f"changed the order to {_ran(side)}"
 
 
-def _afterwards(partings: list[Parting]) -> str:
+def _afterwards(partings: list[Parting], severity: str) -> str:
     if later := [parting.step for parting in partings[1:] if parting.step is not None]:
         return f"; the same happens at {steps_phrase(later)}"
+    if severity == "error":
+        return ", so their collectives cannot match"
     return "; the ranks agree again afterwards" if partings[0].rejoined else ""
 
 

@@ -40,13 +40,13 @@ class Race:
         # The last step of a job that was cut short has no end.
         keep = (step_of >= 0) & (step_of < len(firsts) - (not all(rank.ended for rank in ranks)))
         self.positions = shared[keep]
+        self._indexes = {m: np.searchsorted(np.maximum.accumulate(m.matched), self.positions) for m in members}
         self.steps, starts = np.unique(step_of[keep], return_index=True)
         self.edges = 2 * starts
         self.ordinary = ~analysis.compiling_steps[self.steps]
 
     def indexes(self, rank: Rank) -> NDArray[np.int64]:
-        matched = self.analysis.alignments[rank.number].matched
-        return np.searchsorted(np.maximum.accumulate(matched), self.positions)
+        return self._indexes[self.analysis.alignments[rank.number]]
 
     def times(self, rank: Rank) -> Floats:
         indexes, executions = self.indexes(rank), rank.executions

@@ -25,7 +25,8 @@ class OpDifference:
         """Each side in a few words."""
         if self.aspect == "wiring":
             return "the same ops wired one way", "another"
-        first, second = listing(self.first, most=3), listing(self.second, most=3)
+        most = 3 if self.aspect == "ops" else 2
+        first, second = listing(self.first, most=most), listing(self.second, most=most)
         return first or f"no {second}", second or f"no {first}"
 
 

@@ -175,6 +175,6 @@ def marked_steps(rank: Rank, order: str) -> Steps:
         at_bottom = bool(before)
     if at_bottom:
         indexes, times = [0, *indexes], [NO_TIME, *times]
-    if at_bottom and (not after or (rank.ended and not rank.processes[0].error)):
+    if at_bottom and rank.ended is not False and not (after and rank.processes and rank.processes[0].error):
         return Steps(rank, Layout(order, indexes[:-1]), times)
     return Steps(rank, Layout(order, indexes), [*times, NO_TIME])

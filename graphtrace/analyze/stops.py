@@ -5,21 +5,23 @@ from __future__ import annotations
 import os
 import socket
 import time
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
 from graphtrace.analyze.analysis import Analysis
+from graphtrace.analyze.identity import role
 from graphtrace.analyze.orders import ran_to_end
 from graphtrace.analyze.words import compile_phrase, graph_phrase
-from graphtrace.model import Compile, Graph, Rank
-from graphtrace.schema import OPEN, RAISED
+from graphtrace.model import Compile, Graph, Rank, Span
+from graphtrace.schema import OPEN
 
 _SECOND = 10**9
 _FRESH_NS = 5 * _SECOND
 _LEAST_PATIENCE_NS = 3 * _SECOND // 2
-_PATIENCE_WITHOUT_STEPS_NS = 10 * _SECOND
-_PATIENCE_FOR_COMPILES_NS = 1800 * _SECOND
+_PATIENCE_WITHOUT_STEPS_NS = 2 * _SECOND
+_PATIENCE_NS = {"compiling": 1800 * _SECOND, "starting": 1800 * _SECOND}
 
 
 @dataclass(eq=False)
@@ -30,8 +32,8 @@ class Stop:
     compile: Compile | None
     index: int | None
     step: int | None
-    idle_ns: int  # from when it got there to its last sign of life
-    patience_ns: int  # how long it could be there without being stuck
+    idle_ns: int = 0  # from when it got there to its last sign of life
+    patience_ns: int = 0  # how long it could be there without being stuck
     raised: bool = False  # by the graph that it is in
 
     @property
@@ -78,53 +80,71 @@ def is_running(rank: Rank) -> bool:
         return False
 
 
+def by_place(stops: list[Stop]) -> list[list[Stop]]:
+    """Most ranks first."""
+    groups = defaultdict(list)
+    for stop in stops:
+        what = stop.compile.function if stop.compile else stop.graph and role(stop.graph)
+        groups[stop.state, stop.step, stop.error, what].append(stop)
+    return sorted(groups.values(), key=len, reverse=True)
+
+
 def find_stops(analysis: Analysis) -> list[Stop]:
     patience = _patience_ns(analysis)
-    return [_stop(analysis, rank, patience) for rank in analysis.trace.ranks.values() if rank.ended is not None]
+    stops = [_stop(analysis, rank, patience) for rank in analysis.trace.ranks.values() if rank.ended is not None]
+    reached = max(map(len, analysis.steps.values())) - 1
+    for stop in stops:
+        # Between two steps, a rank counts as in the later one only if something shows that it has begun.
+        if stop.state in ("after", "compiling") and (step := analysis.step_after(stop.rank.number, stop.compile)):
+            stop.step = step if stop.compile or step <= reached else stop.step
+    return stops
 
 
 def _patience_ns(analysis: Analysis) -> int | None:
-    """Well beyond the ordinary steps of this run. One in which a rank compiled is not ordinary for any."""
-    durations = [s.duration_ns[:-1] for s in analysis.steps.values() if s.timed]
-    compiling = analysis.compiling_steps
-    ordinary = np.concatenate([np.empty(0, np.int64), *(each[~compiling[: len(each)]] for each in durations)])
-    if not len(ordinary):
+    """Well beyond the ordinary steps of this run."""
+    timed = [steps for steps in analysis.steps.values() if steps.timed and len(steps) > 1]
+    if not timed:
         return None
+    disturbed = analysis.disturbed_steps
+    ordinary = np.concatenate([steps.duration_ns[:-1][~disturbed[: len(steps) - 1]] for steps in timed])
+    if not len(ordinary):
+        ordinary = np.array([min((steps.duration_ns - steps.compile_ns)[:-1].min() for steps in timed)])
     return max(_LEAST_PATIENCE_NS, 3 * int(np.median(ordinary)), 3 * int(ordinary.max()) // 2)
 
 
 def _stop(analysis: Analysis, rank: Rank, patience: int | None) -> Stop:
-    executions, seen = rank.executions, rank.last_seen_ns or 0
     index = _last_active(rank)
-    graph = None if index is None else executions[index].graph
-    step = analysis.step_at(rank.number, index)
-    stop = Stop(
-        rank, "after" if graph else "starting", graph, None, index, step, 0, patience or _PATIENCE_WITHOUT_STEPS_NS
-    )
+    last = None if index is None else rank.executions[index]
+    stop = Stop(rank, "after", last and last.graph, None, index, analysis.step_at(rank.number, index))
+    since, until = _last_event_ns(rank), rank.last_seen_ns or 0
+    unfinished = [entry for entry in rank.compiles for span in entry.spans if _is_last(span, since)]
     if ran_to_end(rank):
         stop.state = "exited"
-        return stop
-    spans = [(span, entry) for entry in rank.compiles for span in entry.spans]
-    since = max([rank.start_ns or seen, *(span.start_ns + (span.duration_ns or 0) for span, _ in spans)])
-    since = max([since, *(mark.time_ns for mark in (*rank.marks[-1:], *rank.step_marks[-1:]))])
-    if index is not None:
-        outcome, start = executions.outcome_index[index], int(executions.start_ns[index])
-        stop.raised = bool(outcome == RAISED and stop.error)
-        if outcome == OPEN or stop.raised:
-            stop.state = "in"
-            since = max(since, int(executions.start_ns[-1]))
-            seen = start + int(executions.duration_ns[index]) if stop.raised else seen
-        else:
-            since = max(since, start + max(int(executions.duration_ns[index]), 0))
-    unfinished = [entry for span, entry in spans if span.duration_ns is None and span.start_ns >= since - _SECOND]
-    if unfinished and stop.state != "in" and not stop.error:
-        stop.state, stop.compile, stop.patience_ns = "compiling", unfinished[-1], _PATIENCE_FOR_COMPILES_NS
-    if stop.state != "in":
-        stop.step = analysis.step_after(rank.number, stop.compile)
-    if stop.in_collective and patience is None:
-        stop.patience_ns = _LEAST_PATIENCE_NS
-    stop.idle_ns = max(seen - since, 0)
+    elif last and (last.outcome == "open" or (last.outcome == "raised" and stop.error)):
+        stop.state, stop.raised = "in", last.outcome == "raised"
+        since, until = (since - (last.duration_ns or 0), since) if stop.raised else (since, until)
+    elif unfinished and not stop.error:
+        stop.state, stop.compile = "compiling", unfinished[-1]
+    elif last is None:
+        stop.state = "starting"
+    stop.idle_ns = max(until - since, 0)
+    stop.patience_ns = _PATIENCE_NS.get(stop.state) or patience or _PATIENCE_WITHOUT_STEPS_NS
     return stop
+
+
+def _is_last(span: Span, last_event_ns: int) -> bool:
+    return span.duration_ns is None and span.start_ns >= last_event_ns - _SECOND
+
+
+def _last_event_ns(rank: Rank) -> int:
+    """When an execution or a compile last began or ended, or a mark was set."""
+    executions = rank.executions
+    return max(
+        rank.start_ns or 0,
+        int((executions.start_ns + np.maximum(executions.duration_ns, 0)).max(initial=0)),
+        *(span.start_ns + (span.duration_ns or 0) for entry in rank.compiles for span in entry.spans),
+        *(mark.time_ns for mark in (*rank.marks[-1:], *rank.step_marks[-1:])),
+    )
 
 
 def _last_active(rank: Rank) -> int | None:

@@ -16,7 +16,7 @@ from graphtrace.analyze.finding import Finding, spot_at
 from graphtrace.analyze.identity import letter_codes
 from graphtrace.analyze.lateness import Floats, Race
 from graphtrace.analyze.orders import Family
-from graphtrace.analyze.words import functions_of, graph_phrase, sentence
+from graphtrace.analyze.words import functions_of, graph_phrase, sentence, slot_phrase
 from graphtrace.model import Graph, Rank
 
 _FEWEST_LATE_STEPS = 3
@@ -114,9 +114,7 @@ def _finding(race: Race, group: list[_Straggler]) -> Finding:
     rank, index = first.rank, int(race.indexes(first.rank)[first.slot // 2])
     graph, before = rank.executions[index].graph, rank.executions[max(index - 1, 0)].graph
     inside = bool(first.slot % 2)
-    where = f"inside {graph_phrase(graph)}"
-    if not inside:
-        where = f"outside any graph, between {graph_phrase(before)} and {graph_phrase(graph)}"
+    where = slot_phrase(before, graph, inside)
     numbers = [straggler.rank.number for straggler in group]
     step, last = (int(race.steps[first.rows[end]]) for end in (0, -1))
     later = int(np.count_nonzero(race.ordinary[first.rows[0] :]))

@@ -38,6 +38,13 @@ def graphs_phrase(graphs: Sequence[Graph], joint: str = "and") -> str:
     return listing([text if count == 1 else f"{text} × {count:,}" for text, count in counts.items()], joint)
 
 
+def slot_phrase(before: Graph, graph: Graph, inside: bool) -> str:
+    """Where time went: inside a graph, or on the way to it."""
+    if inside:
+        return f"inside {graph_phrase(graph)}"
+    return f"outside any graph, between {graph_phrase(before)} and {graph_phrase(graph)}"
+
+
 def compile_phrase(entry: Compile) -> str:
     return with_notes(entry.function or f"frame {entry.compile_id}", place(entry.filename, entry.line))
 

@@ -3,7 +3,7 @@
 A rank's script is a list of words:
 
     encode          an inference graph          block>  block<    a forward and a backward graph
-    encode#tanh     the same function with another op; `#8` gives another size, `#f16` another dtype
+    encode#tanh     the same function with another op; `#8` or `#s0` gives another size, `#f16` another dtype
     sync@0          a graph with an all_reduce on process group 0; `gather@1` has an all_gather
     +200            200 ms outside any graph    encode+200        200 ms more inside it
     |               an eager collective         .                 graphtrace.step()
@@ -29,7 +29,7 @@ WORD = re.compile(r"(?P<graph>(?P<function>\w+)(?P<way>[<>]?)(#(?P<variant>\w+))
 
 
 def graph_text(function, variant, group, device):
-    size = variant if variant and variant.isdigit() else 4
+    size = variant if variant and variant.lstrip("s").isdigit() else 4
     tensor = f'"{variant if variant == "f16" else "f32"}[{size}][1]{device}"'
     op = variant if variant and variant.isalpha() else "relu"
     lines = [f"# File: /job/train.py:7 in {function}, code: ...", f"y: {tensor} = torch.ops.aten.{op}.default(x)"]

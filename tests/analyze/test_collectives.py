@@ -95,3 +95,12 @@ def test_graphs_without_dumps_are_not_called_checked():
     assert diagnosis.findings == []
     assert not any("issued" in line for line in diagnosis.checked)
     assert any("rank 1: the log lacks their dumps" in line for line in diagnosis.not_checked)
+
+
+def test_a_dynamic_size_is_suspected_only_if_the_collective_fails():
+    diagnosis = graphtrace.diagnose(made_up(loop(STEP, 5), loop(STEP, 5, s3="model> model< sync#s0@0")))
+    assert {finding.severity for finding in diagnosis.findings} == {"info"}
+    assert any("dynamic shapes" in line for line in diagnosis.not_checked)
+    before = f"{loop(STEP, 3)} model> model<"
+    found = findings(f"{before} sync@0! RuntimeError:0", f"{before} sync#s0@0? KILLED:0")
+    assert brief(found[0]) == ("collective-mismatch", "error", [1], 3)

@@ -191,3 +191,8 @@ def test_another_dtype_is_a_warning():
     (finding,) = findings(loop("f", 3), loop("f#f16", 3))
     assert brief(finding) == ("graph-mismatch", "warning", [], 0)
     assert "f16[4]" in finding.message
+
+
+def test_harmless_differences_in_many_graphs_are_one_finding():
+    (finding,) = findings(loop("f g h", 3), loop("f#8 g#8 h#8", 3))
+    assert (finding.severity, finding.functions) == ("info", ["f", "g", "h"])

@@ -67,7 +67,7 @@ def test_the_cause_comes_before_the_hang():
     assert [brief(finding) for finding in found] == [
         ("divergence", "error", [1], 2),
         ("collective-mismatch", "error", [1], 2),
-        ("hang", "error", [1], 6),
+        ("hang", "error", [1], 5),
     ]
 
 
@@ -108,6 +108,7 @@ def test_a_missing_rank_is_named():
         pytest.param([f"{FIVE} KILLED:0.5", f"{FIVE} {PASS} sync@0? KILLED:0.5"], id="a little apart"),
         pytest.param([loop("+9000 f sync@0", 5) + "KILLED:8"] * 2, id="slow steps"),
         pytest.param([FIVE + loop("+100 model", 90) + "KILLED:0", f"{FIVE} KILLED:9"], id="rank 0 evaluates"),
+        pytest.param([f"{FIVE} model>? KILLED:0", f"{FIVE} model> model<? KILLED:0"], id="all at work"),
         pytest.param([f"{FIVE} KeyboardInterrupt:0"], id="interrupted"),
     ],
 )
@@ -175,3 +176,9 @@ def test_a_job_that_is_still_running(monkeypatch):
 @pytest.mark.skipif(not os.path.isdir("/proc/self"), reason="needs /proc to see that a process is gone")
 def test_a_job_that_died_a_moment_ago_is_not_running(monkeypatch):
     assert still_running(made_up(f"{FIVE} model>? KILLED:0"), monkeypatch, 2**30).kind == "died-in-graph"
+
+
+def test_a_rank_that_exits_early_is_blamed_for_the_exception_of_its_peer():
+    found = findings(f"{EAGER} {PASS} RuntimeError:0", EAGER)
+    assert brief(found[0]) == ("crashed", "error", [1], 5)
+    assert "rank 1 had already exited" in found[0].message

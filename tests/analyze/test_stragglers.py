@@ -96,3 +96,9 @@ def test_clocks_that_drift_apart_are_no_straggler():
     starts = trace.ranks[1].executions.start_ns
     starts += (starts - starts[0]) // 300
     assert graphtrace.diagnose(trace).findings == []
+
+
+def test_one_long_stall_is_a_slow_step_not_a_straggler():
+    (finding,) = findings(*job("sync@0", 3, [2], "model> +60000 model<", [7]))
+    assert (*brief(finding), finding.index) == ("slow-step", "info", [2], 7, 29)
+    assert "took 1 min 0 s" in finding.message and "by rank 2 outside any graph" in finding.message
