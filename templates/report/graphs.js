@@ -62,7 +62,7 @@ function graphColumns(rows, merged) {
       title: "Calls",
       numeric: true,
       value: (row) => row.calls,
-      cell: (row) => (row.calls ? formatNumber(row.calls) : h("span.muted", "never ran")),
+      cell: (row) => (row.calls || run.someSteps ? formatNumber(row.calls) : h("span.muted", "never ran")),
     },
     total && { ...total, cell: (row) => row.total != null && [timeCell(row, "total"), meter(row)] },
     time("Median", "median"),

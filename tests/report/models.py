@@ -61,7 +61,7 @@ def trace_of(*ranks):
 
 
 def blobs_in(report):
-    found = re.findall(r'<script type="text/plain" id="blob-([^"]+)">([^<]*)', report.read_text("utf-8"))
+    found = re.findall(r'<template id="blob-([^"]+)">([^<]*)', report.read_text("utf-8"))
     return {name: zlib.decompress(base64.b64decode(text)) for name, text in found}
 
 

@@ -169,6 +169,12 @@ def test_every_public_log_renders_and_all_its_dumps_read_back(public_logs, repor
         page.close()
 
 
+def test_what_a_cut_file_still_holds_is_shown(sample, open_report, tmp_path):
+    page = sample("hang")[1].read_bytes()
+    (tmp_path / "cut.html").write_bytes(page[: page.index(b'<template id="blob-pack-')])
+    assert len(rows(open_report(tmp_path / "cut.html", "view=graphs"))) == 4
+
+
 def test_an_export_log_opens_on_what_it_has(public_logs, report_of, open_report):
     page = open_report(report_of(graphtrace.load_trace(public_logs / "export.log")))
     expect(page.locator(".notice").first).to_contain_text("TORCH_TRACE=")

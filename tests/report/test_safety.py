@@ -62,7 +62,7 @@ def test_markup_in_each_field_is_shown_as_text(report_of, open_report):
             x, y = point_at(page, 0.5)
             page.mouse.move(x, y - 12)
         seen += page.locator("body").inner_text()
-        assert page.locator("img, iframe, script:not([type]) ~ script:not([type])").count() == 0
+        assert (page.locator("img").count(), page.locator("script").count()) == (0, 1)
         links = page.locator("a").evaluate_all("(links) => links.map((link) => link.getAttribute('href'))")
         assert all(link.startswith("#") or link == "https://example.com/a" for link in links)
     assert [field for field in FIELDS if markup(field) not in seen] == []

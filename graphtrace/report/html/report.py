@@ -80,11 +80,10 @@ class Report:
         lanes = Lanes(scope, blobs)
         stored = dump_data.store_dumps(scope.complete, blobs) if code else {}
         rank_data = RankData(scope, blobs, self._table, lanes, stored, self._pictures(), code)
+        rank_blobs = {rank: blobs.add_json(rank_data(rank)) for rank in reversed(scope.by_priority)}
         events, heat = event_rows(scope.by_priority, self._table, code), heat_map(scope)
         return run_data.facts(scope) | {
-            "ranks": [
-                run_data.rank_entry(rank, scope, blobs.add_json(rank_data(rank))) for rank in scope.ranks.values()
-            ],
+            "ranks": [run_data.rank_entry(rank, scope, rank_blobs[rank]) for rank in scope.ranks.values()],
             "graphs": self._graph_rows,
             "checked": self._diagnosis.checked,
             "notChecked": self._diagnosis.not_checked,

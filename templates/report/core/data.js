@@ -11,12 +11,20 @@ function memoised(compute) {
   };
 }
 
-const pageParsed = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
 const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
 
+/** A large page is in use while it still loads. A blob is whole once something follows it. */
+async function blobText(name) {
+  const find = () => document.getElementById(`blob-${name}`);
+  while (!find()?.nextSibling) {
+    if (document.readyState !== "loading") throw new Error("the file is cut short; copy or render it again");
+    await new Promise((resolve) => setTimeout(resolve, 5));
+  }
+  return find().content.textContent;
+}
+
 async function inflate(name) {
-  await pageParsed;
-  const base64 = document.getElementById(`blob-${name}`).textContent;
+  const base64 = await blobText(name);
   const bytes = Uint8Array.fromBase64?.(base64) ?? bytesOf(atob(base64));
   const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
   return new Uint8Array(await new Response(stream).arrayBuffer());
