@@ -61,7 +61,14 @@ function compileColumns(rank, phases) {
     },
     rank.graphs.length > 0 && { title: "Cache", value: (row) => row.cache, cell: (row) => cacheBadge(row.cache) },
     { title: "Time", numeric: true, value: (row) => row.duration, cell: (row) => formatDuration(row.duration) },
-    phases.length > 0 && { title: "By phase", value: (row) => row.duration, cell: phaseBar },
+    rank.compiles.some((row) => row.later) && {
+      title: "Later",
+      hint: "Compiling the backward graph, and autotuning, at their first call",
+      numeric: true,
+      value: (row) => row.later,
+      cell: (row) => row.later > 0 && formatDuration(row.later),
+    },
+    phases.length > 0 && { title: "By phase", value: length, cell: phaseBar },
     rank.graphs.length > 0 && { title: "Graphs", value: (row) => row.graphs.length, cell: graphs },
   ];
 }

@@ -65,7 +65,7 @@ function executionTip(lane, index) {
   ];
   const spot = run.spots.find((each) => each.rank === lane.rank.number && each.index === index);
   return [
-    h("div", swatch(graph), h("b", graph.label), ` ${graph.kind}`),
+    h("div", swatch(graph), h("b", graph.label), ` · ${graph.kind}`),
     h("div", executionFacts(lane, index).join(" · ")),
     h("div.muted", joined(identity, " · ")),
     spot && h(`div.${spot.severity}`, `Finding: ${spot.kind}`),

@@ -121,7 +121,7 @@ def trace_with_secrets():
 
 @pytest.mark.parametrize("dumps", [True, False])
 def test_secrets_are_masked_wherever_they_occur(report_of, dumps):
-    text = everything_in(report_of(trace_with_secrets(), dumps=dumps))
+    text = everything_in(report_of(trace_with_secrets(), dumps=dumps)) + summary_html(trace_with_secrets())
     assert [fragment for fragment in FRAGMENTS if fragment in text] == []
 
 

@@ -28,6 +28,7 @@ def compile_outline(compile: Compile) -> dict[str, Any]:
         "attempt": compile.attempt,
         "cache": compile.cache,
         "duration": compile.duration_ns,
+        "later": sum(span.duration_ns or 0 for span in compile.spans if span.name != "compile"),
         "phases": list(compile.phases.items()),
     }
 

@@ -6,6 +6,7 @@ from typing import Any
 from graphtrace.model import Dump, Rank
 from graphtrace.report.html.blobs import Blobs
 from graphtrace.report.html.scope import dumps_of
+from graphtrace.report.html.secrets import Secrets
 from graphtrace.report.html.texts import TextRef, Texts
 
 TITLES = {
@@ -40,10 +41,10 @@ def store_dumps(ranks: list[Rank], blobs: Blobs) -> dict[str, TextRef]:
     return stored
 
 
-def learn_secrets(ranks: list[Rank], blobs: Blobs) -> None:
+def learn_secrets(ranks: list[Rank], secrets: Secrets) -> None:
     scripts = {dump.digest: dump for rank in ranks for dump in dumps_of(rank) if dump.kind == "runnable"}
     for script in scripts.values():
-        blobs.secrets.learn(script.data)
+        secrets.learn(script.data)
 
 
 class DumpList:

@@ -43,7 +43,7 @@ class Report:
         self._diagnosis = diagnose_analysis(analysis)
         self._scope = Scope(analysis, self._diagnosis.findings, options.ranks, options.steps)
         self._blobs = Blobs(Secrets(options.mask_secrets))
-        dump_data.learn_secrets(self._scope.complete, self._blobs)
+        dump_data.learn_secrets(self._scope.complete, self._blobs.secrets)
         self._table = GraphTable(self._scope)
         self._graph_rows = [run_data.graph_row(row, self._table, self._bench) for row in self._table.rows]
 
