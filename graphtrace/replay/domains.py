@@ -20,7 +20,7 @@ class Domain(NamedTuple):
 
 
 # Where uses disagree, the earliest of these holds.
-_PRIORITY = ("constant", "offsets", "repeats", "sorted", "distinct", "index", "positive", "normal")
+_PRIORITY = ("constant", "offsets", "repeats", "cycle", "sorted", "distinct", "index", "positive", "normal")
 _POSITIVE = Domain("positive")
 _NEEDS_POSITIVE = re.compile(r"r?sqrt|log(2|10|1p|it)?|reciprocal|lgamma|digamma|acos|asin|atanh|erfinv")
 _DIVISIONS = ("div", "floor_divide", "remainder", "fmod")
@@ -101,6 +101,13 @@ def _demands(node: Node, graph: FxGraph, hints: Mapping[str, int]) -> Iterator[t
         yield args[0], Domain("repeats", node.tensor.shape[0])  # type: ignore[union-attr]
     elif op in ("searchsorted", "bucketize"):
         yield args[op == "bucketize"], Domain("sorted")
+    elif op in ("flex_attention", "flex_attention_backward"):
+        # Eager ignores the block mask, so it must leave out no block.
+        mask = args[4 if op == "flex_attention" else 9][2:10]
+        for counts, blocks, is_full in zip(mask[::2], mask[1::2], (False, True) * 2, strict=True):
+            if blocks:
+                yield counts, Domain("constant", 0 if is_full else shape(blocks)[-1])
+                yield blocks, Domain("cycle", shape(blocks)[-1])
     elif op == "low_memory_max_pool_offsets_to_indices":
         # The one place in a window that is never padding.
         offset = 0

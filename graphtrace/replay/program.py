@@ -137,7 +137,9 @@ class Program:
     def notes(self) -> list[str]:
         guessed = [name for name in self.sizes if name not in self.origin.recorded_hints]
         recorded = [f"{name}={value}" for name, value in self.sizes.items() if name not in guessed]
+        has_flex = any(node.op.startswith("flex_attention") for node in self.graph.nodes.values())
         return [
+            *(["a block mask that is an input was made dense"] if has_flex else []),
             *(["fake process group: no communication was timed"] if self.collectives else []),
             *([f"dynamic sizes, run at {', '.join(recorded)}"] if recorded else []),
             *([f"the trace has no value for {', '.join(guessed)}: run at {_GUESSED_SIZE}"] if guessed else []),

@@ -133,6 +133,21 @@ def test_plainer_inputs_are_tried_before_giving_up_on_nan():
     assert verdict(lambda x: x * torch.nan, lambda x: x * torch.nan)[0] is None
 
 
+def test_smaller_inputs_are_tried_where_values_overflow():
+    def grows(x):
+        return x**100 - x**100 / 2
+
+    reference = find_reference(lambda args: grows(*args), [Input((4000,), (1,), torch.float32)], CPU, undefined=[])
+    assert reference.arguments.style == (0.1, None) and not reference.has_nan
+
+
+def test_a_block_mask_leaves_out_no_block():
+    body = "y = torch.ops.higher_order.flex_attention(None, None, None, None, (8, 8, n, at, full, full_at))"
+    parameters = 'n: "i32[2][1]cpu", at: "i32[2, 3][3, 1]cpu", full: "i32[2][1]cpu", full_at: "i32[2, 3][3, 1]cpu"'
+    counts, blocks, full_counts, _ = inputs_for(parameters, body + "\nreturn (y,)")
+    assert (counts.tolist(), blocks.tolist(), full_counts.tolist()) == ([3, 3], [[0, 1, 2]] * 2, [0, 0])
+
+
 def test_an_op_that_disagrees_with_itself_is_not_compared():
     calls = iter(range(100))
     matches, reason = verdict(*[lambda x: x + next(calls)] * 2)

@@ -8,7 +8,7 @@ import torch
 from torch.utils._pytree import tree_leaves, tree_map
 
 from graphtrace.replay.runtime.fusers import Runner
-from graphtrace.replay.runtime.inputs import Arguments
+from graphtrace.replay.runtime.inputs import STYLES, Arguments
 
 TOLERANCES = {torch.float64: 1e-9, torch.float32: 1e-4, torch.float16: 2e-3}
 COARSE_TOLERANCE = 2e-2
@@ -144,7 +144,7 @@ class Reference:
             return {}
         self._in_double.widened |= float_types
         try:
-            doubled = Arguments(arguments.specs, arguments.device, arguments.plain, double=True)
+            doubled = Arguments(arguments.specs, arguments.device, arguments.style, double=True)
             return self.observe(functools.partial(self._in_double.run, self.eager), doubled)
         except Exception:  # Not every op takes float64.
             return {}
@@ -156,11 +156,11 @@ class Reference:
 
 
 def find_reference(eager: Runner, specs: list[Any], device: torch.device, undefined: list[int]) -> Reference:
-    """Tries plainer inputs where the graph rejects the first, or turns them into NaN."""
+    """Tries other inputs where the graph rejects the first, or turns them into NaN."""
     with_nan, failure = None, None
-    for plain in (None, 1, 0):
+    for style in STYLES:
         try:
-            reference = Reference(eager, Arguments(specs, device, plain), undefined)
+            reference = Reference(eager, Arguments(specs, device, style), undefined)
         except Exception as error:
             failure = failure or error
             continue

@@ -6,9 +6,14 @@ import torch
 
 
 class Input(NamedTuple):
-    """`values` is "normal" (of deviation `limit`), "positive", "index" or "distinct" (below `limit`),
-    "offsets" (rising from 0 towards `limit`), "repeats" (adding up to `limit`), "constant" (`limit` itself), "sorted",
-    or a list of the values themselves.
+    """`values` is a list of them, or one of these:
+
+    "normal", "positive"             at the scale `limit`
+    "index", "distinct", "cycle"     below `limit`
+    "offsets"                        rising from 0 towards `limit`
+    "repeats"                        adding up to `limit`
+    "constant"                       `limit` itself
+    "sorted"
     """
 
     shape: tuple[int, ...]
@@ -19,8 +24,17 @@ class Input(NamedTuple):
     on_host: bool = False
 
 
-def random_storage(spec: Input, generator: torch.Generator, plain: int | None) -> torch.Tensor:
-    """With `plain`, floats are positive and integers have that value, which more graphs accept."""
+class Style(NamedTuple):
+    scale: float = 1  # of normal values
+    plain: int | None = None  # if set, floats are positive and all integers are this
+
+
+# In a deep backward graph, made-up activations make the gradients grow from layer to layer.
+STYLES = (Style(), Style(scale=0.1), Style(scale=0.01), Style(plain=1), Style(plain=0))
+
+
+def random_storage(spec: Input, generator: torch.Generator, style: Style) -> torch.Tensor:
+    scale, plain = style
     span = 1 + sum((size - 1) * step for size, step in zip(spec.shape, spec.stride, strict=True))
     length = 0 if 0 in spec.shape else span
     if isinstance(spec.values, list):
@@ -34,7 +48,7 @@ def random_storage(spec: Input, generator: torch.Generator, plain: int | None) -
     if spec.dtype.is_floating_point:
         if spec.values != "normal" or plain is not None:
             return ((torch.rand(length, generator=generator) * 0.8 + 0.1) * spec.limit).to(spec.dtype)
-        return (torch.randn(length, generator=generator) * spec.limit).to(spec.dtype)
+        return (torch.randn(length, generator=generator) * (spec.limit * scale)).to(spec.dtype)
     if spec.dtype == torch.bool:
         flags = torch.rand(length, generator=generator) < 0.5
         return flags if plain is None else flags.fill_(plain)
@@ -47,6 +61,8 @@ def random_integers(spec: Input, length: int, generator: torch.Generator) -> tor
     position, limit = torch.arange(length), max(spec.limit, 1)
     if spec.values == "distinct":
         return torch.randperm(limit, generator=generator)[position % limit]
+    if spec.values == "cycle":
+        return position % limit
     if spec.values == "offsets":
         return position * limit // max(length, 1)
     if spec.values == "repeats":
@@ -60,15 +76,15 @@ def random_integers(spec: Input, length: int, generator: torch.Generator) -> tor
 class Arguments:
     """The arguments of one graph, which can be put back after the graph has changed them."""
 
-    def __init__(self, specs: list[Any], device: torch.device, plain: int | None = None, double: bool = False) -> None:
+    def __init__(self, specs: list[Any], device: torch.device, style: Style = STYLES[0], double: bool = False) -> None:
         generator = torch.Generator().manual_seed(0)
-        self.specs, self.device, self.plain = specs, device, plain
+        self.specs, self.device, self.style = specs, device, style
         self.values = list(specs)
         self.initial: dict[int, torch.Tensor] = {}
         self.storages: dict[int, torch.Tensor] = {}
         for position, spec in enumerate(specs):
             if isinstance(spec, Input):
-                initial = random_storage(spec, generator, plain)
+                initial = random_storage(spec, generator, style)
                 self.initial[position] = initial = (
                     initial.double() if double and initial.is_floating_point() else initial
                 )

@@ -53,7 +53,7 @@ def measure(recorded: Recorded, device_name: str, fusers: list[str], announce: C
         "spread": {fuser: result.iqr / result.median for fuser, result in measured.items()},
         "verdicts": verdicts,
         "errors": errors,
-        "plain": reference.arguments.plain,
+        "plain": reference.arguments.style.plain,
     }
 
 
