@@ -8,15 +8,13 @@ from pathlib import PurePosixPath
 from graphtrace import schema
 from graphtrace.model import Compile, Dump, Graph
 from graphtrace.read.compile_items import CompileItems
-from graphtrace.read.compiles import COMPILED_AUTOGRAD
 from graphtrace.read.lowerings import Lowering
+from graphtrace.read.naming import COMPILED_AUTOGRAD, first_user_line
 from graphtrace.read.segment import Item
-from graphtrace.read.stacks import original_function
 from graphtrace.read.values import as_ns, as_text, as_texts
 
 _KINDS = ("forward", "backward", "inference")
 _FROM_THE_COMPILE = ("dynamo_graph", "guards")
-_SOURCE_COMMENT = re.compile(r"# File: (.+):(\d{1,9}) in (\S+), code:")
 _DEVICE_IN_ANNOTATION = re.compile(rb'\]([a-z]+)(?::\d+)?"')
 
 
@@ -119,8 +117,8 @@ def _graph(
     if not (own and own.logged_md5 == key) and (index := next((i for i in indexes if key in i.post_grad), None)):
         graph.dumps["post_grad_graph"] = index.post_grad[key]
     graph.devices = tuple(as_texts(facts.get("devices"))) or _devices(graph)
-    if compile is None:
-        _name_by_source(graph)
+    if compile is None and (source := first_user_line(graph.dumps)):
+        graph.function, graph.filename, graph.line = source.function, source.filename, source.line
     return graph
 
 
@@ -137,15 +135,6 @@ def _aot_dumps(lowering: Lowering) -> dict[str, Dump]:
 def _devices(graph: Graph) -> tuple[str, ...]:
     dump = graph.dumps.get("post_grad_graph") or graph.dumps.get("aot_graph")
     return tuple(sorted({device.decode() for device in _DEVICE_IN_ANNOTATION.findall(dump.data)})) if dump else ()
-
-
-def _name_by_source(graph: Graph) -> None:
-    """Outside Dynamo, only the graph's own comments say where it came from."""
-    for kind in ("pre_grad_graph", "aot_graph", "post_grad_graph"):
-        if kind in graph.dumps and (found := _SOURCE_COMMENT.findall(graph.dumps[kind].text)):
-            filename, line, function = next((place for place in found if "/torch/" not in place[0]), found[0])
-            graph.function, graph.filename, graph.line = original_function(function)[0], filename, int(line)
-            return
 
 
 def _tell_apart(found: list[FoundGraph]) -> None:

@@ -1,4 +1,4 @@
-"""Planted: a recompile, the limit, a break, a specialization and two failures; no Inductor, so it is quick."""
+"""Planted: a recompile, the limit, a break, a specialization, two failures and two wrapped callables."""
 
 import contextlib
 
@@ -40,3 +40,13 @@ broken(torch.ones(4, 5))
 for failing in (prints, refused):
     with contextlib.suppress(Exception):
         failing(torch.ones(3))
+
+
+@torch.compile(backend="eager")
+@torch.no_grad()
+def decorated(x):
+    return x.cos()
+
+
+decorated(torch.ones(3))
+torch.compile(torch.nn.Sequential(torch.nn.ReLU()), backend="eager")(torch.ones(3))

@@ -20,6 +20,7 @@ def test_statuses_and_functions(troubles):
     assert [(c.function, c.status) for c in troubles.values()] == [
         *[("tagged", "ok"), ("tagged", "ok"), ("tagged", "limit")],
         *[("broken", "ok"), ("broken", "ok"), ("prints", "failed"), ("refused", "failed")],
+        *[("decorated", "ok"), ("Sequential", "ok")],
     ]
 
 
