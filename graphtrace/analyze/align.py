@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from graphtrace.analyze.identity import common_prefix, without
+from graphtrace.analyze.identity import common_prefix, common_suffix, without
 
 _LONGEST_NEEDLE = 48
 _MOST_OFFSETS = 512
@@ -23,6 +23,10 @@ class Edit(NamedTuple):
     start: int
     end: int
 
+    @property
+    def size(self) -> int:
+        return self.ref_end - self.ref_start + self.end - self.start
+
 
 @dataclass
 class Aligner:
@@ -31,9 +35,16 @@ class Aligner:
     period: int  # the length of a step
     finished: bool  # both ran to their end, so their lengths are evidence
 
-    def edits(self) -> Iterator[Edit]:
-        """In order. Where one order simply goes on for longer, that is no edit."""
+    def edits(self, borders: Iterable[tuple[int, int]]) -> Iterator[Edit]:
+        """In order. `borders` are positions known to correspond. One order simply going on for longer is no edit."""
         ref_at = at = 0
+        for ref_end, end in borders:
+            theirs, ours = self.reference[ref_at:ref_end], self.other[at:end]
+            if theirs != ours:
+                head = common_prefix(theirs, ours)
+                tail = common_suffix(theirs[head:], ours[head:])
+                yield Edit(ref_at + head, ref_end - tail, at + head, end - tail)
+            ref_at, at = ref_end, end
         while True:
             same = common_prefix(self.reference, self.other, ref_at, at)
             ref_at, at = ref_at + same, at + same
@@ -96,7 +107,7 @@ class Aligner:
             # A reordering, or one graph in another's place, is one event.
             changed = max((theirs - ours).total(), (ours - theirs).total(), 1)
         left_over = abs((len(self.reference) - edit.ref_end) - (len(self.other) - edit.end))
-        return changed + (removed + added) / 8 + min(left_over, self.period) * (0.75 if self.finished else 0.3)
+        return changed + edit.size / 8 + min(left_over, self.period) * (0.75 if self.finished else 0.3)
 
     def _progress(self, edit: Edit) -> tuple[int, int]:
         same = common_prefix(self.reference, self.other, edit.ref_end, edit.end)

@@ -9,8 +9,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from graphtrace.analyze.families import Alignment, Family, find_families
 from graphtrace.analyze.identity import Alphabet, Role, base_name, content_key, role
-from graphtrace.analyze.orders import Alignment, Family, Order, find_families
+from graphtrace.analyze.orders import Order
 from graphtrace.analyze.partings import Parting, find_partings
 from graphtrace.analyze.steps import Layout, Steps, marked_steps
 from graphtrace.model import Compile, Graph, Rank, Trace
@@ -67,11 +68,12 @@ class Analysis:
 
     @cached_property
     def orders(self) -> list[Order]:
-        orders: dict[tuple[str, bool, int | None], Order] = {}
+        orders: dict[object, Order] = {}
         for rank in self.trace.ranks.values():
             if len(rank.executions):
                 text = self.alphabet.spell(rank)
-                key = (text, order_is_reliable(rank), rank.gaps[0].index if rank.gaps else None)
+                marks = tuple(mark.index for mark in rank.step_marks)
+                key = (text, marks, order_is_reliable(rank), rank.gaps[0].index if rank.gaps else None)
                 orders.setdefault(key, Order(text, self.alphabet, [])).ranks.append(rank)
         return sorted(orders.values(), key=lambda order: -len(order.ranks))
 
@@ -115,7 +117,9 @@ class Analysis:
     @cached_property
     def disturbed_steps(self) -> NDArray[np.bool_]:
         """Those with a compile, and the next ones, into which the wait for another rank's compile can reach."""
-        return self.compiling_steps | np.append(False, self.compiling_steps)[:-1]
+        following = np.append(False, self.compiling_steps)[:-1]
+        disturbed: NDArray[np.bool_] = self.compiling_steps | following
+        return disturbed
 
     def contents(self, rank: Rank) -> NDArray[np.int32]:
         """A number for each of `rank.executions.graphs`, equal across ranks for equal content."""

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from graphtrace._text import ranks
 from graphtrace.analyze.analysis import Analysis
+from graphtrace.analyze.families import Family
 from graphtrace.analyze.finding import SEVERITIES, Finding, Spot, odd_ones_out
 from graphtrace.analyze.identity import letter_codes, role, structure
 from graphtrace.analyze.op_diff import OpDifference, input_shapes, op_difference, tensor_ops
-from graphtrace.analyze.orders import Family
 from graphtrace.analyze.streams import calls_by_group
 from graphtrace.analyze.words import at_step, functions_of, graph_phrase, listing
 from graphtrace.model import Graph, Rank

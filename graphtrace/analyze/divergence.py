@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator
 
 from graphtrace._text import count, ranks
 from graphtrace.analyze.analysis import Analysis, order_is_reliable
+from graphtrace.analyze.families import Family
 from graphtrace.analyze.finding import SEVERITIES, Finding, odd_ones_out, spot_at
 from graphtrace.analyze.identity import common_prefix
-from graphtrace.analyze.orders import Family
 from graphtrace.analyze.partings import Parting, Side
 from graphtrace.analyze.words import functions_of, graph_phrase, graphs_phrase, listing, sentence, steps_phrase, times
 from graphtrace.model import Graph
@@ -38,9 +38,11 @@ def find_divergence(analysis: Analysis, fatal: Collection[Parting]) -> Iterator[
 
 
 def _severity(analysis: Analysis, parting: Parting) -> str:
-    changed = set(parting.sides[0].text) ^ set(parting.odd.text)
-    shared = parting.sides[0].members[0].order.counts.keys() & parting.odd.members[0].order.counts.keys()
-    own_work = bool(changed) and not shared & set(parting.sides[0].text + parting.odd.text)
+    usual, odd = parting.sides[:2]
+    shared = usual.members[0].order.counts.keys() & odd.members[0].order.counts.keys()
+    letters = set(usual.text + odd.text)
+    # Work that only one side has can call shared functions too, as an evaluation on rank 0 does.
+    own_work = not letters & shared or (not (usual.text and odd.text) and not letters <= shared)
     return "info" if own_work or _in_warm_up(analysis, parting) else "warning"
 
 

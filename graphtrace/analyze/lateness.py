@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphtrace.analyze.analysis import Analysis
-from graphtrace.analyze.orders import Family
+from graphtrace.analyze.families import Family
 from graphtrace.analyze.streams import calls_by_group
 from graphtrace.model import Graph, Rank
 

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from graphtrace.analyze.align import Edit
-from graphtrace.analyze.orders import Alignment, Family
+from graphtrace.analyze.families import Alignment, Family
 from graphtrace.model import Graph, Rank
 
 StepAt = Callable[[int, int | None], int | None]
@@ -129,7 +129,7 @@ def _parting(family: Family, ref_start: int, edits: dict[Alignment, Edit], step_
         end = min(edit.end + ref_end - edit.ref_end, len(member.order.text))
         sides.setdefault(member.order.text[edit.start : end], Side([], edit.start, end)).members.append(member)
     agreeing = [m for m in family.members if m not in edits and (m.ref_reach > ref_start or m.order.finished)]
-    usual = Side([_reference(family), *(m for m in agreeing if m.order is not family.reference)], ref_start, ref_end)
+    usual = Side([family.members[0], *(m for m in agreeing if m is not family.members[0])], ref_start, ref_end)
     others = sorted(sides.values(), key=lambda side: -side.size)
     # An execution that is left out or replaced has its step in the reference; one that is added, in its own rank.
     witness = usual if ref_end > ref_start else others[0]
@@ -137,10 +137,6 @@ def _parting(family: Family, ref_start: int, edits: dict[Alignment, Edit], step_
     norm = _norm(usual, others, step)
     rest = [side for side in (usual, *others) if side is not (norm or usual)]
     return Parting(family, [norm or usual, *rest], rest if norm else [], step, ref_start)
-
-
-def _reference(family: Family) -> Alignment:
-    return next(member for member in family.members if member.order is family.reference)
 
 
 def _norm(reference: Side, others: list[Side], step: int | None) -> Side | None:
@@ -153,12 +149,25 @@ def _norm(reference: Side, others: list[Side], step: int | None) -> Side | None:
         return reference if not reference.text and len(others) == 1 else None
     if len(others) == 1 and _on_schedule(others[0], reference, step):
         return others[0]
-    layout = reference.members[0].layout
-    own_step = layout.step_of(reference.start if reference.text else max(reference.start - 1, 0))
-    if own_step is None or len(layout) < 2:
-        return None
-    usual = reference.members[0].order.segmenter.usual
-    return reference if usual.startswith(layout.text(own_step)) or not reference.text else None
+    second, first = sorted(sides, key=lambda side: _habit(side, step))[-2:]
+    if _habit(first, step) > _habit(second, step):
+        return first
+    idle = [side for side in sides if not side.text]
+    return idle[0] if len(idle) == 1 else None
+
+
+def _habit(side: Side, step: int) -> tuple[int, bool]:
+    """How often this side has run a step like this one (or that begins like it, if it was cut short); is it usual?"""
+    member = side.members[0]
+    layout = member.layout
+    if step >= len(layout):
+        return 0, False
+    text, usual = layout.text(step), member.reference.segmenter.usual
+    if step < len(layout) - 1 or member.order.finished:
+        count = int(layout.frequency[layout.pattern[step]])
+    else:
+        count = sum(member.order.text.startswith(text, first) for first in layout.first.tolist())
+    return count, count > 1 and usual.startswith(text)
 
 
 def _on_schedule(side: Side, other: Side, step: int) -> bool:

@@ -20,7 +20,7 @@ _LEAST_RATIO = 20
 
 class _Pause(NamedTuple):
     length_ns: int
-    index: int
+    position: int  # of an execution
     inside: bool  # that execution, or else just before it
 
 
@@ -35,7 +35,7 @@ def find_stalls(analysis: Analysis) -> Iterator[Finding]:
     every = analysis.trace.ranks
     own = [number for number, pause in pauses.items() if not _waits(every[number], pause)] or list(pauses)
     rank, pause = every[own[0]], pauses[own[0]]
-    graph, before = rank.executions[pause.index].graph, rank.executions[max(pause.index - 1, 0)].graph
+    graph, before = rank.executions[pause.position].graph, rank.executions[max(pause.position - 1, 0)].graph
     blamed = own if len(own) < len(every) else []
     others = set(slow[worst]) - {step}
     message = (
@@ -44,7 +44,9 @@ def find_stalls(analysis: Analysis) -> Iterator[Finding]:
         f"{f'; also slow: {steps_phrase(others)}' if others else ''}."
     )
     functions = functions_of([graph] if pause.inside else [before, graph])
-    yield Finding("slow-step", "info", message, blamed, step, pause.index, functions, spot=spot_at(rank, pause.index))
+    yield Finding(
+        "slow-step", "info", message, blamed, step, pause.position, functions, spot=spot_at(rank, pause.position)
+    )
 
 
 def _slow_steps(analysis: Analysis, number: int) -> list[int]:
@@ -68,4 +70,4 @@ def _longest_pause(analysis: Analysis, number: int, step: int) -> _Pause:
 
 
 def _waits(rank: Rank, pause: _Pause) -> bool:
-    return pause.inside and bool(rank.executions[pause.index].graph.collectives)
+    return pause.inside and bool(rank.executions[pause.position].graph.collectives)

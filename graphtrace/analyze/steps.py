@@ -42,6 +42,11 @@ class Layout:
         numbers = {text: number for number, (text, _) in enumerate(ranked)}
         return np.fromiter(map(numbers.__getitem__, texts), np.int64, len(texts))
 
+    @cached_property
+    def frequency(self) -> Column:
+        """How many steps follow each pattern."""
+        return np.bincount(self.pattern)
+
     @property
     def usual(self) -> int | None:
         return int(np.argmin(self.pattern)) if len(self) else None

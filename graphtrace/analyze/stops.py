@@ -115,7 +115,7 @@ def _patience_ns(analysis: Analysis) -> int | None:
 def _stop(analysis: Analysis, rank: Rank, patience: int | None) -> Stop:
     index = _last_active(rank)
     last = None if index is None else rank.executions[index]
-    stop = Stop(rank, "after", last and last.graph, None, index, analysis.step_at(rank.number, index))
+    stop = Stop(rank, "after", last.graph if last else None, None, index, analysis.step_at(rank.number, index))
     since, until = _last_event_ns(rank), rank.last_seen_ns or 0
     unfinished = [entry for entry in rank.compiles for span in entry.spans if _is_last(span, since)]
     if ran_to_end(rank):

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from graphtrace._text import count, duration, ranks
 from graphtrace.analyze.analysis import Analysis
+from graphtrace.analyze.families import Family
 from graphtrace.analyze.finding import Finding, spot_at
 from graphtrace.analyze.identity import letter_codes
 from graphtrace.analyze.lateness import Floats, Race
-from graphtrace.analyze.orders import Family
 from graphtrace.analyze.words import functions_of, graph_phrase, sentence, slot_phrase
 from graphtrace.model import Graph, Rank
 

@@ -196,3 +196,20 @@ def test_another_dtype_is_a_warning():
 def test_harmless_differences_in_many_graphs_are_one_finding():
     (finding,) = findings(loop("f g h", 3), loop("f#8 g#8 h#8", 3))
     assert (finding.severity, finding.functions) == ("info", ["f", "g", "h"])
+
+
+@pytest.mark.parametrize("step", [". f", "f .", ". m> m<"])
+def test_step_marks_show_a_step_that_was_skipped_whole(step):
+    (finding,) = findings(loop(step, 8, s3="."), loop(step, 8))
+    assert brief(finding) == ("divergence", "warning", [0], 3)
+    (finding,) = findings(loop(step, 8), loop(step, 8, s3=step.replace("f", "f f").replace("m> m<", "m> m< m> m<")))
+    assert brief(finding) == ("divergence", "warning", [1], 3)
+
+
+def test_both_of_two_ranks_can_be_irregular():
+    found = findings(loop(PAIR, 6, s1="reduce"), loop(PAIR, 6, s4="encode"))
+    assert [(finding.ranks, finding.step) for finding in found] == [([0], 1), ([1], 4)]
+    skip = findings(f"{PAIR} {loop(PAIR, 5, s3='reduce')}", f"reduce encode {loop(PAIR, 5)}")[0]
+    assert brief(skip) == ("divergence", "warning", [0], 3)
+    logs = dict.fromkeys(["s0", "s3", "s6"], f"{PAIR} summary")
+    assert brief(findings(loop(PAIR, 9, **logs), loop(PAIR, 9, s4="reduce"))[0]) == ("divergence", "warning", [1], 4)
