@@ -8,6 +8,13 @@ import pytest
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 TIMEOUT_MS = 120_000  # only a broken page waits this long, however busy the machine
+SETTLED = """async (timeout) => {
+  const deadline = performance.now() + timeout;
+  for (let calm = 0; calm < 2; calm = document.body.ariaBusy === "false" ? calm + 1 : 0) {
+    if (performance.now() > deadline) throw new Error("the page is still busy");
+    await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  }
+}"""
 
 
 def find_chromium():
@@ -16,8 +23,8 @@ def find_chromium():
 
 def settled(page):
     """Waits until the report shows its URL's view, canvases included."""
-    page.wait_for_selector("body[aria-busy=false]", state="attached")
-    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    page.wait_for_selector("body[aria-busy]", state="attached")
+    page.evaluate(SETTLED, TIMEOUT_MS)
     return page
 
 

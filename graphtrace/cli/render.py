@@ -7,7 +7,7 @@ from graphtrace.cli.loading import note, takes_trace
 from graphtrace.model import Trace
 from graphtrace.report import html
 
-_MOST_RANKS = 10_000_000
+_MOST_RANKS = 1_000_000
 
 
 def _parse_ranks(_context: click.Context, _option: click.Parameter, text: str | None) -> set[int] | None:

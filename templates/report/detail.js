@@ -21,7 +21,7 @@ const detailPanel = {
     const { tabs, more } = detailTabs(selection);
     const opening = selection.graph ? ["output_code", "post_grad_graph", "dynamo_graph"] : ["exported_program"];
     const find = (id) => [...tabs, ...more].find((tab) => tab.id === id);
-    const tab = [route.dump, ...opening, "summary"].map(find).find(Boolean);
+    const tab = [route.dump, route.dump === "metrics" && "summary", ...opening, "summary"].map(find).find(Boolean);
     const body = h("div", { role: "tabpanel" });
     const execution = h("p.execution");
     box.append(h("section.card.detail", detailHeader(selection, execution), tabBar(tabs, more, tab), body));

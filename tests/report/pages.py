@@ -10,7 +10,6 @@ VIEWS = ("timeline", "steps", "graphs", "compiles", "breaks", "source", "compare
 
 def visit(page, route):
     page.evaluate("(route) => { location.hash = route; }", route)
-    page.evaluate("new Promise((done) => setTimeout(done))")
     return settled(page)
 
 

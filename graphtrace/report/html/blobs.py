@@ -24,7 +24,7 @@ class Blobs:
 
     def add(self, data: bytes, name: str | None = None) -> str:
         name = name or hashlib.sha1(data, usedforsecurity=False).hexdigest()[:16]
-        self._deflated[name] = self._deflated.pop(name, None) or zlib.compress(data, _LEVEL)
+        self._deflated[name] = self._deflated.pop(name, b"") or zlib.compress(data, _LEVEL)
         return name
 
     def add_json(self, value: Any, name: str | None = None) -> str:

@@ -2,7 +2,7 @@
 
 const LINE_HEIGHT = 18;
 const CHUNK_LINES = 100;
-const CHUNKS_AT_ONCE = 15;
+const MOST_LINES_AT_ONCE = 4000; // up to here the browser's own search and "select all" see every line
 const LONGEST_LINE = 2000;
 
 /** Returns { element, highlight(lineNumbers), find(text), scrollToLine(number) }. `tools` stand at the end of the toolbar. */
@@ -36,7 +36,8 @@ function codeView(text, { language = "text", onLineClick, toolbar = true, tools 
     const height = Math.min(CHUNK_LINES, lines.length - number * CHUNK_LINES) * LINE_HEIGHT;
     return styled(h("div"), { minHeight: `${height}px` });
   });
-  chunks.forEach((chunk, number) => (number < CHUNKS_AT_ONCE ? build(number) : observer.observe(chunk)));
+  const atOnce = lines.length <= MOST_LINES_AT_ONCE ? chunks.length : 3;
+  chunks.forEach((chunk, number) => (number < atOnce ? build(number) : observer.observe(chunk)));
   scroller.append(h("div.code-lines", chunks));
   scroller.style.setProperty("--digits", String(lines.length).length);
 
