@@ -22,7 +22,7 @@ from graphtrace.analyze.words import (
     shorten,
     with_notes,
 )
-from graphtrace.model import Compile, CompileEvent, Graph
+from graphtrace.model import Compile, CompileEvent, Graph, Rank
 
 _BREAK_FIXES = (
     (
@@ -148,19 +148,21 @@ def find_export_faults(analysis: Analysis) -> Iterator[Finding]:
         yield Finding("export-problem", "warning", f"torch.export met a {what}: {reason}.", sorted(numbers))
 
 
+def _compiled_nothing(rank: Rank) -> bool:
+    if rank.graphs or len(rank.executions) or rank.events or rank.dumps.keys() & {"output_code", "exported_program"}:
+        return False
+    # One that was cut short may not have got there yet.
+    statuses = {entry.status for entry in rank.compiles}
+    return "unfinished" not in statuses and (ran_to_end(rank) or bool(statuses - {"failed"}))
+
+
 def find_nothing_compiled(analysis: Analysis) -> Iterator[Finding]:
-    every = list(analysis.trace.ranks.values())
-    idle = [
-        r
-        for r in every
-        if not r.graphs and not len(r.executions) and not r.dumps.keys() & {"output_code", "exported_program"}
-    ]
-    idle = [rank for rank in idle if not rank.events and (ran_to_end(rank) or len(idle) == len(every))]
+    idle = list(filter(_compiled_nothing, analysis.trace.ranks.values()))
     if not idle:
         return
     numbers = [rank.number for rank in idle]
     compiles = [entry for rank in idle for entry in rank.compiles]
-    failed = any(entry.status in ("failed", "unfinished") and not gave_up_at_a_break(entry) for entry in compiles)
+    failed = any(entry.status == "failed" and not gave_up_at_a_break(entry) for entry in compiles)
     if any("dynamo_graph" in entry.dumps and entry.status != "failed" for entry in compiles):
         message = f"No Inductor graph was compiled or run{on_ranks(analysis, numbers)}, though Dynamo captured graphs."
         fix = "Only the default backend, Inductor, is recorded."

@@ -18,7 +18,8 @@ from graphtrace.model import Compile, Graph, Rank, Span
 from graphtrace.schema import OPEN
 
 _SECOND = 10**9
-_FRESH_NS = 5 * _SECOND
+_FRESH_NS = 15 * _SECOND
+_SAME_PID_NS = 120 * _SECOND
 _LEAST_PATIENCE_NS = 3 * _SECOND // 2
 _PATIENCE_WITHOUT_STEPS_NS = 2 * _SECOND
 _PATIENCE_NS = {"compiling": 1800 * _SECOND, "starting": 1800 * _SECOND}
@@ -67,15 +68,15 @@ def communication_error(error: str | None) -> bool:
 
 
 def is_running(rank: Rank) -> bool:
-    """Whether it showed life a moment ago and, if it is on this host, still exists."""
-    if rank.ended is not False or abs(time.time_ns() - (rank.last_seen_ns or 0)) > _FRESH_NS:
+    """Whether it showed life lately and, if it is on this host, still exists. Reading the logs takes a while."""
+    if rank.ended is not False:
         return False
-    process = rank.processes[0]
+    process, age = rank.processes[0], abs(time.time_ns() - (rank.last_seen_ns or 0))
     if process.host != socket.gethostname() or not os.path.isdir("/proc/self"):
-        return True
+        return age < _FRESH_NS
     try:
         with open(f"/proc/{process.pid}/stat", "rb") as status:
-            return status.read().rpartition(b") ")[2][:1] not in b"ZX"
+            return age < _SAME_PID_NS and status.read().rpartition(b") ")[2][:1] not in b"ZX"
     except OSError:
         return False
 

@@ -182,3 +182,7 @@ def test_a_rank_that_exits_early_is_blamed_for_the_exception_of_its_peer():
     found = findings(f"{EAGER} {PASS} RuntimeError:0", EAGER)
     assert brief(found[0]) == ("crashed", "error", [1], 5)
     assert "rank 1 had already exited" in found[0].message
+
+
+def test_a_job_that_has_not_compiled_yet_is_not_said_to_compile_nothing():
+    assert [finding.kind for finding in findings("KILLED:20", "KILLED:20")] == ["killed"]
