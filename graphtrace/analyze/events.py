@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -92,6 +93,18 @@ def occurrences(analysis: Analysis, *kinds: str) -> Iterator[Occurrence]:
 def definition_of(entry: Compile) -> tuple[str, str | None, int | None]:
     """As `Role.definition`."""
     return entry.function or f"frame {entry.compile_id.frame_id}", base_name(entry.filename), entry.line
+
+
+def wrapper_guests(rank: Rank) -> set[Compile]:
+    """First compiles that are logged as recompiles: PyTorch calls modules and partials through one shared frame."""
+    seen: dict[int | None, set[object]] = defaultdict(set)
+    guests = set()
+    for entry in rank.compiles:
+        earlier, definition = seen[entry.compile_id.frame_id], definition_of(entry)
+        if earlier and definition not in earlier:
+            guests.add(entry)
+        earlier.add(definition)
+    return {entry for entry in guests if any(event.kind == "recompile" for event in entry.events)}
 
 
 def compile_time_ns(entry: Compile) -> int:

@@ -10,10 +10,10 @@ import numpy as np
 
 from graphtrace._text import duration
 from graphtrace.analyze.analysis import Analysis
-from graphtrace.analyze.events import Occurrence, occurrences, on_ranks
+from graphtrace.analyze.events import Occurrence, occurrences, on_ranks, wrapper_guests
 from graphtrace.analyze.finding import Finding
 from graphtrace.analyze.identity import role
-from graphtrace.analyze.words import at_step, compile_phrase, shorten, steps_phrase, times, with_notes
+from graphtrace.analyze.words import at_step, compile_phrase, listing, shorten, steps_phrase, times, with_notes
 
 _FIXES = (
     (
@@ -39,8 +39,19 @@ def _fix(reason: str) -> str:
 
 def find_recompiles(analysis: Analysis) -> Iterator[Finding]:
     by_function: dict[object, dict[int, list[Occurrence]]] = defaultdict(lambda: defaultdict(list))
+    guests = {entry for rank in analysis.trace.ranks.values() for entry in wrapper_guests(rank)}
+    first_compiles = []
     for found in occurrences(analysis, "recompile", "recompile-limit"):
-        by_function[found.definition][found.rank.number].append(found)
+        if found.compile in guests:
+            first_compiles.append(found)
+        else:
+            by_function[found.definition][found.rank.number].append(found)
+    if first_compiles:
+        names = listing(list(dict.fromkeys(compile_phrase(found.compile) for found in first_compiles)))
+        message = f"PyTorch counts the first compile of {names} as a recompile of its shared wrapper frame."
+        fix = "All that it wraps share one recompile limit; call each from a compiled function of your own."
+        numbers = {found.rank.number for found in first_compiles}
+        yield first_compiles[0].finding("shared-frame", "info", message, numbers, [], fix)
     for by_rank in by_function.values():
         recompiles = {
             n: own for n, found in by_rank.items() if (own := [f for f in found if f.event.kind == "recompile"])

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import click
 import numpy as np
+from numpy.typing import NDArray
 
 from graphtrace._text import count, duration, printable, ranks
 from graphtrace.analyze.analysis import Analysis
@@ -26,7 +27,7 @@ def format_check(analysis: Analysis, diagnosis: Diagnosis) -> str:
         blocks.append(["No findings in what was checked."])
     for group in analysis.order_groups[:_MOST_GROUPS]:
         title = "Steps" if len(analysis.order_groups) == 1 else f"Steps of {ranks(group)}"
-        blocks.append(section(title, list(_steps(analysis.trace.ranks[group[0]], analysis.steps[group[0]]))))
+        blocks.append(section(title, list(_steps(analysis, analysis.trace.ranks[group[0]]))))
     blocks += [section("Checked", diagnosis.checked), section("Not checked", diagnosis.not_checked)]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
@@ -61,7 +62,8 @@ def _finding(finding: Finding) -> list[str]:
     return [*lines, f"  Fix: {printable(finding.fix)}"] if finding.fix else lines
 
 
-def _steps(rank: Rank, steps: Steps) -> Iterator[str]:
+def _steps(analysis: Analysis, rank: Rank) -> Iterator[str]:
+    steps = analysis.steps[rank.number]
     if steps.warm_up and len(steps):
         yield f"warm-up: {_calls(rank, 0, steps.warm_up)}"
     patterns = int(steps.pattern.max(initial=-1)) + 1
@@ -71,11 +73,19 @@ def _steps(rank: Rank, steps: Steps) -> Iterator[str]:
         yield f"{label}: {_calls(rank, int(steps.first[numbers[0]]), int(steps.end[numbers[0]]))}"
     if patterns > _MOST_PATTERNS:
         yield f"and {count(patterns - _MOST_PATTERNS, 'more kind')} of step"
-    if steps.timed and (total := int(steps.duration_ns.sum())):
+    if steps.timed:
+        every, plain = np.ones(len(steps), bool), ~analysis.disturbed_steps[: len(steps)]
+        yield from _shares(f"time on rank {rank.number}", steps, every)
+        if not plain.all():
+            yield from _shares("away from compiles", steps, plain)
+
+
+def _shares(label: str, steps: Steps, chosen: NDArray[np.bool_]) -> Iterator[str]:
+    if total := int(steps.duration_ns[chosen].sum()):
         parts = (("in graphs", steps.graph_ns), ("between graphs", steps.between_ns), ("compiling", steps.compile_ns))
-        shares = ", ".join(f"{column.sum() / total:.0%} {name}" for name, column in parts)
-        median = duration(float(np.median(steps.duration_ns)))
-        yield f"time on rank {rank.number}: median {median}; of {duration(total)} in all, {shares}"
+        shares = ", ".join(f"{spent / total:.0%} {name}" for name, column in parts if (spent := column[chosen].sum()))
+        median = duration(float(np.median(steps.duration_ns[chosen])))
+        yield f"{label}: {duration(total)} in {count(int(chosen.sum()), 'step')}, median {median}; {shares}"
 
 
 def _calls(rank: Rank, first: int, end: int) -> str:

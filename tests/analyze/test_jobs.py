@@ -169,3 +169,11 @@ def test_logs_without_an_order_are_not_called_consistent(public_logs):
     assert any("no execution order" in line for line in diagnosis.not_checked)
     assert not any("order" in line or "hangs" in line for line in diagnosis.checked)
     assert any("runtime estimates" in line for line in diagnosis.checked)
+
+
+def test_the_first_compile_under_a_shared_wrapper_is_no_recompile(recorded):
+    trace = graphtrace.load_trace(recorded("recompile_storm"))
+    trace.ranks[0].compiles[2].function = "Sequential"
+    found = {finding.kind: finding for finding in graphtrace.diagnose(trace).findings}
+    assert (found["shared-frame"].severity, found["shared-frame"].functions[0]) == ("info", "Sequential")
+    assert "recompiled 6 times" in found["recompile"].message

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from graphtrace.analyze.collectives import executed_graphs
-from graphtrace.analyze.events import definition_of
+from graphtrace.analyze.events import definition_of, wrapper_guests
 from graphtrace.analyze.identity import role
 from graphtrace.model import Compile, Graph, Rank
 
@@ -25,6 +25,7 @@ class Function:
     ordered: bool = False  # whether it is known which graphs ran
     compiles: list[Compile] = field(default_factory=list)
     graphs: list[Graph] = field(default_factory=list)
+    guest: bool = False  # whether its first compile is logged as a recompile
 
     def piece(self, graph: Graph) -> int:
         """Which part between graph breaks this is. Lines move, so the parts are counted."""
@@ -52,6 +53,8 @@ def functions_in(rank: Rank) -> list[Function]:
     for entry in rank.compiles:
         key = definition_of(entry)
         found.setdefault(key, Function(*key, ordered)).compiles.append(entry)
+    for entry in wrapper_guests(rank):
+        found[definition_of(entry)].guest = True
     for graph in rank.graphs:
         # A warm cache loads a backward graph that a cold run compiles only when it is needed.
         if graph.kind != "backward" or graph in ran or not ordered:

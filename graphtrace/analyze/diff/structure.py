@@ -54,7 +54,7 @@ def _guards(function: Function, kind: str) -> list[str]:
 
 
 def _recompiles(pair: Pair) -> Iterator[Change]:
-    old, new = (_guards(side, "recompile") for side in (pair.before, pair.after))
+    old, new = (_guards(side, "recompile")[side.guest :] for side in (pair.before, pair.after))
     if len(old) != len(new):
         now = f"recompiles {times(len(new))}" if new else "no longer recompiles"
         message = f"{pair.name} {now}; before, {f'it did {times(len(old))}' if old else 'it never did'}."
