@@ -1,4 +1,4 @@
-// Ranks by steps. A cell is dark where a rank took longer than the median rank, and red where it ran something else.
+// Ranks by steps. A cell is blue where a rank took longer than the median rank, and red where it ran something else.
 
 async function heatMap() {
   const map = await readJson(run.heatMap);

@@ -84,11 +84,11 @@ class Timeline {
     this.known.add((this.lane = lane));
     const graph = lane.rank.graphs.find(({ name }) => name === route.graph);
     this.selected = { row: graph?.row, rank: lane.rank.number, index: routeNumber("at") };
-    const { axis, window } = await this.routeView(lane);
+    const { axis, window } = this.routeView(lane);
     this.setView(axis, window);
   }
 
-  async routeView(lane) {
+  routeView(lane) {
     const axis = route.axis === "order" || !lane.times ? "order" : "time";
     const [from, to, index, step] = ["from", "to", "at", "step"].map(routeNumber);
     if (from !== null && to > from && axis === route.axis) return { axis, window: [from, to] };
@@ -98,7 +98,7 @@ class Timeline {
     // Choosing a graph in a table, or closing the panel, leaves the view as it is.
     if (route.rank != null && this.element.isConnected)
       return { axis: this.view.axis, window: [this.view.from, this.view.to] };
-    const opening = await openingView(lane);
+    const opening = openingView(lane);
     if (!route.axis || opening.axis === axis) return opening;
     return { axis, window: onOtherAxis(lane, { axis: opening.axis, from: opening.window[0], to: opening.window[1] }) };
   }

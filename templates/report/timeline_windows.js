@@ -8,13 +8,11 @@ function padded([from, to], share = 0.015) {
   return [from - margin, to + margin];
 }
 
-/** The report opens on the place of its first finding about the run itself, if it has one. */
-async function openingView(lane) {
-  const spot = run.spots.find(({ atRunTime }) => atRunTime);
-  if (!spot) return steadyView(lane);
-  const blamed = await loadLane(spot.rank);
-  const axis = blamed.times ? "time" : "order";
-  return { axis, window: windowRound(blamed, axis, spot.index) };
+function openingView(lane) {
+  const spot = openingSpot();
+  if (!lane.holds(spot?.index)) return steadyView(lane);
+  const axis = lane.times ? spot.axis : "order";
+  return { axis, window: windowRound(lane, axis, spot.index) };
 }
 
 /** A compile takes seconds and a step milliseconds, so this shows steps without one. */

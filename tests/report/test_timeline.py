@@ -168,7 +168,7 @@ def test_a_clock_that_is_minutes_off_is_lined_up_and_named(report_of):
     ranks[1].processes = [type(main)(**vars(main) | {"start_ns": main.start_ns + 300 * 10**9})]
     report = report_of(trace_of(*ranks))
     assert abs(rank_data(report, 1)["lane"]["start"] - rank_data(report, 0)["lane"]["start"]) < 10**6
-    assert "Clocks differ by up to 5 min 0 s, so rank 1 moved" in run_data(report)["timelineNotes"][0]
+    assert "differ by up to 5 min 0 s, so the times of rank 1 were moved" in run_data(report)["timelineNotes"][0]
 
 
 @pytest.fixture
@@ -186,6 +186,13 @@ def test_ranks_that_agree_share_an_order_and_a_lane_that_opens(many_ranks, repor
     assert [route_of(click_lane(page, 0.35, lane))["graph"] for lane in (0, 1)] == ["graph_3", "graph_4"]
     labels.first.click()
     expect(labels).to_have_count(41)
+
+
+def test_the_report_opens_on_a_divergence_and_its_rank(many_ranks, report_of, open_report):
+    page = open_report(report_of(many_ranks))
+    expect(page.locator(".lane-labels .current")).to_have_text("rank 17 !")
+    route = route_of(click_lane(page, 0.5, lane=1))
+    assert (route["axis"], route["at"]) == ("order", "503")
 
 
 def test_the_heat_map_leads_to_the_odd_rank(many_ranks, report_of, open_report):

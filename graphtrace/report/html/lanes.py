@@ -141,7 +141,8 @@ class Lanes:
             notes.append(f"Step times are shown for {self._stride} steps at a time. --steps A:B gives single steps.")
         if shifted := {number: shift for number, shift in self._shifts.items() if shift}:
             most = _text.duration(max(map(abs, shifted.values())))
-            notes.append(f"Clocks differ by up to {most}, so {_text.ranks(shifted)} moved on the time axis to line up.")
+            moved = _text.ranks(shifted)
+            notes.append(f"Clocks seem to differ by up to {most}, so the times of {moved} were moved to line up.")
         return notes
 
 
@@ -174,6 +175,8 @@ def _clock_shift(scope: Scope, rank: Rank) -> int:
     if rank is first or shared < 2 or not (ours.timed and theirs.timed):
         return 0
     shift = int(np.sort(ours.start_ns[1:shared] - theirs.start_ns[1:shared])[(shared - 1) // 2])
-    hosts = {process.host for each in (rank, first) for process in each.processes[:1]}
+    if len({process.host for each in (rank, first) for process in each.processes[:1]}) > 1:
+        return shift if abs(shift) > np.sort(theirs.duration_ns)[len(theirs) // 2] else 0
+    # Hosts can share a name, as containers do. Then the start of the process must be off by as much.
     started_so = abs((rank.start_ns or 0) - (first.start_ns or 0) - shift) < abs(shift) / 2
-    return shift if abs(shift) > _LEAST_CLOCK_SHIFT_NS and (len(hosts) > 1 or started_so) else 0
+    return shift if abs(shift) > _LEAST_CLOCK_SHIFT_NS and started_so else 0

@@ -87,6 +87,11 @@ def finding_data(finding: Finding, scope: Scope, code: bool) -> dict[str, Any]:
     }
 
 
+def _axis(finding: Finding) -> str:
+    """Ranks that ran different things are best seen call by call."""
+    return "order" if finding.kind in ("divergence", "graph-mismatch", "collective-mismatch") else "time"
+
+
 def _finding_link(finding: Finding, scope: Scope) -> str | None:
     spot = finding.spot
     if spot is None or spot.rank not in scope.ranks:
@@ -94,7 +99,7 @@ def _finding_link(finding: Finding, scope: Scope) -> str | None:
     window = scope.window(scope.ranks[spot.rank])
     route: dict[str, Any] = {"view": "timeline", "rank": spot.rank}
     if spot.index is not None and spot.index in window.indexes:
-        route["at"] = spot.index
+        route |= {"axis": _axis(finding), "at": spot.index}
     elif finding.step is not None and finding.step in window.steps:
         route["step"] = finding.step
     elif spot.compile is not None or spot.graph is not None:
@@ -117,7 +122,7 @@ def _spots(scope: Scope) -> list[dict[str, Any]]:
             continue
         if spot.index in scope.window(scope.ranks[spot.rank]).indexes:
             place = {"rank": spot.rank, "index": spot.index, "atRunTime": spot.compile is None}
-            found.append(place | {"severity": finding.severity, "kind": finding.kind})
+            found.append(place | {"severity": finding.severity, "kind": finding.kind, "axis": _axis(finding)})
     return found
 
 

@@ -52,7 +52,13 @@ function routeNumber(name) {
   return Number.isFinite(number) ? number : null;
 }
 
-const routeRank = () => (run.rankEntry.has(routeNumber("rank")) ? routeNumber("rank") : run.firstRank);
+/** The finding that the report opens on: the first about the run itself, as against its compiles. */
+const openingSpot = () => run.spots.find(({ atRunTime }) => atRunTime);
+
+function routeRank() {
+  if (run.rankEntry.has(routeNumber("rank"))) return routeNumber("rank");
+  return route.graph == null && route.compile == null && openingSpot() ? openingSpot().rank : run.firstRank;
+}
 
 /** A menu of the ranks, where there are several. */
 function rankChooser(chosen, onChoose = (rank) => go({ ...NO_SELECTION, rank }), first = []) {
