@@ -5,7 +5,6 @@ python benchmarks/overhead.py long-run   disk, memory and tlparse's files for 2 
 """
 
 import os
-import resource
 import shutil
 import statistics
 import subprocess
@@ -92,21 +91,21 @@ def calls(rounds):
 @main.command(hidden=True)
 @click.argument("executions", type=int)
 def job(executions):
-    """Prints the peak memory in KiB after each tenth."""
+    """Prints the resident memory in KiB after each tenth. The peak would be the compile's, and hide any growth."""
     run = smallest_call()
     for _ in range(10):
         run(executions // 10)
-        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+        print(subprocess.check_output(["ps", "-o", "rss=", "-p", str(os.getpid())], text=True))
 
 
 def record(folder, executions, **env):
     command = [sys.executable, __file__, "job", str(executions)]
-    peaks = subprocess.check_output(command, env={**os.environ, "TORCH_TRACE": str(folder), **env}).split()
+    memory = subprocess.check_output(command, env={**os.environ, "TORCH_TRACE": str(folder), **env}).split()
     [log] = folder.iterdir()
     report = folder.with_suffix(".tlparse")
     tlparse = Path(sys.executable).with_name("tlparse")
     subprocess.run([tlparse, "--strict", "--no-browser", "-o", report, log], check=True, capture_output=True)
-    return log.stat().st_size, sum(path.is_file() for path in report.rglob("*")), list(map(int, peaks))
+    return log.stat().st_size, sum(path.is_file() for path in report.rglob("*")), list(map(int, memory))
 
 
 @main.command()
@@ -119,11 +118,11 @@ def long_run(executions):
         folder = Path(name)
         record(folder / "fills-the-cache", 10)
         plain_bytes, plain_files, _ = record(folder / "plain", 10, GRAPHTRACE="0")
-        size, files, peaks = record(folder / "recorded", executions)
+        size, files, memory = record(folder / "recorded", executions)
         kept = len(graphtrace.load_trace(folder / "recorded").ranks[0].executions)
     print(f"kept             {kept:,} of {executions:,} executions")
     print(f"disk             {(size - plain_bytes) / executions:.1f} bytes each")
-    print(f"peak memory      {peaks[-1] - peaks[0]:+,} KiB from the first tenth to the last")
+    print(f"memory           {memory[-1] - memory[0]:+,} KiB from the first tenth to the last")
     print(f"tlparse's files  {files - plain_files:+,}")
 
 
