@@ -13,6 +13,7 @@ demo: $(VENV)/.has-runtime
 	$(BIN)/graphtrace render $(DEMO) -o report.html
 
 test: lint
+	$(BIN)/python -m compileall -q graphtrace
 	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: $(VENV)/.has-dev

@@ -39,6 +39,8 @@ class Mismatch:
 
 def comparable_ranks(analysis: Analysis) -> list[Rank]:
     """Those whose order is known, and the content of every graph in it."""
+    if len(analysis.trace.ranks) == 1:
+        return []
     found = (analysis.trace.ranks[number] for number in sorted(analysis.alignments))
     return [rank for rank in found if all(graph._summary for graph in executed_graphs(rank))]
 

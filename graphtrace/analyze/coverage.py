@@ -22,7 +22,8 @@ def checked(analysis: Analysis, races: list[Race], estimated: int) -> Iterator[s
         if len(family.numbers) > 1:
             steps = count(len(analysis.steps[family.reference.numbers[0]]), "step")
             yield f"the order of graphs on {ranks(family.numbers)}, over {steps}"
-    if comparable := sum(sum(bool(g.fingerprint) for g in pair.values()) > 1 for pair in analysis.counterparts):
+    shared = (pair for pair in analysis.counterparts if len(pair) > 1)
+    if comparable := sum(sum(bool(graph.fingerprint) for graph in pair.values()) > 1 for pair in shared):
         yield f"ops, shapes and dtypes of {count(comparable, 'graph')} across ranks"
     if sum(bool(rank.compiles) for rank in every) > 1:
         yield "which functions each rank compiled"

@@ -50,7 +50,9 @@ def main(args: list[str] | None = None) -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        sys.exit(_graphtrace.main(args, "graphtrace", standalone_mode=False) or 0)
+        code = _graphtrace.main(args, "graphtrace", standalone_mode=False)
+        gc.freeze()  # the last collection would only delay the exit
+        sys.exit(code or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
     except click.ClickException as error:

@@ -50,6 +50,11 @@ def collective_kind(target: str) -> str | None:
     return next((kind for kind, spelling, _ in _KINDS if re.search(spelling, name)), None) if name else None
 
 
+def may_communicate(text: str) -> bool:
+    """A quick look at a printed graph. If not, it has no collectives and need not be parsed for them."""
+    return _NAMESPACES.search(text) is not None
+
+
 def is_wait(target: str) -> bool:
     return bool(_NAMESPACES.match(target)) and ".wait_tensor" in target
 

@@ -48,15 +48,18 @@ class Graph:
         """Equal for graphs with the same ops, wiring, constants and shapes. None if the log lacks the graph."""
         return self._summary.fingerprint if self._summary else None
 
-    @property
+    @cached_property
     def collectives(self) -> tuple[Collective, ...]:
-        return self._summary.collectives if self._summary else ()
+        from graphtrace.ir.collectives import may_communicate
+
+        return self._summary.collectives if may_communicate(self._fx_text) and self._summary else ()
 
     @cached_property
     def _summary(self) -> GraphSummary | None:
         from graphtrace.ir.summary import summarize
 
-        for kind in ("post_grad_graph", "aot_graph"):
-            if kind in self.dumps:
-                return summarize(self.dumps[kind].text)
-        return None
+        return summarize(text) if (text := self._fx_text) else None
+
+    @property
+    def _fx_text(self) -> str:
+        return next((self.dumps[kind].text for kind in ("post_grad_graph", "aot_graph") if kind in self.dumps), "")
