@@ -145,6 +145,8 @@ class Analysis:
         # Another rank may have run enough steps to know the usual one.
         guide = self.alignments[number].reference if number in self.alignments else order
         usual = guide.segmenter.usual
+        if compiling is None and number in self.alignments and self._stopped_at_a_border(self.alignments[number]):
+            return last + 1
         if not order.text.endswith(usual[-1], int(steps.first[last])):
             return last
         whole = len(guide.layout) > 1 and steps.end[last] - steps.first[last] >= len(usual)
@@ -153,6 +155,11 @@ class Analysis:
             return last + 1 if whole else last
         again = opening == (compiling.function, base_name(compiling.filename), compiling.line)
         return last + 1 if again and (whole or last == 0) and not compiling.graphs else last
+
+    def _stopped_at_a_border(self, member: Alignment) -> bool:
+        """Whether another rank's next step begins just where this order ends."""
+        firsts = self.alignments[member.reference.numbers[0]].layout.first
+        return member.reach == len(member.order.text) and member.ref_reach in firsts[len(member.layout) :][:1]
 
 
 def order_is_reliable(rank: Rank) -> bool:

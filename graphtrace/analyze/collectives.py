@@ -119,7 +119,7 @@ def _unequal_counts(analysis: Analysis, streams: list[Stream], cause: Parting | 
     longest = max(streams, key=len)
     group = longest.group
     if cause:
-        graphs = [graph for side in cause.sides[:2] for graph in side.graphs() if group in calls_by_group([graph])]
+        graphs = [graph for side in cause.sides[:2] for graph in side.graphs() if graph.collectives]
         why = f"because{at_step(cause.step)} {what_happened(cause)}"
         text = f"the collectives of process group {group} cannot match, {why}"
         return _mismatch(analysis, streams, text, cause.blamed_ranks, cause.odd.rank, cause.odd.start, graphs, cause)

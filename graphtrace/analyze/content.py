@@ -15,6 +15,7 @@ from graphtrace.analyze.families import Family
 from graphtrace.analyze.finding import SEVERITIES, Finding, Spot, odd_ones_out
 from graphtrace.analyze.identity import letter_codes, role, structure
 from graphtrace.analyze.op_diff import OpDifference, input_shapes, op_difference, tensor_ops
+from graphtrace.analyze.stages import are_stages
 from graphtrace.analyze.streams import calls_by_group
 from graphtrace.analyze.words import at_step, functions_of, graph_phrase, listing
 from graphtrace.model import Graph, Rank
@@ -38,8 +39,11 @@ class _Held:
 
 def find_graph_mismatches(analysis: Analysis) -> Iterator[Finding]:
     """A function is reported once, at its worst. Harmless differences of the same ranks make one finding."""
-    places = [held for family in analysis.families for held in _executed(analysis, family)]
-    found = [(held[0].graph, _finding(analysis, held)) for held in [*places, *_unordered(analysis)]]
+    found = []
+    for family in analysis.families:
+        stages = are_stages(analysis, family)
+        found += [(held[0].graph, _finding(analysis, held, stages)) for held in _executed(analysis, family)]
+    found += [(held[0].graph, _finding(analysis, held, False)) for held in _unordered(analysis)]
     found.sort(key=lambda pair: SEVERITIES.index(pair[1].severity))
     by_function: dict[object, Finding] = {}
     harmless: dict[tuple[int, ...], Finding] = {}
@@ -114,14 +118,14 @@ def _unordered(analysis: Analysis) -> Iterator[list[_Held]]:
             yield held
 
 
-def _finding(analysis: Analysis, held: list[_Held]) -> Finding:
+def _finding(analysis: Analysis, held: list[_Held], stages: bool) -> Finding:
     sides = _sides(held, _outline)
     sides = sides if len(sides) > 1 else _sides(held, _fingerprint)
     numbers = [sorted(entry.rank.number for entry in side) for side in sides]
-    blamed = odd_ones_out(numbers) or _changed_alone(sides)
+    blamed = [] if stages else odd_ones_out(numbers) or _changed_alone(sides)
     usual, odd = sides[:2] if not blamed or blamed != numbers[0] else sides[1::-1]
     difference = op_difference(usual[0].graph, odd[0].graph)
-    severity = _severity(usual[0].graph, odd[0].graph, difference, bool(blamed))
+    severity = "info" if stages else _severity(usual[0].graph, odd[0].graph, difference, bool(blamed))
     kind = "graph-mismatch"
     if _schedule(usual[0].graph) != _schedule(odd[0].graph):
         # Executed collectives are compared elsewhere, but dynamic sizes are not: only the outcome tells.
@@ -133,7 +137,8 @@ def _finding(analysis: Analysis, held: list[_Held]) -> Finding:
     step = analysis.step_at(example.rank.number, example.index)
     theirs, ours = difference.phrases
     more = f", and {len(sides) - 2:,} more variants" if len(sides) > 2 else ""
-    reason = f", {_HARMLESS[difference.aspect]}" if severity == "info" and difference.aspect in _HARMLESS else ""
+    aspect = "ops" if stages else difference.aspect
+    reason = f", {_HARMLESS[aspect]}" if severity == "info" and aspect in _HARMLESS else ""
     message = (
         f"{graph_phrase(example.graph)} differs between ranks in its {difference.aspect}{at_step(step)}{reason}: "
         f"{theirs} on {ranks(e.rank.number for e in usual)} but {ours} on {ranks(e.rank.number for e in odd)}{more}."

@@ -9,7 +9,7 @@ from graphtrace._text import count, ranks
 from graphtrace.analyze.analysis import Analysis, order_is_reliable
 from graphtrace.analyze.families import Family
 from graphtrace.analyze.finding import SEVERITIES, Finding, odd_ones_out, spot_at
-from graphtrace.analyze.identity import common_prefix
+from graphtrace.analyze.identity import common_prefix, role
 from graphtrace.analyze.partings import Parting, Side
 from graphtrace.analyze.words import functions_of, graph_phrase, graphs_phrase, listing, sentence, steps_phrase, times
 from graphtrace.model import Graph
@@ -113,7 +113,10 @@ def _throughout(partings: list[Parting], where: str) -> str:
     running, others = sorted(partings[0].sides, key=lambda side: not side.text)
     graphs = [graph for parting in partings for side in parting.sides for graph in side.graphs()]
     runs = running.members[0].order.counts[running.text]
-    who = f"only {ranks(running.numbers)} ran {graphs_phrase(graphs)}"
+    order = others.members[0].order
+    trained = {order.alphabet.roles[letter].definition for letter in order.counts.keys() & order.alphabet.forward}
+    evaluates = all(graph.kind == "inference" for graph in graphs) and role(graphs[0]).definition in trained
+    who = f"only {ranks(running.numbers)} ran {graphs_phrase(graphs)}{' without gradients' * evaluates}"
     return f"{who}, {times(runs)}, first {where}; {ranks(others.numbers)} never did"
 
 

@@ -12,6 +12,7 @@ from graphtrace.analyze.finding import odd_ones_out
 from graphtrace.analyze.partings import Parting
 from graphtrace.analyze.stops import Stop, by_place, communication_error, find_stops, is_running
 from graphtrace.analyze.streams import calls_by_group
+from graphtrace.model import Execution
 
 _HEARTBEAT_SLACK_NS = 3 * 10**9
 
@@ -39,7 +40,8 @@ class Ending:
             return "death", dead
         if self._hangs():
             return "hang", self._suspects()
-        if self.crashed:
+        interrupted = any(stop.error == "KeyboardInterrupt" for stop in self.cut)
+        if self.crashed and not (interrupted and all(stop.in_collective for stop in self.crashed)):
             return "crash", self.crashed
         inside = self._died_inside()
         return "death" if inside else "healthy", inside
@@ -64,7 +66,9 @@ class Ending:
                 for stop in filter(None, map(by_number.get, member.order.numbers)):
                     progress[stop] = 2 * reach - (stop.state == "in")
                     if len(shared) and stop.rank.executions.timed:
-                        outlived[stop] = (stop.rank.last_seen_ns or 0) - int(stop.rank.executions.start_ns[shared[-1]])
+                        outlived[stop] = (stop.rank.last_seen_ns or 0) - _reached_ns(
+                            stop.rank.executions[int(shared[-1])]
+                        )
         return (progress if len(self.analysis.families) == 1 else {}), outlived
 
     def _behind(self, stops: list[Stop]) -> list[Stop]:
@@ -78,7 +82,17 @@ class Ending:
         partings = [parting for parting in self.analysis.partings if not parting.throughout or parting in self.fatal]
         recent = [p for p in partings if (p.step or 0) >= last_step - 1 and _reorders_collectives(p)]
         final = [p for p in partings if not p.rejoined and p.sides[0].text and p.odd.text]
-        return next(iter([p for p in partings if p in self.fatal] + recent + final), None)
+        # DDP's collectives come with the backward pass, so a rank that skips one is out of step from then on.
+        level = len(set(self._progress.values())) == 1 and any(stop.stuck for stop in self.cut)
+        unseen = [p for p in partings if level and p.blamed and self._unbalances_backward_passes(p)]
+        return next(iter([p for p in partings if p in self.fatal] + recent + final + unseen), None)
+
+    def _unbalances_backward_passes(self, parting: Parting) -> bool:
+        directions, sides = self.analysis.alphabet.directions, parting.sides[:2]
+        here = {directions(side.text)[1] for side in sides}
+        if len(here) == 1:
+            return False
+        return len({directions(side.members[0].order.text)[1] for side in sides}) > 1
 
     def _crashed_first(self) -> list[Stop]:
         """A rank that loses its peer raises too: in a collective, or with a RuntimeError from eager code."""
@@ -99,10 +113,25 @@ class Ending:
         return self._behind([stop for stop in self.silent if not stop.stuck and not stop.in_collective])
 
     def _died_inside(self) -> list[Stop]:
-        """A kill that finds every rank at work, each somewhere else, came from outside."""
+        """A kill that ends all ranks at once, in the course of their usual work, came from outside."""
         alone = len(self.stops) == 1
         inside = [s for s in self.silent if s.state in ("in", "compiling") and (alone or not s.in_collective)]
-        return [] if len(inside) == len(self.stops) and len(by_place(inside)) > 1 else inside
+        if len(inside) == len(self.stops) and len(by_place(inside)) > 1:
+            return []
+        return [stop for stop in inside if alone or self.exited or self._left_behind(stop)]
+
+    def _left_behind(self, stop: Stop) -> bool:
+        """Whether another rank lived on for longer than this one's graph has ever taken, if it ever returned."""
+        if stop.compile or stop.graph is None:
+            return True
+        executions = stop.rank.executions
+        runs = executions.duration_ns[executions.graph_index == executions.graphs.index(stop.graph)]
+        returned = runs[runs >= 0]
+        # The first call loads kernels, and so says nothing of the later ones.
+        longest = returned[1:].max(initial=0) if len(returned) > 1 else returned.max(initial=-1)
+        ahead = [other for other in self.cut if self._progress.get(other, 1) > self._progress.get(stop, 0)]
+        due = self._outlived_ns[stop] + longest
+        return bool(longest < 0 or any(self._outlived_ns[other] > due for other in ahead))
 
     def _hangs(self) -> bool:
         waiting = any(stop.in_collective and not stop.error for stop in self.cut)
@@ -126,6 +155,12 @@ class Ending:
     def _numbered(self, numbers: list[int]) -> list[Stop]:
         wanted = set(numbers)
         return [stop for stop in self.stops if stop.rank.number in wanted]
+
+
+def _reached_ns(execution: Execution) -> int:
+    """Ranks enter a collective one by one, but leave it together."""
+    together = execution.graph.collectives and execution.outcome == "returned"
+    return (execution.start_ns or 0) + ((execution.duration_ns or 0) if together else 0)
 
 
 def _reorders_collectives(parting: Parting) -> bool:

@@ -6,6 +6,7 @@ are found in the most regular order and carried over to the others.
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ from graphtrace.analyze.steps import Column, Layout
 _MOST_CANDIDATES = 8
 _EDIT_BUDGET = 8000  # for all orders together
 _FEWEST_EDITS = 8
+_LONGEST_OWN_LOOP = 16
 
 
 @dataclass(eq=False)
@@ -112,8 +114,7 @@ def _align(reference: Order, order: Order, most_edits: int) -> Alignment:
     )
     if not order.finished:
         missing = {letter for letter in missing if reference.text.find(letter, 0, len(order.text) - 1) >= 0}
-    theirs, ours = without(reference.comparable, missing), without(order.comparable, own)
-    ref_places, places = _kept_places(reference.comparable, missing), _kept_places(order.comparable, own)
+    (theirs, ref_places), (ours, places) = _shared_part(reference, missing), _shared_part(order, own)
     aligner = Aligner(theirs, ours, len(reference.segmenter.usual), reference.finished and order.finished)
 
     def search(borders: Iterable[tuple[int, int]]) -> list[Edit]:
@@ -126,6 +127,8 @@ def _align(reference: Order, order: Order, most_edits: int) -> Alignment:
         by_step = search(zip(firsts[0].tolist(), firsts[1].tolist(), strict=True))
         if len(by_step) <= len(found) and sum(edit.size for edit in by_step) <= sum(edit.size for edit in found):
             found, stepwise = by_step, True
+    if found and not order.finished and _cut_short_in_an_aside(reference, ours, ref_places, found[-1]):
+        found[-1] = found[-1]._replace(ref_end=found[-1].ref_start)
     complete = len(found) <= most_edits
     matched = np.full(len(order.text), -1, np.int32)
     ref_at = at = 0
@@ -150,11 +153,38 @@ def _marked_borders(order: Order, places: Column) -> list[int]:
     return borders
 
 
-def _kept_places(text: str, dropped: set[str]) -> Column:
-    """The position of each letter that is not dropped, then the text's length."""
-    if not dropped:
-        return np.arange(len(text) + 1)
-    return np.append(np.flatnonzero(~np.isin(letter_codes(text), list(map(ord, dropped)))), len(text))
+def _cut_short_in_an_aside(reference: Order, ours: str, ref_places: Column, edit: Edit) -> bool:
+    """An order that ends on inference graphs where the other begins a training step added them to the step before."""
+    alphabet, place = reference.alphabet, int(ref_places[edit.ref_start])
+    if edit.end < len(ours) or edit.start == edit.end or any(alphabet.directions(ours[edit.start :])):
+        return False
+    opening = reference.text[place : place + 1]
+    if opening not in alphabet.forward or place not in reference.layout.first[1:]:
+        return False
+    # The same function without gradients does stand in for the other's.
+    return alphabet.roles[opening].definition != alphabet.roles[ours[edit.start]].definition
+
+
+def _shared_part(order: Order, unshared: set[str]) -> tuple[str, Column]:
+    """The order without these letters; and the position of each letter that is kept, then the order's length."""
+    text = order.comparable
+    if not unshared:
+        return text, np.arange(len(text) + 1)
+    codes = letter_codes(text)
+    kept = ~np.isin(codes, list(map(ord, unshared)))
+    for start, end in _own_loops(order, unshared):
+        kept[start:end] = False
+    return codes[kept].tobytes().decode("utf-32-le", "surrogatepass"), np.append(np.flatnonzero(kept), len(text))
+
+
+def _own_loops(order: Order, unshared: set[str]) -> list[tuple[int, int]]:
+    """An evaluation that only some ranks run can call functions of the training step too, such as a metric."""
+    alphabet = order.alphabet
+    letters = order.counts.keys() - alphabet.forward - alphabet.backward - alphabet.update - alphabet.communicating
+    if not (order.counts.keys() & alphabet.backward and letters & unshared and letters - unshared):
+        return []
+    loops = re.finditer(rf"([{re.escape(''.join(letters))}]{{2,{_LONGEST_OWN_LOOP}}}?)\1+", order.comparable)
+    return [loop.span() for loop in loops if not unshared.isdisjoint(loop[1])]
 
 
 def _span(places: Column, start: int, end: int) -> tuple[int, int]:

@@ -34,7 +34,7 @@ def find_ending(analysis: Analysis, fatal: Collection[Parting]) -> Iterator[Find
 def _hang(ending: Ending, suspects: list[Stop]) -> Finding:
     others, parting = _others(ending, suspects), ending.parting
     lasting = f"no progress for {duration(max(stop.idle_ns for stop in ending.cut))}{' so far' * bool(ending.running)}"
-    step = (others if not suspects or (suspects[0].state == "exited" and others) else suspects)[0].step
+    step = (others if not suspects or (suspects[0].state in ("exited", "starting") and others) else suspects)[0].step
     waits = _places(others, "wait", step)
     if not suspects:
         missing = ending.analysis.trace.missing_ranks

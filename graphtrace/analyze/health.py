@@ -43,6 +43,8 @@ _BREAK_FIXES = (
     ),
 )
 _HINT = re.compile(r"Hint: (.+)")
+# An LR scheduler wraps the optimizer's step, which moves the break that every optimizer has to the user's line.
+_SCHEDULED_STEP = re.compile(r"\.step` in file `[^`]*torch[/\\]optim[/\\]lr_scheduler\.py` should not be traced")
 _EXPORT_FAULTS = ("missing-fake-kernel", "mismatched-fake-kernel", "data-dependent")
 
 
@@ -72,6 +74,8 @@ def find_breaks(analysis: Analysis) -> Iterator[Finding]:
 
 def _inside_torch(event: CompileEvent) -> bool:
     """A break in the standard library belongs to whoever called it."""
+    if _SCHEDULED_STEP.search(event.detail):
+        return True
     frames = [*event.stack, event.location] if event.location else []
     owners = [frame for frame in frames if frame.in_torch or not frame.in_library or "-packages" in frame.filename]
     return bool(frames) and (not owners or owners[-1].in_torch)

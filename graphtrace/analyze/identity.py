@@ -13,6 +13,9 @@ from graphtrace.model import Graph, Rank
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _UPDATE_WORDS = {"opt", "optim", "optimizer", "optimiser", "optimize", "update", "sgd", "adam", "adamw"}
+# Gradients are clipped or averaged once a step, also where the optimizer itself is eager.
+_GRADIENT_WORDS = {"grad", "grads", "gradient", "gradients"}
+_FINISHING_WORDS = {"allreduce", "apply", "average", "clip", "reduce", "sync"}
 # These write to their inputs too, but to a cache.
 _DECODE_WORDS = {"decode", "forward", "generate", "prefill", "sample"}
 
@@ -56,7 +59,8 @@ def structure(graph: Graph) -> str | None:
 
 def _updates_weights(graph: Graph) -> bool:
     words = role(graph).words
-    if words & _UPDATE_WORDS or "/optim/" in (graph.filename or ""):
+    finishes_gradients = words & _GRADIENT_WORDS and words & _FINISHING_WORDS
+    if words & _UPDATE_WORDS or finishes_gradients or "/optim/" in (graph.filename or ""):
         return True
     ops = graph._summary.ops if graph._summary else ()
     return not words & _DECODE_WORDS and any(op.name == "copy_" or op.name.startswith("_foreach") for op in ops)

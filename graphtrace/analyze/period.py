@@ -166,7 +166,9 @@ def _inference_step(order: str, alphabet: Alphabet, finished: bool) -> str:
 def _best_rotation(unit: str, order: str, finished: bool) -> str:
     """The rotation that runs first, unless that was a warm-up and the run ends on many more of another."""
     size, twice = len(unit), unit * 2
-    order = order.strip("".join(set(order) - set(unit)))
+    order = without(order, set(order) - set(unit))
+    if led := _after_a_shorter_step(unit, order):
+        return led
     start = next((i for i in range(min(len(order) - size + 1, 4096)) if order[i : i + size] in twice), None)
     opening = unit if start is None else order[start : start + size]
     closing = order[-size:]
@@ -176,6 +178,16 @@ def _best_rotation(unit: str, order: str, finished: bool) -> str:
         if common_suffix(order, closing * repeats) // size > from_start:
             return closing
     return opening
+
+
+def _after_a_shorter_step(unit: str, order: str) -> str | None:
+    """The rotation whose first run follows steps that begin and end like it, but lack something in between."""
+    if unit.count(order[0]) > 1:
+        return None
+    cut = unit.index(order[0])
+    rotation = unit[cut:] + unit[:cut]
+    first = order.find(rotation)
+    return rotation if first > 1 and order[first - 1] == rotation[-1] else None
 
 
 def _asides(unit: str, alphabet: Alphabet) -> set[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,15 +13,23 @@ from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.events import Occurrence, occurrences, on_ranks, wrapper_guests
 from graphtrace.analyze.finding import Finding
 from graphtrace.analyze.identity import role
+from graphtrace.analyze.op_diff import input_shapes
 from graphtrace.analyze.words import at_step, compile_phrase, listing, shorten, steps_phrase, times, with_notes
 
+_MODE = r"grad_mode|\.training\b"
+_MOST_MODE_SWITCHES = 2
+_MOST_CAUSES = 3
+_AFTER_AUTOMATIC_DYNAMIC = (
+    "PyTorch makes a size dynamic once it has changed, so this dies down by itself. To save these compiles, call "
+    "torch._dynamo.mark_dynamic on the input before the first call; sizes 0 and 1 always get a graph of their own."
+)
 _FIXES = (
     (
         r"size mismatch|stride mismatch|\.size\(\)|\.shape",
         "Mark the size that varies with torch._dynamo.mark_dynamic, or pad to a few fixed sizes.",
     ),
     (
-        r"GLOBAL_STATE|grad_mode|requires_grad|\.training",
+        rf"GLOBAL_STATE|requires_grad|{_MODE}",
         "One recompile between training and evaluation is normal; keep the mode the same otherwise.",
     ),
     (r"dtype mismatch|dispatch key|device", "Pass tensors of one dtype and device."),
@@ -77,14 +85,39 @@ def _recompiles(analysis: Analysis, by_rank: dict[int, list[Occurrence]], limits
     lost = sum(found.time_ns for found in most)
     text = f"{compile_phrase(first.compile)} recompiled {times(len(most))}{on_ranks(analysis, by_rank)}{when}"
     text += f", losing {duration(lost)}," if lost else ""
-    text += f" because {'this guard' if len(most) == 1 else 'guards such as this'} failed: {_guard(first)}"
+    text += f" because {_causes(most)}"
     details = [
         f"{found.compile.compile_id}{at_step(found.step)}, {duration(found.time_ns)}: {_guard(found)}"
         for found in most[:32]
     ]
+    avoidable = [found for own in by_rank.values() for found in own if not re.search(_MODE, found.event.reason)]
+    expected = not avoidable and not limits and len(most) <= _MOST_MODE_SWITCHES
+    fix = Counter(_fix(found.event.reason) for found in avoidable or most).most_common(1)[0][0]
     if limit := limits.get(first.rank.number):
         text += f"; it then hit the limit{at_step(_eager_steps(analysis, limit)[0])}"
-    return first.finding("recompile", "warning", f"{text}.", by_rank, details, _fix(first.event.reason))
+    elif _made_dynamic(avoidable):
+        text, fix = f"{text}; PyTorch then compiled it for dynamic sizes", _AFTER_AUTOMATIC_DYNAMIC
+    return first.finding("recompile", "info" if expected else "warning", f"{text}.", by_rank, details, fix)
+
+
+def _causes(recompiles: list[Occurrence]) -> str:
+    """The first of each sort, so that a harmless cause does not hide the one that keeps coming back."""
+    sorts: dict[str, Occurrence] = {}
+    for found in recompiles:
+        sorts.setdefault(_fix(found.event.reason), found)
+    shown = list(sorts.values())[:_MOST_CAUSES]
+    if len(shown) == len(recompiles):
+        guards = "this guard" if len(shown) == 1 else "these guards"
+    else:
+        guards = f"guards such as {'this' if len(shown) == 1 else 'these'}"
+    return f"{guards} failed: {listing([_guard(found) for found in shown])}"
+
+
+def _made_dynamic(recompiles: list[Occurrence]) -> bool:
+    """Whether only fixed sizes changed, and the newest graph takes sizes that vary."""
+    graphs = [graph for found in recompiles[-1:] for graph in found.compile.graphs]
+    dynamic = any(isinstance(size, str) for graph in graphs for shape in input_shapes(graph) for size in shape or ())
+    return dynamic and all("size mismatch" in found.event.reason for found in recompiles)
 
 
 def _limit(analysis: Analysis, by_rank: dict[int, Occurrence]) -> Finding:

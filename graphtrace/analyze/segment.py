@@ -97,7 +97,8 @@ class Segmenter:
         if self.fell_back and not leading and letters == shared and not letters & self.alphabet.forward:
             return bool(letters - self.alphabet.backward)
         if not self._trains:
-            return shared == self._letters or (not leading and len(shared) * 2 >= len(self._letters))
+            framed = text[0] == self.usual[0] != self.usual[-1] == text[-1]
+            return shared == self._letters or ((framed or not leading) and len(shared) * 2 >= len(self._letters))
         if not (letters & self.alphabet.forward and letters & self.alphabet.backward):
             return False
         return not self._accumulates or bool(letters & self.alphabet.update) or len(text) >= self._pass_length

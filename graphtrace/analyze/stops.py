@@ -36,6 +36,7 @@ class Stop:
     idle_ns: int = 0  # from when it got there to its last sign of life
     patience_ns: int = 0  # how long it could be there without being stuck
     raised: bool = False  # by the graph that it is in
+    before_step: bool = False  # its last graph belongs to the step before `step`
 
     @property
     def error(self) -> str | None:
@@ -58,9 +59,9 @@ class Stop:
         if self.graph is None:
             return "before any graph ran"
         launched = self.state == "after" and self.graph.on_accelerator
-        return (
-            f"{'in' if self.state == 'in' else 'after launching' if launched else 'after'} {graph_phrase(self.graph)}"
-        )
+        relation = "in" if self.state == "in" else "after launching" if launched else "after"
+        whose = f"step {self.step - 1}'s " if self.before_step and self.step else ""
+        return f"{relation} {whose}{graph_phrase(self.graph)}"
 
 
 def communication_error(error: str | None) -> bool:
@@ -86,7 +87,7 @@ def by_place(stops: list[Stop]) -> list[list[Stop]]:
     groups = defaultdict(list)
     for stop in stops:
         what = stop.compile.function if stop.compile else stop.graph and role(stop.graph)
-        groups[stop.state, stop.step, stop.error, what].append(stop)
+        groups[stop.state, stop.step, stop.before_step, stop.error, what].append(stop)
     return sorted(groups.values(), key=len, reverse=True)
 
 
@@ -97,7 +98,8 @@ def find_stops(analysis: Analysis) -> list[Stop]:
     for stop in stops:
         # Between two steps, a rank counts as in the later one only if something shows that it has begun.
         if stop.state in ("after", "compiling") and (step := analysis.step_after(stop.rank.number, stop.compile)):
-            stop.step = step if stop.compile or step <= reached else stop.step
+            stop.before_step = not stop.compile and stop.step != step <= reached
+            stop.step = step if stop.compile or stop.before_step else stop.step
     return stops
 
 

@@ -16,6 +16,7 @@ from graphtrace.analyze.families import Family
 from graphtrace.analyze.finding import Finding, spot_at
 from graphtrace.analyze.identity import letter_codes
 from graphtrace.analyze.lateness import Floats, Race
+from graphtrace.analyze.stages import are_stages
 from graphtrace.analyze.words import functions_of, graph_phrase, sentence, slot_phrase
 from graphtrace.model import Graph, Rank
 
@@ -33,8 +34,8 @@ class _Straggler:
 
 
 def races(analysis: Analysis) -> list[Race]:
-    """One for each family that has enough timed ranks and ordinary steps."""
-    found = (_race(analysis, family) for family in analysis.families)
+    """One for each family that has enough timed ranks and ordinary steps. Stages wait for each other by design."""
+    found = (_race(analysis, family) for family in analysis.families if not are_stages(analysis, family))
     return [race for race in found if race and np.count_nonzero(race.ordinary) >= _FEWEST_LATE_STEPS]
 
 
@@ -109,11 +110,21 @@ def _worst_slot(race: Race, straggler: _Straggler, letters: NDArray[np.uint32]) 
     return int(candidates[slots[candidates].argmax()])
 
 
+def _slow_place(race: Race, straggler: _Straggler) -> tuple[int, bool]:
+    """An execution, and whether the time goes inside it. Between two that all ranks run, it can run its own."""
+    indexes, (position, inside) = race.indexes(straggler.rank), divmod(straggler.slot, 2)
+    index = int(indexes[position])
+    after = int(indexes[position - 1]) + 1 if position and not inside else index
+    own = straggler.rank.executions.duration_ns[after:index]
+    if own.sum() > straggler.delay_ns / 2:
+        return after + int(own.argmax()), True
+    return index, bool(inside)
+
+
 def _finding(race: Race, group: list[_Straggler]) -> Finding:
     first = min(group, key=lambda straggler: straggler.rows[0])
-    rank, index = first.rank, int(race.indexes(first.rank)[first.slot // 2])
+    rank, (index, inside) = first.rank, _slow_place(race, first)
     graph, before = rank.executions[index].graph, rank.executions[max(index - 1, 0)].graph
-    inside = bool(first.slot % 2)
     where = slot_phrase(before, graph, inside)
     numbers = [straggler.rank.number for straggler in group]
     step, last = (int(race.steps[first.rows[end]]) for end in (0, -1))

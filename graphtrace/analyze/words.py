@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from graphtrace._text import number_ranges
 from graphtrace.analyze.identity import base_name
-from graphtrace.model import Compile, Graph
+from graphtrace.model import Compile, Frame, Graph
 
 if TYPE_CHECKING:
     from graphtrace.ir.summary import Collective
@@ -74,9 +74,10 @@ def chain(names: Iterable[str], most: int = 12) -> str:
 
 
 def collective_place(graph: Graph, collective: Collective) -> str:
-    return with_notes(
-        graph_name(graph), place(collective.filename, collective.line) or place(graph.filename, graph.line)
-    )
+    """The graph's dump names only the innermost frame, which is usually PyTorch's own wrapper."""
+    own = collective.filename and not Frame(collective.filename, collective.line).in_torch
+    where = place(collective.filename, collective.line) if own else place(graph.filename, graph.line)
+    return with_notes(graph_name(graph), where)
 
 
 def steps_phrase(steps: Iterable[int]) -> str:

@@ -146,7 +146,7 @@ def _place_the_rest(processes: list[ProcessLog], runs: list[Run], by_launch: dic
 
 
 def _did_something(process: ProcessLog) -> bool:
-    return bool(process.journals) or any(
+    return any(len(journal.entries) for _, journal in process.journals) or any(
         segment.entries
         or any(item.compile_id or (item.dump and item.name != "torch_version") for item in segment.items)
         for segment in process.segments

@@ -139,6 +139,22 @@ def test_healthy_differences_are_only_information(scripts):
     assert {finding.severity for finding in findings(*scripts)} == {"info"}
 
 
+@pytest.mark.parametrize(("step", "batch"), [("m> m< score", "m score"), ("prep m> m<", "prep m")])
+@pytest.mark.parametrize("last", [3, 7])
+def test_an_evaluation_on_rank_0_may_share_functions_with_training(step, batch, last):
+    (finding,) = findings(loop(step, 8, **{f"s{last}": step + loop(batch, 5)}), loop(step, 8))
+    assert brief(finding)[:3] == ("divergence", "info", [0])
+    assert "without gradients, 5 times" in finding.message
+
+
+def test_stages_that_share_a_function_are_told_from_replicas_by_taking_turns():
+    stages = "s>#embedding +90 s<#embedding +1", "+30 s> +30 s< +31", "+45 s> s< +46"
+    (finding,) = findings(*(loop(stage, 12) for stage in stages))
+    assert brief(finding) == ("graph-mismatch", "info", [], 0)
+    replicas = "s>#embedding s<#embedding", "s> s<", "s> s<"
+    assert brief(findings(*(loop(step, 12) for step in replicas))[0]) == ("graph-mismatch", "warning", [0], 0)
+
+
 def test_a_harmless_difference_does_not_hide_a_fatal_one():
     step = f"{PAIR} sync@0"
     first, *_ = found = findings(

@@ -33,7 +33,7 @@ def test_the_rank_that_entered_another_collective_is_blamed(size, seconds):
 @pytest.mark.parametrize(
     ("culprit", "words"),
     [
-        (f"{FIVE} KILLED:9", "rank 1 stopped after sync"),
+        (f"{FIVE} KILLED:9", "rank 1 stopped after step 4's sync"),
         (f"{FIVE} {PASS} KILLED:9", "rank 1 stopped after model backward"),
         (f"{FIVE} model>? KILLED:9", "rank 1 entered model"),
         (f"{FIVE} {PASS} sync@0+9000! RuntimeError:0".replace("sync@0+", "gather@1+"), "rank 1 entered gather"),
@@ -110,6 +110,16 @@ def test_a_missing_rank_is_named():
         pytest.param([FIVE + loop("+100 model", 90) + "KILLED:0", f"{FIVE} KILLED:9"], id="rank 0 evaluates"),
         pytest.param([f"{FIVE} model>? KILLED:0", f"{FIVE} model> model<? KILLED:0"], id="all at work"),
         pytest.param([f"{FIVE} KeyboardInterrupt:0"], id="interrupted"),
+        pytest.param([f"{FIVE} model>? KILLED:0"] * 3, id="all in one graph"),
+        pytest.param(
+            [loop("f+50 sync@0", 5) + "f? KILLED:0", loop("f+45 sync@0", 5) + "f+45 sync@0? KILLED:0"], id="one waits"
+        ),
+        pytest.param(
+            [loop(f"{PASS} sync@0 log+9", 4) + f"{PASS} sync@0 log? KILLED:0", f"{FIVE} {PASS} sync@0? KILLED:0"],
+            id="rank 0 logs",
+        ),
+        pytest.param([f"{FIVE} score KILLED:0", f"{FIVE} {PASS} sync@0? KILLED:0"], id="rank 0 begins to evaluate"),
+        pytest.param([f"{FIVE} KeyboardInterrupt:0", f"{FIVE} {PASS} sync@0! RuntimeError:0"], id="one interrupted"),
     ],
 )
 def test_a_job_killed_while_healthy_is_no_hang(scripts):
@@ -120,6 +130,33 @@ def test_a_job_killed_while_healthy_is_no_hang(scripts):
 def test_a_rank_that_died_in_a_graph_is_blamed(peer):
     (finding,) = findings(peer, f"{FIVE} model>? KILLED:0")
     assert (*brief(finding), finding.index) == ("died-in-graph", "error", [1], 5, 15)
+
+
+def test_ranks_that_all_die_in_a_graph_that_never_returned_were_not_killed_from_outside():
+    assert brief(verdict(*[f"{FIVE} model> new? KILLED:0"] * 2)) == ("died-in-graph", "error", [0, 1], 5)
+
+
+@pytest.mark.parametrize("body", ["f g", PASS, "embed block block head"])
+@pytest.mark.parametrize("odd_step", [0, 1, 2])
+def test_a_rank_stuck_in_data_loading_after_an_odd_step(body, odd_step):
+    for sync, waits in (("sync@0", "sync@0?"), ("|", "")):
+        three = loop(f"{body} {sync}", 3, **{f"s{odd_step}": f"{body} gather@0 {sync}"})
+        assert brief(verdict(f"{three} KILLED:9", f"{three} {body} {waits} KILLED:9")) == ("hang", "error", [0], 3)
+
+
+def test_a_rank_stuck_before_its_first_graph():
+    assert brief(verdict("KILLED:20", f"{PASS} sync@0? KILLED:9")) == ("hang", "error", [0], 0)
+
+
+def test_a_collective_that_one_rank_adds_to_the_end_of_a_step():
+    assert brief(verdict(f"{FIVE} gather@0? KILLED:9", WAITS)) == ("hang", "error", [0], 4)
+
+
+def test_a_skipped_backward_pass_explains_a_later_hang_in_eager_collectives():
+    stuck = f"{EAGER} {PASS} KILLED:9"
+    finding = verdict(stuck, loop(f"{PASS} |", 6, s2="model>") + "KILLED:9", stuck)
+    assert brief(finding) == ("hang", "error", [1], 5)
+    assert "because at step 2 rank 1 skipped model backward" in finding.message
 
 
 def test_a_rank_that_died_between_graphs_is_blamed():

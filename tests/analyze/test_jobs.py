@@ -7,6 +7,7 @@ import pytest
 
 import graphtrace
 from graphtrace.analyze.analysis import Analysis
+from graphtrace.analyze.words import collective_place
 from tests.analyze.made_up import brief, step_sizes
 
 HEALTHY = {"before": [4] * 6, "checkpointing": [3] * 4, "ddp": [8] * 5, "fsdp2": [6] * 4}
@@ -121,6 +122,9 @@ def test_hang(run):
     assert "ranks 0, 2 wait in sync_loss (all_reduce, hang.py:25)" in hang.message
     assert trace.ranks[hang.spot.rank].executions[hang.spot.index].outcome == "open"
     assert [*map(brief, others)] == [("divergence", "error", [1], 5), ("collective-mismatch", "error", [1], 5)]
+    assert sorted(others[1].functions) == ["gather_stats", "sync_loss"]
+    gather = trace.ranks[1].executions[-1].graph
+    assert collective_place(gather, gather.collectives[0]).startswith("gather_stats (hang.py:")
 
 
 def test_a_recompute_that_picks_another_graph(recorded):

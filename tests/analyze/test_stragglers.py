@@ -102,3 +102,14 @@ def test_one_long_stall_is_a_slow_step_not_a_straggler():
     (finding,) = findings(*job("sync@0", 3, [2], "model> +60000 model<", [7]))
     assert (*brief(finding), finding.index) == ("slow-step", "info", [2], 7, 29)
     assert "took 1 min 0 s" in finding.message and "by rank 2 outside any graph" in finding.message
+
+
+def test_time_lost_in_a_graph_that_only_the_straggler_runs():
+    finding = findings(loop("m> m< sync@0 summary+100", 12), loop("m> m< sync@0", 12))[0]
+    assert (finding.kind, finding.ranks) == ("straggler", [0])
+    assert "late, inside summary" in finding.message
+
+
+def test_a_replica_that_is_late_before_its_backward_pass_is_no_pipeline_stage():
+    (finding,) = findings(loop("m> m< sync@0", 12), loop("m> +200 m< sync@0", 12))
+    assert (finding.kind, finding.ranks) == ("straggler", [1])

@@ -1,10 +1,13 @@
 """Processes land in the right rank and run."""
 
+import json
 import shutil
+import zlib
 
 import pytest
 
 import graphtrace
+from graphtrace import schema
 from tests.read.logs import ONE_PROCESS, TWO_RANKS, Log, causes
 from tests.support import JOBS, graphtrace_cli, job_environment, run_job
 
@@ -67,6 +70,20 @@ def test_a_fork_child_in_its_parents_file(tmp_path):
         ("parent", "/src/train.py"),
         ("child", "/src/train.py"),
     ]
+
+
+def test_the_journal_of_a_killed_parent_that_only_spawned_the_ranks_is_no_part_of_rank_0(tmp_path):
+    for rank in (0, 1):
+        log = Log(10 + rank, rank).recorded(f"child{rank}", parent="spawner", world_size=2)
+        log.compile("f").write(tmp_path / f"{rank}.log")
+    anchor = {"wall_ns": 1_772_359_200 * 10**9, "monotonic_ns": 0}
+    record = json.dumps({"process": "spawner", "format": 1, "host": "a", "pid": 9} | anchor).encode()
+    header = schema.JOURNAL_HEADER.pack(schema.JOURNAL_MAGIC, 1, 1, len(record), zlib.crc32(record))
+    journal = header + schema.JOURNAL_STATUS.pack(60 * 10**9, -1, 0) + record
+    size = schema.JOURNAL_SLOTS_AT + schema.JOURNAL_SLOT_BYTES
+    (tmp_path / "graphtrace_spawner.journal").write_bytes(journal.ljust(size, b"\0"))
+    (trace,) = graphtrace.load_runs(tmp_path)
+    assert [process.pid for process in trace.ranks[0].processes] == [10]
 
 
 def test_the_same_pid_in_every_container(tmp_path):
