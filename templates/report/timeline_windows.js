@@ -58,9 +58,9 @@ function windowRound(lane, axis, index, reach) {
   }
   const [from, to] = [lane.timeNear(first), closedEnd(lane, last)];
   const length = Math.max(to - from || 4 * lane.graphAt(index).median, 1e4);
-  // Room for a bit of the compile that came just before, and of whatever never ended.
+  // Room for a bit of the compile that came just before, and for the step that other ranks went on to.
   const before = lane.spans.some((span) => span.index === index) ? 0.3 : 0.03;
-  const after = last === lane.end - 1 && lane.ended === false ? 0.45 : 0.03;
+  const after = last === lane.end - 1 && lane.ended === false ? 0.8 : 0.03;
   return [from - before * length, from + (1 + after) * length];
 }
 
