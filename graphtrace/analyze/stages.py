@@ -15,6 +15,8 @@ _LEAST_SHARE = 0.8
 
 def are_stages(analysis: Analysis, family: Family) -> bool:
     """Stages compute different gradients, and one waits for another before it can."""
+    if len(family.numbers) < 2:
+        return False
     ranks = (analysis.trace.ranks[number] for number in family.numbers)
     gradients = {frozenset(structure(graph) for graph in rank.graphs if graph.kind == "backward") for rank in ranks}
     return len(gradients) > 1 and _take_turns(analysis, family.numbers)
