@@ -45,6 +45,14 @@ def memory_kib(pid):
     return 0
 
 
+def own_peak_kib(pid):
+    """The figure from wait4 would count this script's memory too, which the process has until exec."""
+    with suppress(OSError, StopIteration):
+        lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+        return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM:"))
+    return 0
+
+
 def measure(command, trace, output):
     """Wall seconds, CPU seconds, peak MiB, output MB, and what it printed."""
     shutil.rmtree(output) if output.is_dir() else output.unlink(missing_ok=True)
@@ -55,14 +63,15 @@ def measure(command, trace, output):
         process = subprocess.Popen([str(part).format(**places) for part in command], stdout=stream, stderr=stream)
         peak = 0
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-            time.sleep(0.002)
+            time.sleep(0.004)
+            peak = max(peak, own_peak_kib(process.pid))
             if time.perf_counter() > sampled + 0.25:
                 peak, sampled = max(peak, memory_kib(process.pid)), time.perf_counter()
         wall = time.perf_counter() - started
     _, status, usage = ended
     assert os.waitstatus_to_exitcode(status) in (0, 1), printed.read_text()
     size = sum(file.stat().st_size for file in [output, *output.rglob("*")] if file.is_file())
-    return wall, usage.ru_utime + usage.ru_stime, max(peak, usage.ru_maxrss) / 1024, size / 1e6, printed.read_text()
+    return wall, usage.ru_utime + usage.ru_stime, peak / 1024, size / 1e6, printed.read_text()
 
 
 def main(folder, names):

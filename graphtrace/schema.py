@@ -2,7 +2,7 @@
 
 import struct
 import zlib
-from typing import Any, TypedDict
+from typing import TypedDict
 
 FORMAT_VERSION = 1
 
@@ -66,23 +66,6 @@ class ProcessRecord(TypedDict):
     monotonic_ns: int
 
 
-class GraphRecord(TypedDict):
-    """One Inductor graph. A fork child repeats, under its own id, those that it runs."""
-
-    process: str
-    graph: str  # "graph_<n>"
-    compile_id: str | None  # "0/1" or "!0/2/0"
-    attempt: int | None
-    kind: str  # "forward", "backward" or "inference"
-    cache_key: str | None
-    code_md5: str | None
-    post_grad_md5: str | None
-    devices: list[str]  # device types, such as "cuda"
-    time_ns: int
-    # For a graph that a fork child inherited: the process that compiled it, and its name there.
-    origin: list[str] | None
-
-
 class SingleRecord(TypedDict):
     """The payload of an EXECUTION artifact. If it is open, a batch repeats it once it has ended."""
 
@@ -106,39 +89,6 @@ class BatchRecord(TypedDict):
     widths: list[int]
     rows: str  # base64
     crc: int  # see batch_checksum
-
-
-class FusionRecord(TypedDict):
-    process: str
-    graph: str
-    groups: list[dict[str, Any]]
-
-
-class LabelRecord(TypedDict):
-    """The text of a mark, which the journal knows by number."""
-
-    process: str
-    label: int
-    text: str
-
-
-class NoticeRecord(TypedDict):
-    """Something that limits the recording. `cause` is a slug."""
-
-    process: str
-    cause: str
-    message: str
-
-
-class AliveRecord(TypedDict):
-    """The process still lived at this time."""
-
-    process: str
-    time_ns: int
-
-
-class EndRecord(AliveRecord):
-    error: str | None  # the type of the exception that ended the process
 
 
 def batch_checksum(start_ns: int, bases: list[int], widths: list[int], rows: bytes) -> int:

@@ -12,7 +12,7 @@ from pathlib import Path
 from graphtrace._output import open_output
 from graphtrace._text import count
 from graphtrace.draw.dot import labelled_dot
-from graphtrace.draw.layout import LayoutError, lay_out, usable_cores
+from graphtrace.draw.layout import LayoutError, lay_out, layouts_at_once
 from graphtrace.draw.picture import Line, Picture, wrapped
 from graphtrace.draw.selection import DistinctGraph, model_name
 from graphtrace.draw.svg import to_svg
@@ -42,12 +42,12 @@ class Outcome:
 
 def write_pictures(graphs: Sequence[DistinctGraph], options: Options) -> Iterator[Outcome]:
     """In the order given. Layouts run side by side while the next graphs are read."""
-    with ThreadPoolExecutor(usable_cores()) as pool:
+    with ThreadPoolExecutor(layouts_at_once()) as pool:
         pending: deque[Future[Outcome] | Outcome] = deque()
         try:
             for distinct in graphs:
                 pending += _start(distinct, options, pool)
-                while len(pending) > 2 * usable_cores():
+                while len(pending) > 2 * layouts_at_once():
                     yield _finish(pending.popleft())
             while pending:
                 yield _finish(pending.popleft())

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-import os
 import subprocess
 import sys
 import threading
 from dataclasses import dataclass
 from typing import Any
 
+from graphtrace._machine import usable_cores
 from graphtrace.draw.dot import card_size, layout_dot
 from graphtrace.draw.picture import Card, Edge, Frame, Picture
 
@@ -47,9 +47,8 @@ class Layout:
     routes: dict[Edge, Route]
 
 
-def usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, 8)
+def layouts_at_once() -> int:
+    return min(usable_cores(), 8)
 
 
 def _is_small(picture: Picture) -> bool:

@@ -1,12 +1,12 @@
 """Reading many files: in this process, on all cores, or on an executor that the caller brings."""
 
-import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, as_completed
 from contextlib import contextmanager
 
+from graphtrace._machine import usable_cores
 from graphtrace.model import TraceError
 from graphtrace.read.file import read_file
 from graphtrace.read.find import InputFile
@@ -28,7 +28,7 @@ def read_files(files: Sequence[InputFile], executor: Executor | None, progress: 
     hold_text = expanded <= _HELD_BYTES
     contents: dict[int, FileContent] = {}
     done = 0
-    with _executor_for(executor, min(len(files), _cores()) if expanded >= _PARALLEL_BYTES else 1) as chosen:
+    with _executor_for(executor, min(len(files), usable_cores()) if expanded >= _PARALLEL_BYTES else 1) as chosen:
         for index, content in _results(files, hold_text, chosen):
             contents[index] = content
             done += files[index].size
@@ -52,10 +52,6 @@ def _results(
     finally:
         for future in futures:
             future.cancel()
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

@@ -93,7 +93,7 @@ def check_call_signature(call: Callable[..., Any]) -> None:
 
 
 def describe(graph: Any, *, compiling: bool) -> dict[str, Any]:
-    """The fields of a GraphRecord that come from PyTorch. Only the compile that makes a graph knows its id."""
+    """The fields of a graph's record that come from PyTorch. Only the compile that makes a graph knows its id."""
     trace_id = torch._guards.CompileContext.current_trace_id() if compiling else None
     compile_id = trace_id and trace_id.compile_id
     code = getattr(graph, "source_code", None)

@@ -33,7 +33,7 @@ def test_any_executor():
 def test_own_workers_for_large_inputs(monkeypatch):
     alone = contents(graphtrace.load_trace(HANG))
     monkeypatch.setattr(parallel, "_PARALLEL_BYTES", 0)
-    monkeypatch.setattr(parallel, "_cores", lambda: 2)
+    monkeypatch.setattr(parallel, "usable_cores", lambda: 2)
     assert contents(graphtrace.load_trace(HANG)) == alone
 
 

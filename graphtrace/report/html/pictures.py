@@ -87,12 +87,12 @@ def _mask_sources(kernels: KernelMap, secrets: Secrets) -> None:
 def _add_views(entries: list[_Entry], blobs: Blobs, deadline: float) -> None:
     from concurrent.futures import ThreadPoolExecutor
 
-    from graphtrace.draw.layout import usable_cores
+    from graphtrace.draw.layout import layouts_at_once
     from graphtrace.draw.views import VIEWS
 
     wanted = [(entry, view, entry.table) for entry in entries if entry.table for view in VIEWS]
     # The threads mostly wait: each big layout runs in a process of its own.
-    with ThreadPoolExecutor(usable_cores()) as pool:
+    with ThreadPoolExecutor(layouts_at_once()) as pool:
         drawn = pool.map(lambda work: _draw(work[2], work[1], deadline), wanted)
         for (entry, view, _), result in zip(wanted, drawn, strict=True):
             if result:
