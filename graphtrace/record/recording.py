@@ -29,6 +29,7 @@ class Recording:
         self.lock = threading.RLock()
         self._drain = Drain(self.ring, self.log)
         self._draining = False
+        self._drained_at = -DRAIN_EVERY_S
         self._stopped = threading.Event()
         self._labels: dict[str, int] = {}
         self._label_numbers = itertools.count()
@@ -111,13 +112,16 @@ class Recording:
                 self._drain.run()
             finally:
                 self._draining = False
+                self._drained_at = time.monotonic()
                 if self._stopped.is_set():
                     self.ring.drain_every_entry()
 
     def tick(self) -> None:
         with self.lock:
             self._beat()
-            if self.log.started and not self._stopped.is_set():
+            # Busy callers drain by themselves, and this thread would only fight them for the GIL.
+            callers_drain = time.monotonic() - self._drained_at < DRAIN_EVERY_S / 2
+            if self.log.started and not self._stopped.is_set() and not callers_drain:
                 self.drain()
                 self._show_life()
 
