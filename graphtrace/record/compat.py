@@ -29,8 +29,9 @@ def trace_handler() -> Any:
     internal = sys.modules.get("torch._logging._internal")
     if internal is None:
         return None
-    attached = (handler for handler in trace_logger.handlers if isinstance(handler, internal.LazyTraceHandler))
-    # dictConfig can detach it. 2.8 keeps no other reference, and makes a new one on every set_logs().
+    # Not a subclass: draft_export's keeps only the records that it knows.
+    attached = (handler for handler in trace_logger.handlers if type(handler) is internal.LazyTraceHandler)
+    # dictConfig and draft_export detach it. 2.8 keeps no other reference, and makes a new one on every set_logs().
     return next(attached, getattr(internal, "LOG_TRACE_HANDLER", None))
 
 

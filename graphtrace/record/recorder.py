@@ -181,7 +181,9 @@ class Recorder:
         if recording is None:
             return False
         recording.begin_log()
-        return recording.log.has_failed and not compat.has_open_file(self._destination.find_handler())
+        handler = self._destination.find_handler()
+        is_attached = handler in compat.trace_logger.handlers
+        return recording.log.has_failed and is_attached and not compat.has_open_file(handler)
 
     @_guarded
     def _tick(self) -> None:

@@ -77,8 +77,8 @@ class Recording:
         if compat.trace_logger.disabled or not compat.trace_logger.handlers:
             self.notice(
                 "trace-logger-disabled",
-                "the job's logging setup turned off PyTorch's trace logger, so some graphs have no function name "
-                "and no dumps; leave the loggers torch and torch.__trace out of that setup",
+                "the job's logging setup or draft_export turned off PyTorch's trace logger, so some graphs have no "
+                "function name and no dumps; leave the loggers torch and torch.__trace out of that setup",
             )
 
     def add_mark(self, text: str | None) -> None:

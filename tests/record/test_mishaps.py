@@ -183,6 +183,12 @@ def test_order_outlasts_a_dict_config_that_takes_pytorchs_handler_away(job):
     assert [str(execution.graph.compile_id) for execution in done.rank.executions] == ["0/0"] * 3 + ["1/0"]
 
 
+def test_order_outlasts_draft_export_which_swaps_in_a_handler_of_its_own(job):
+    done = job("draft_export")
+    assert done.went_on(warnings=0) and done.problems == [] and done.journals == []
+    assert runs_of(done.rank) == [("square", "returned", 3)]
+
+
 def test_children_record_for_themselves_and_an_idle_one_leaves_nothing(job):
     parent = job("children")
     assert parent.went_on(warnings=0) and parent.journals == [] and parent.problems == []

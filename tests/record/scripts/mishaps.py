@@ -12,6 +12,7 @@ import os
 import resource
 import signal
 import sys
+import tempfile
 import threading
 import time
 from pathlib import Path
@@ -271,6 +272,18 @@ MISHAPS |= {
     "dict_config_keeping_loggers": lambda: reconfigure(disable_existing_loggers=False),
     "dict_config_of_torch": lambda: reconfigure(loggers={"torch": {"level": "ERROR"}}),
 }
+
+
+@mishap
+def draft_export():
+    class Branches(torch.nn.Module):
+        def forward(self, count):
+            return count + 1 if count.item() > 2 else count
+
+    squares(2)
+    tempfile.tempdir = os.getcwd()  # where it writes a log of its own
+    assert len(torch.export.draft_export(Branches(), (torch.tensor(3),))._report.failures) == 1
+    squares(1)
 
 
 @mishap
