@@ -91,8 +91,7 @@ class _RankEvents:
         if spot and spot.rank == rank.number and spot.compile is not None:
             time = rank.compiles[spot.compile].start_ns
         elif spot and spot.rank == rank.number and spot.index is not None:
-            beyond = spot.index >= len(rank.executions)
-            time = rank.last_seen_ns if beyond else rank.executions[spot.index].start_ns
+            time = rank.executions[spot.index].start_ns
         args = {"message": finding.message, "severity": finding.severity, "ranks": finding.ranks, "step": finding.step}
         return self._instant("findings", "finding", finding.kind, time or self._origin) | {"args": args}
 
