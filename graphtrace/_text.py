@@ -13,6 +13,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def base_name(filename: str | None) -> str | None:
+    """Without its folder, whichever system wrote the path."""
+    return filename and filename.replace("\\", "/").rpartition("/")[2]
+
+
 def duration(ns: float) -> str:
     seconds = round(ns / 1e9)
     if seconds >= 3600:

@@ -9,8 +9,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from graphtrace._text import base_name
 from graphtrace.analyze.families import Alignment, Family, find_families
-from graphtrace.analyze.identity import Alphabet, Role, base_name, content_key, role
+from graphtrace.analyze.identity import Alphabet, Role, content_key, role
 from graphtrace.analyze.orders import Order
 from graphtrace.analyze.partings import Parting, find_partings
 from graphtrace.analyze.steps import Layout, Steps, marked_steps

@@ -6,8 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
 from graphtrace._text import count, ranks
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.divergence import what_happened
@@ -46,7 +44,7 @@ def comparable_ranks(analysis: Analysis) -> list[Rank]:
 
 
 def executed_graphs(rank: Rank) -> list[Graph]:
-    runs = np.bincount(rank.executions.graph_index, minlength=len(rank.executions.graphs))
+    runs = rank.executions._call_counts()
     return [graph for graph, number in zip(rank.executions.graphs, runs.tolist(), strict=True) if number]
 
 

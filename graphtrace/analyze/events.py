@@ -9,10 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from graphtrace._text import ranks
+from graphtrace._text import base_name, ranks
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.finding import Finding, Spot
-from graphtrace.analyze.identity import base_name
 from graphtrace.analyze.words import functions_of
 from graphtrace.model import Compile, CompileEvent, Rank
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from graphtrace._text import base_name
 from graphtrace.model import Graph, Rank
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -37,10 +38,6 @@ class Role(NamedTuple):
     @property
     def words(self) -> set[str]:
         return {word.lower() for word in _WORD.findall(self.function)}
-
-
-def base_name(filename: str | None) -> str | None:
-    return filename and filename.replace("\\", "/").rpartition("/")[2]
 
 
 def role(graph: Graph) -> Role:

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from graphtrace._text import number_ranges
-from graphtrace.analyze.identity import base_name
+from graphtrace._text import base_name, number_ranges
 from graphtrace.model import Compile, Frame, Graph
 
 if TYPE_CHECKING:

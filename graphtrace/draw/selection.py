@@ -8,8 +8,6 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-import numpy as np
-
 from graphtrace._output import file_stem
 from graphtrace.ir.summary import text_key
 from graphtrace.model import Graph, Rank, Trace, TraceError
@@ -51,7 +49,7 @@ def distinct_graphs(trace: Trace, pattern: str | None = None) -> list[DistinctGr
 def _call_counts(ranks: Iterable[Rank]) -> dict[Graph, int]:
     calls: dict[Graph, int] = {}
     for executions in (rank.executions for rank in ranks):
-        calls |= zip(executions.graphs, np.bincount(executions.graph_index).tolist(), strict=False)
+        calls |= zip(executions.graphs, executions._call_counts().tolist(), strict=True)
     return calls
 
 

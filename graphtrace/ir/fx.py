@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from graphtrace._text import base_name
 from graphtrace.ir.syntax import ParseError, dotted_name, parse_python
 from graphtrace.ir.values import Call, Raw, Ref, TensorType, parse_tensor_type, refs_in
 
@@ -41,7 +42,7 @@ class Source:
     code: str
 
     def __str__(self) -> str:
-        name = re.split(r"[/\\]", self.filename)[-1]
+        name = base_name(self.filename)
         return f"{name}:{self.line}"
 
 

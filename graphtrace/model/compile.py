@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from graphtrace._text import base_name
 from graphtrace.model.dump import Dump
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ class Frame:
         return self.in_torch or bool(_LIBRARY_FILE.search(self.filename))
 
     def __str__(self) -> str:
-        name = re.split(r"[/\\]", self.filename)[-1]
+        name = base_name(self.filename) or ""
         return name if self.line is None else f"{name}:{self.line}"
 
 

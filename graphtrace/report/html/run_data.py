@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from graphtrace import _text
+from graphtrace._text import base_name
 from graphtrace.analyze.finding import Finding
-from graphtrace.analyze.identity import base_name
 from graphtrace.analyze.source import known_source
 from graphtrace.model import Frame, Rank, Trace
 from graphtrace.report.html.compile_data import without_code
