@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from graphtrace import schema
-from graphtrace.read.entries import decode_records
+from graphtrace.read.events.batches import decode_records
 from graphtrace.record.batches import batch_record
 from tests.support import JOBS, job_environment, run_job
 

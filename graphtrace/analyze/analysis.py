@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphtrace._text import base_name
-from graphtrace.analyze.families import Alignment, Family, find_families
-from graphtrace.analyze.identity import Alphabet, Role, content_key, role
-from graphtrace.analyze.orders import Order
-from graphtrace.analyze.partings import Parting, find_partings
-from graphtrace.analyze.steps import Layout, Steps, marked_steps
+from graphtrace.analyze.graphs.identity import Alphabet, Role, content_key, role
+from graphtrace.analyze.ranks.differences import Parting, find_partings
+from graphtrace.analyze.ranks.order import Order
+from graphtrace.analyze.ranks.programs import Alignment, Family, find_families
+from graphtrace.analyze.steps.table import Layout, Steps, marked_steps
 from graphtrace.model import Compile, Graph, Rank, Trace
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from graphtrace._text import count, ranks
 from graphtrace.analyze.analysis import Analysis, order_is_reliable
-from graphtrace.analyze.collectives import comparable_ranks, executed_graphs
-from graphtrace.analyze.lateness import Race
-from graphtrace.analyze.streams import POINT_TO_POINT, calls_by_group
-from graphtrace.analyze.words import listing
+from graphtrace.analyze.checks.collectives.findings import comparable_ranks, executed_graphs
+from graphtrace.analyze.checks.collectives.streams import POINT_TO_POINT, calls_by_group
+from graphtrace.analyze.checks.stragglers.lateness import Race
+from graphtrace.analyze.wording import listing
 
 
 def checked(analysis: Analysis, races: list[Race], estimated: int) -> Iterator[str]:

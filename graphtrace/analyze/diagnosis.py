@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from graphtrace.analyze import compile_sets, coverage, faults, health, stragglers
+from graphtrace.analyze import coverage
 from graphtrace.analyze.analysis import Analysis
-from graphtrace.analyze.collectives import find_mismatches, find_unwaited
-from graphtrace.analyze.content import find_graph_mismatches
-from graphtrace.analyze.divergence import find_divergence
+from graphtrace.analyze.checks import compile_mismatch as compile_sets
+from graphtrace.analyze.checks import health
+from graphtrace.analyze.checks import raised as faults
+from graphtrace.analyze.checks.checkpoint import find_recompute_mismatches
+from graphtrace.analyze.checks.collectives.findings import find_mismatches, find_unwaited
+from graphtrace.analyze.checks.divergence import find_divergence
+from graphtrace.analyze.checks.graph_mismatch import find_graph_mismatches
+from graphtrace.analyze.checks.job_end.hangs import find_ending
+from graphtrace.analyze.checks.recompiles import find_recompiles
+from graphtrace.analyze.checks.slow_steps import find_stalls
+from graphtrace.analyze.checks.stragglers import findings as stragglers
 from graphtrace.analyze.finding import SEVERITIES, Diagnosis, Finding
-from graphtrace.analyze.hangs import find_ending
-from graphtrace.analyze.recompiles import find_recompiles
-from graphtrace.analyze.recompute import find_recompute_mismatches
-from graphtrace.analyze.stalls import find_stalls
 from graphtrace.model import Trace
 
 

@@ -39,17 +39,17 @@ class DistinctGraph:
 def distinct_graphs(trace: Trace, pattern: str | None = None) -> list[DistinctGraph]:
     """Those that `--filter pattern` selects. Their stems do not depend on the filter."""
     ranks = {graph: rank.number for rank in trace.ranks.values() for graph in rank.graphs}
-    found = group_graphs(ranks, _call_counts(trace.ranks.values()))
+    found = group_graphs(ranks, call_counts(trace.ranks.values()))
     for distinct in found:
         distinct.rank = ranks[distinct.graph]
     _name(found)
     return found if pattern is None else _select(found, pattern)
 
 
-def _call_counts(ranks: Iterable[Rank]) -> dict[Graph, int]:
+def call_counts(ranks: Iterable[Rank]) -> dict[Graph, int]:
     calls: dict[Graph, int] = {}
     for executions in (rank.executions for rank in ranks):
-        calls |= zip(executions.graphs, executions._call_counts().tolist(), strict=True)
+        calls |= zip(executions.graphs, executions.call_counts().tolist(), strict=True)
     return calls
 
 

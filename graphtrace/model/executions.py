@@ -42,7 +42,7 @@ class Executions(Sequence[Execution]):
         """Whether every execution has a start time."""
         return len(self) > 0 and bool(self.start_ns.min() != NO_TIME)
 
-    def _call_counts(self) -> NDArray[np.intp]:
+    def call_counts(self) -> NDArray[np.intp]:
         """How often each of `graphs` ran."""
         return np.bincount(self.graph_index, minlength=len(self.graphs))
 

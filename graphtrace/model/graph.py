@@ -46,16 +46,16 @@ class Graph:
     @property
     def fingerprint(self) -> str | None:
         """Equal for graphs with the same ops, wiring, constants and shapes. None if the log lacks the graph."""
-        return self._summary.fingerprint if self._summary else None
+        return self.summary.fingerprint if self.summary else None
 
     @cached_property
     def collectives(self) -> tuple[Collective, ...]:
         from graphtrace.ir.collectives import may_communicate
 
-        return self._summary.collectives if may_communicate(self._fx_text) and self._summary else ()
+        return self.summary.collectives if may_communicate(self._fx_text) and self.summary else ()
 
     @cached_property
-    def _summary(self) -> GraphSummary | None:
+    def summary(self) -> GraphSummary | None:
         from graphtrace.ir.summary import summarize
 
         return summarize(text) if (text := self._fx_text) else None

@@ -6,14 +6,14 @@ from concurrent.futures import Executor
 
 from graphtrace._text import count
 from graphtrace.model import Problem, Trace, TraceError
-from graphtrace.read.build import build_trace
-from graphtrace.read.find import InputFile, find_files
-from graphtrace.read.parallel import Progress, read_files
+from graphtrace.read.build.trace import build_trace
+from graphtrace.read.files.find import InputFile, find_files
+from graphtrace.read.log.segment import FileContent, Segment
 from graphtrace.read.problems import Problems
-from graphtrace.read.processes import ProcessLog, find_processes
-from graphtrace.read.runs import find_runs
-from graphtrace.read.segment import FileContent, Segment
+from graphtrace.read.runs.processes import ProcessLog, find_processes
+from graphtrace.read.runs.runs import find_runs
 from graphtrace.read.values import as_int
+from graphtrace.read.workers import Progress, read_files
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 

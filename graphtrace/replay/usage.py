@@ -30,7 +30,7 @@ class Usage:
                 continue
             executions, steps = rank.executions, all_steps[number]
             index, size = executions.graph_index, len(executions.graphs)
-            calls = rank.executions._call_counts()
+            calls = rank.executions.call_counts()
             in_steps = np.bincount(index[steps.warm_up : steps.end[-1]], minlength=size) if len(steps) else None
             times = _warm_times(executions, calls)
             for n, graph in enumerate(executions.graphs):

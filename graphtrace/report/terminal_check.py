@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from graphtrace._text import count, duration, printable, ranks
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.finding import Diagnosis, Finding
-from graphtrace.analyze.steps import Steps
-from graphtrace.analyze.words import chain, graph_name, steps_phrase
+from graphtrace.analyze.steps.table import Steps
+from graphtrace.analyze.wording import chain, graph_name, steps_phrase
 from graphtrace.model import Rank
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}

@@ -6,7 +6,7 @@ import click
 
 from graphtrace._text import count, duration, printable, ranks
 from graphtrace.analyze.diff.changes import Change, Diff, Timing
-from graphtrace.analyze.words import listing
+from graphtrace.analyze.wording import listing
 from graphtrace.report.terminal_check import heading, section
 
 _MOST_ITEMS = 8

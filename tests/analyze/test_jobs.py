@@ -7,7 +7,7 @@ import pytest
 
 import graphtrace
 from graphtrace.analyze.analysis import Analysis
-from graphtrace.analyze.words import collective_place
+from graphtrace.analyze.wording import collective_place
 from tests.analyze.made_up import brief, step_sizes
 
 HEALTHY = {"before": [4] * 6, "checkpointing": [3] * 4, "ddp": [8] * 5, "fsdp2": [6] * 4}

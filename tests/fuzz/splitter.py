@@ -13,7 +13,7 @@ import atheris
 
 with atheris.instrument_imports(include=["graphtrace"]):
     from graphtrace.model import TraceError
-    from graphtrace.read import decode
+    from graphtrace.read.files import decode
     from graphtrace.read.load import load_runs
 
 from tests.read.logs import ONE_PROCESS

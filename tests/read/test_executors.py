@@ -11,7 +11,8 @@ import distributed
 import pytest
 
 import graphtrace
-from graphtrace.read import cluster, parallel
+from graphtrace.read import cluster
+from graphtrace.read import workers as parallel
 from tests.read.logs import TWO_RANKS, contents
 from tests.support import SAMPLES, graphtrace_cli
 

@@ -15,8 +15,8 @@ import lz4.frame
 import pytest
 
 import graphtrace
-from graphtrace.read import parallel
-from graphtrace.read.unpack import zstd
+from graphtrace.read import workers as parallel
+from graphtrace.read.files.unpack import zstd
 from tests.read.logs import TWO_RANKS, causes, contents, order_of
 from tests.support import PUBLIC_LOGS, graphtrace_cli
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import graphtrace
-from graphtrace.read import decode
+from graphtrace.read.files import decode
 from tests.read.logs import ONE_PROCESS, Log
 
 PAYLOADS = st.lists(st.text(st.characters(codec="utf-8") | st.sampled_from("\n\n\t \r]V{"), max_size=60), max_size=6)

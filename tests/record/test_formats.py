@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphtrace import TraceError, schema
-from graphtrace.read.entries import Entries, decode_records, merge
-from graphtrace.read.journal import read_journal
+from graphtrace.read.events.batches import Entries, decode_records, merge
+from graphtrace.read.events.journal import read_journal
 from graphtrace.record.batches import batch_record, single_record
 from graphtrace.record.ring import SLOTS, Ring
 

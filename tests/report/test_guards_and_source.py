@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphtrace
-from graphtrace.analyze.guards import Guard, guards_in, parse_guards
-from graphtrace.analyze.source import known_source
+from graphtrace.analyze.graphs.guards import Guard, guards_in, parse_guards
+from graphtrace.analyze.graphs.source_lines import known_source
 from graphtrace.model import Frame
 from tests.report.models import dump, training_rank
 from tests.support import SAMPLES

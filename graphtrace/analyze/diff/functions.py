@@ -7,9 +7,9 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from graphtrace.analyze.collectives import executed_graphs
-from graphtrace.analyze.events import definition_of, wrapper_guests
-from graphtrace.analyze.identity import role
+from graphtrace.analyze.checks.collectives.findings import executed_graphs
+from graphtrace.analyze.checks.events import definition_of, wrapper_guests
+from graphtrace.analyze.graphs.identity import role
 from graphtrace.model import Compile, Graph, Rank
 
 T = TypeVar("T")

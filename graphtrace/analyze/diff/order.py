@@ -8,12 +8,12 @@ import numpy as np
 
 from graphtrace._text import count
 from graphtrace.analyze.analysis import Analysis
+from graphtrace.analyze.checks.events import compile_time_ns
 from graphtrace.analyze.diff.changes import Call, Change, Timing
 from graphtrace.analyze.diff.functions import Pair
-from graphtrace.analyze.events import compile_time_ns
-from graphtrace.analyze.identity import role
-from graphtrace.analyze.orders import ran_to_end
-from graphtrace.analyze.words import chain, graph_name, steps_phrase
+from graphtrace.analyze.graphs.identity import role
+from graphtrace.analyze.ranks.order import ran_to_end
+from graphtrace.analyze.wording import chain, graph_name, steps_phrase
 
 _MOST_PATTERNS = 1000
 _MOST_LINES = 8

@@ -6,11 +6,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from graphtrace.analyze.checks.health import break_place, gave_up_at_a_break
 from graphtrace.analyze.diff.changes import Change
 from graphtrace.analyze.diff.functions import Function, Pair, match
-from graphtrace.analyze.health import break_place, gave_up_at_a_break
-from graphtrace.analyze.op_diff import op_difference
-from graphtrace.analyze.words import graph_name, listing, place, shorten, times, with_notes
+from graphtrace.analyze.graphs.op_diff import op_difference
+from graphtrace.analyze.wording import graph_name, listing, place, shorten, times, with_notes
 from graphtrace.model import CompileEvent, Graph
 
 _INCIDENTAL = re.compile(r"\S*[/\\]\S*|\w+\.py\b|0x[0-9a-f]+|\d+")

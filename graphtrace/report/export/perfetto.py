@@ -10,7 +10,7 @@ import orjson
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.diagnosis import diagnose_analysis
 from graphtrace.analyze.finding import Finding
-from graphtrace.analyze.steps import Steps
+from graphtrace.analyze.steps.table import Steps
 from graphtrace.model import Rank, Trace
 
 _EVENTS_AT_ONCE = 16384

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import orjson
 
 from graphtrace.model import Trace
-from graphtrace.read.raw import raw_records
+from graphtrace.read.log.raw import raw_records
 
 
 def record_lines(trace: Trace) -> Iterator[bytes]:

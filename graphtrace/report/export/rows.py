@@ -9,7 +9,7 @@ import numpy as np
 import orjson
 
 from graphtrace.analyze.analysis import Analysis
-from graphtrace.analyze.steps import Steps
+from graphtrace.analyze.steps.table import Steps
 from graphtrace.model import NO_TIME, Graph, Rank, Trace
 from graphtrace.report.csv_cells import text_cell
 from graphtrace.schema import OUTCOMES

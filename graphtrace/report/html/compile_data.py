@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from graphtrace.analyze.guards import guards_in
-from graphtrace.analyze.source import full_name, origin_of, quoted_frames
+from graphtrace.analyze.graphs.guards import guards_in
+from graphtrace.analyze.graphs.source_lines import full_name, origin_of, quoted_frames
 from graphtrace.model import Compile, CompileEvent, Frame, Link, Specialization
 
 # PyTorch ends a guard with a comment that quotes its line, and a finding quotes a line after its place.

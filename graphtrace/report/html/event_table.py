@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-from graphtrace.analyze.source import origin_of
+from graphtrace.analyze.graphs.source_lines import origin_of
 from graphtrace.model import Compile, CompileEvent, Rank
 from graphtrace.report.html.compile_data import compile_label, event_data, frame_data
 from graphtrace.report.html.graph_table import GraphTable

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from graphtrace.analyze.identity import content_key, role
+from graphtrace.analyze.graphs.identity import content_key, role
 from graphtrace.model import Graph, Rank
 from graphtrace.report.html.scope import Scope
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from graphtrace.analyze.steps import Steps
+from graphtrace.analyze.steps.table import Steps
 from graphtrace.report.html.scope import Scope
 from graphtrace.report.html.step_data import has_step_times
 

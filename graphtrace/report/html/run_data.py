@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from graphtrace import _text
 from graphtrace._text import base_name
 from graphtrace.analyze.finding import Finding
-from graphtrace.analyze.source import known_source
+from graphtrace.analyze.graphs.source_lines import known_source
 from graphtrace.model import Frame, Rank, Trace
 from graphtrace.report.html.compile_data import without_code
 from graphtrace.report.html.graph_table import GraphRow, GraphTable

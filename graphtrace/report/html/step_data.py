@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from graphtrace.analyze.identity import role
-from graphtrace.analyze.steps import Steps
+from graphtrace.analyze.graphs.identity import role
+from graphtrace.analyze.steps.table import Steps
 from graphtrace.model import Rank
 from graphtrace.report.folding import folds
 from graphtrace.report.html.scope import Window

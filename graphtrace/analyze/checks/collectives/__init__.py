@@ -1,0 +1,1 @@
+"""Collectives that cannot match, or that nothing waits for."""

@@ -1,0 +1,1 @@
+"""Ranks that keep the others waiting."""

@@ -1,0 +1,1 @@
+"""What is in a graph, and which graphs are the same."""

@@ -1,0 +1,1 @@
+"""Lining up the orders of several ranks."""

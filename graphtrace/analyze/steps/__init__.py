@@ -1,0 +1,1 @@
+"""Cutting one rank's order into steps."""

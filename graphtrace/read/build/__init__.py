@@ -1,0 +1,1 @@
+"""From one run's processes to the model."""

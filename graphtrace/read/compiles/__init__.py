@@ -1,0 +1,1 @@
+"""From a process's records to its compiles and graphs."""

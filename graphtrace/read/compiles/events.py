@@ -1,0 +1,51 @@
+"""Gathering a compile's breaks, recompiles and failures from its items."""
+
+from dataclasses import replace
+
+from graphtrace.model import Compile, CompileEvent, Frame
+from graphtrace.read.compiles import reasons
+from graphtrace.read.compiles.group import CompileItems
+from graphtrace.read.log.dump_kinds import METRICS
+from graphtrace.read.values import as_text, as_texts
+
+
+def events_of(compile: Compile, group: CompileItems, strings: dict[int, str]) -> list[CompileEvent]:
+    frame = Frame(compile.filename, compile.line, compile.function) if compile.filename else None
+    found = _logged_events(group, strings)
+    metrics, end_ns = compile.metrics, next((i.time_ns for i in group.named("compilation_metrics")), None)
+    if "recompile_reasons" not in group.names and compile.compile_id.frame_compile_id:
+        found.insert(0, reasons.recompile(as_text(metrics.get("recompile_reason")) or "", compile.start_ns))
+    for index, event in enumerate(found):
+        if event.kind == "recompile":
+            kind = "recompile-limit" if compile.status == "limit" else "recompile"
+            found[index] = replace(event, kind=kind, location=event.location or frame)
+    for reason in as_texts(metrics.get("restart_reasons")):
+        if not any(event.kind == "graph-break" and reasons.first_line(reason) in event.detail for event in found):
+            found.append(reasons.restart(reason, frame, end_ns))
+    error_text = "\n".join(item.dump.text for item in group.named("dynamo_error") if item.dump)
+    if compile.status == "failed":
+        found.append(reasons.failure(metrics, error_text, frame, end_ns))
+    for item in group.items:
+        if METRICS.get(item.name) == "backward_metrics" and item.body.get("fail_type"):
+            found.append(reasons.failure(item.body, "", frame, item.time_ns))
+    return found
+
+
+def _logged_events(group: CompileItems, strings: dict[int, str]) -> list[CompileEvent]:
+    found: dict[tuple[str, str, Frame | None], CompileEvent] = {}
+    for item in group.items:
+        if item.name == "dynamo_graph_break_reason" and item.dump:
+            event: CompileEvent | None = reasons.graph_break(item.dump.text, item.time_ns)
+        elif item.name == "recompile_reasons" and item.dump:
+            event = reasons.recompile(item.dump.text, item.time_ns)
+        else:
+            event = reasons.export_event(item, strings)
+        if event:
+            # Each attempt meets the same break again.
+            found.setdefault((event.kind, event.reason, event.location), event)
+    return list(found.values())
+
+
+def events_outside_compiles(group: CompileItems, strings: dict[int, str]) -> list[CompileEvent]:
+    failed = (item for item in group.named("compilation_metrics") if item.body.get("fail_type"))
+    return _logged_events(group, strings) + [reasons.failure(item.body, "", None, item.time_ns) for item in failed]

@@ -1,0 +1,1 @@
+"""The recorder's events, from the log's batches and from journals."""

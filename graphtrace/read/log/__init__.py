@@ -1,0 +1,1 @@
+"""From one log's text to segments, one for each process."""

@@ -1,0 +1,90 @@
+"""Reading one file on disk: a pure function, so that any executor can run it."""
+
+import re
+
+from graphtrace.read.events.journal import read_journal
+from graphtrace.read.files.decode import Decoder, wide_encoding
+from graphtrace.read.files.find import InputFile
+from graphtrace.read.files.unpack import Member, members
+from graphtrace.read.limits import LimitExceeded
+from graphtrace.read.log.scan import Scanner
+from graphtrace.read.log.segment import FileContent
+from graphtrace.read.log.segment_builder import Storage
+from graphtrace.read.log.split import HEADER, Splitter
+from graphtrace.read.problems import Problems
+from graphtrace.schema import JOURNAL_MAGIC
+
+_RECORD = "record with TORCH_TRACE=/tmp/t and pass that folder"
+_MISTAKES = (
+    (
+        rb'"traceEvents"|"schemaVersion"|^\[\s*\{[^\]]{0,2000}"ph":',
+        f"is a profiler trace, not a compile trace; {_RECORD}",
+    ),
+    (rb"(?i)^\s*<(!doctype )?html", "is a finished report; pass the folder that TORCH_TRACE pointed to"),
+    (
+        rb"[VIWE]\d{4} \d\d:\d\d:\d\d\.\d+ +\d+ \S+\] |\] torch\._(dynamo|inductor)\S*: \[",
+        f"is plain TORCH_LOGS or console text, which has no structured records; {_RECORD}",
+    ),
+)
+
+
+def read_file(file: InputFile, hold_text: bool) -> FileContent:
+    """Unless `hold_text`, dumps stay in the file or, where they cannot be read again from there, are compressed."""
+    content = FileContent()
+    problems = Problems(file.name)
+    try:
+        for member in members(file.path, file.name, problems):
+            _read_member(member, hold_text, content)
+    except LimitExceeded as error:
+        problems.add("limit", str(error))
+    except OSError as error:
+        problems.add("unreadable", f"cannot be read: {error.strerror or error}")
+    content.problems += problems.all()
+    return content
+
+
+def _read_member(member: Member, hold_text: bool, content: FileContent) -> None:
+    name, head = member.stream.name, member.stream.head
+    problems = Problems(name)
+    if head.startswith(JOURNAL_MAGIC):
+        try:
+            journal = read_journal(member.stream.read())
+            content.journals.append((name, journal))
+            if journal.damage:
+                problems.add("damaged-journal", f"is a damaged journal: {journal.damage}")
+        except ValueError as error:
+            problems.add("damaged-journal", f"is a journal that cannot be used: {error}")
+    elif not is_binary(head):
+        scanner = Scanner(name, Storage(None if hold_text else member.path, not hold_text), problems)
+        try:
+            scanner.scan(Splitter(problems).split(Decoder(member.stream, problems)))
+        finally:
+            content.segments += (segments := scanner.finish())
+        if not segments:
+            _explain(name, head, problems, content)
+            return
+    elif _is_named_as_log(name):
+        problems.add("no-records", "is named like a trace log but is not text, nor compressed in a known way")
+    content.problems += problems.all()
+
+
+def _explain(name: str, head: bytes, problems: Problems, content: FileContent) -> None:
+    """Other files lie in trace folders too, and their faults are no concern."""
+    text = head.decode(wide_encoding(head) or "utf-8-sig", "replace").encode()
+    meaning = next((meaning for pattern, meaning in _MISTAKES if re.search(pattern, text)), None)
+    if meaning and not content.explanation:
+        content.explanation = f"{name} {meaning}"
+    if _is_named_as_log(name) and head and not problems.all():
+        problems.add("no-records", "is named like a trace log but holds no record")
+    if _is_named_as_log(name) or HEADER.search(text):
+        content.problems += problems.all()
+    else:
+        content.problems += [problem for problem in problems.all() if problem.cause == "line-too-long"]
+
+
+def _is_named_as_log(name: str) -> bool:
+    return re.search(r"(^|[/\\])dedicated_log_torch_trace[^/\\]*$", name) is not None
+
+
+def is_binary(head: bytes) -> bool:
+    return b"\0" in head.strip(b"\0") and not wide_encoding(head) and not HEADER.search(head)

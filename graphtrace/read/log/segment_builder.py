@@ -1,0 +1,291 @@
+"""From one process's records to a Segment: a small handler for each kind of record."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import orjson
+
+from graphtrace import schema
+from graphtrace.model import CompileId, Dump
+from graphtrace.read.events.execution_queue import ExecutionQueue
+from graphtrace.read.files.stored_text import StoredText
+from graphtrace.read.log import payload
+from graphtrace.read.log.clock import Clock
+from graphtrace.read.log.dump_kinds import METRICS, kind_of, language_of
+from graphtrace.read.log.segment import BACKWARD_START, Item, Segment
+from graphtrace.read.log.split import Record
+from graphtrace.read.problems import Problems
+from graphtrace.read.values import as_dict, as_int, as_list, as_ns, as_text, parse_json
+
+_NAMED_BY_BODY = ("artifact", "graph_dump")
+_RECORDER_NOTES = (schema.GRAPH, schema.LABEL, schema.NOTICE, schema.ALIVE, schema.END)
+# Payload-less records whose body the model reads. All others are only kept as text.
+_BODY_IS_READ = {
+    *("symbolic_shape_specialization", "guard_added_fast", "guard_added", "missing_fake_kernel"),
+    *("mismatched_fake_kernel", "propagate_real_tensors_provenance", "propagate_real_tensors"),
+    "guard_on_data_dependent_error",
+}
+_LONGEST_METRIC = 200
+_LONG_METRICS_KEPT = ("fail_reason", "restart_reasons", "recompile_reason", "co_filename", "co_name")
+_COMPILE_EVENT = b'{"chromium_event"'
+_SINGLE_EXECUTION = b'{"artifact": {"name": "%s"' % schema.EXECUTION.encode()
+
+
+@dataclass(frozen=True)
+class Storage:
+    path: str | None  # where text can be read again, if it is not to be held
+    pack: bool  # whether to compress what is held
+
+
+@dataclass
+class _Lines:
+    """Records of one kind that are kept together, a line each."""
+
+    dump: Dump
+    text: StoredText
+    digest: Any = field(default_factory=lambda: hashlib.sha1(usedforsecurity=False))
+
+
+class SegmentBuilder:
+    def __init__(self, segment: Segment, storage: Storage, problems: Problems) -> None:
+        self.segment = segment
+        self._storage = storage
+        self._problems = problems
+        self._clock = Clock()
+        self._first_stamp = self._last_stamp = b""
+        self._item_stamps: list[bytes] = []
+        self._events = StoredText(storage.path)
+        self._open_lines: dict[CompileId | None, dict[str, _Lines]] = {}
+        self._all_lines: list[_Lines] = []
+        self._executions = ExecutionQueue(problems)
+        self._handlers: dict[str, Callable[[Record, str, dict[str, Any]], None]] = {
+            "str": self._add_string,
+            "chromium_event": self._add_compile_event,
+            "dynamo_start": self._add_start,
+            "link": self._add_note,
+            schema.PROCESS: self._add_process,
+            schema.FUSION: self._add_fusion,
+            schema.EXECUTION: self._add_batch,
+            **dict.fromkeys(_RECORDER_NOTES, self._add_note),
+            **dict.fromkeys(METRICS, self._add_metrics),
+        }
+
+    def is_copy_of_first(self, record: Record) -> bool:
+        return record.stamp == self._first_stamp != self._last_stamp and self.segment.first_record.endswith(
+            record.envelope[:400]
+        )
+
+    def add_quickly(self, record: Record) -> bool:
+        """Most records are compile events or our own executions. Takes one of those without parsing its envelope."""
+        if record.last or len(record.blocks) != 1 or record.stamp == self._first_stamp != self._last_stamp:
+            return False
+        block = record.blocks[0]
+        if record.envelope.startswith(_COMPILE_EVENT):
+            if b"entire_backward_compile" in block[:64] or not self._clock.knows(record.stamp):
+                return False
+            self._events.add(block, record.blocks_offset, len(block))
+        elif record.envelope.startswith(_SINGLE_EXECUTION) and (execution := self._own_execution(record)):
+            self._executions.add(execution, record.line)
+        else:
+            return False
+        self.segment.record_count += 1
+        self._last_stamp = record.stamp
+        return True
+
+    def _own_execution(self, record: Record) -> dict[str, Any] | None:
+        data = record.blocks[0][1:]
+        if payload.md5(data).encode() not in record.envelope:
+            return None
+        try:
+            execution = as_dict(orjson.loads(data))
+        except ValueError:
+            return None
+        return execution if execution.get("process", "") == self.segment.process_id else None
+
+    def add(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
+        self.segment.record_count += 1
+        self._first_stamp = self._first_stamp or record.stamp
+        self._last_stamp = record.stamp
+        has_payload = "has_payload" in envelope or key in _NAMED_BY_BODY
+        self._handlers.get(key, self._add_dump if has_payload else self._add_line)(record, key, envelope)
+
+    def finish(self) -> Segment:
+        segment, clock = self.segment, self._clock
+        segment.start_ns, segment.end_ns = clock.time_ns(self._first_stamp), clock.time_ns(self._last_stamp)
+        for item, stamp in zip(segment.items, self._item_stamps, strict=True):
+            item.time_ns = clock.time_ns(stamp)
+        for lines in self._all_lines:
+            lines.dump.digest = lines.digest.hexdigest()
+            self._pack(lines.text)
+        segment.entries = self._executions.finish()
+        segment.compile_events = self._pack(self._events)
+        return segment
+
+    def _item(self, record: Record, name: str, envelope: dict[str, Any], body: dict[str, Any]) -> Item:
+        subgraph = as_text(envelope.get("subgraph_name"))
+        item = Item(name, _compile_id(envelope), record.line, body=body, subgraph=subgraph)
+        self.segment.items.append(item)
+        self._item_stamps.append(record.stamp)
+        return item
+
+    def _add_string(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
+        pair = as_list(envelope[key])
+        if len(pair) == 2 and (text := as_text(pair[0])) is not None and (number := as_int(pair[1])) is not None:
+            self.segment.strings[number] = text
+        else:
+            self._add_line(record, key, envelope)
+
+    def _add_compile_event(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
+        data, _, is_the_block = self._payload(record, envelope, "a compile event")
+        event = as_dict(self._json(record, data, "a compile event"))
+        if event:
+            self._events.add(data, record.blocks_offset if is_the_block else None, len(record.blocks[0]))
+        if event.get("ph") in ("B", "E"):
+            self._clock.anchor(record.stamp, as_ns(event.get("ts"), 1000))
+        if event.get("name") == "entire_backward_compile" and event.get("ph") == "B":
+            self._item(record, BACKWARD_START, envelope, {})
+
+    def _add_start(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
+        self._add_note(record, key, envelope)
+        self._open_lines.pop(_compile_id(envelope), None)
+
+    def _add_note(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
+        self._item(record, key, envelope, as_dict(envelope[key]))
+
+    def _add_process(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
+        process = as_dict(envelope[key])
+        numbers = (as_int(process.get(name)) for name in ("wall_ns", "monotonic_ns"))
+        if not isinstance(process.get("process"), str) or None in numbers:
+            self._problems.add("bad-record", "has a damaged process record, which was left out", record.line)
+            return
+        self._clock.anchor_loosely(record.stamp, process["wall_ns"])
+        known = {name: value for name, value in process.items() if value is not None}
+        self.segment.process = (self.segment.process or {}) | known
+
+    def _add_fusion(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
+        body = as_dict(envelope[key])
+        try:
+            data = orjson.dumps(body.get("groups"))
+        except TypeError:
+            self._add_line(record, key, envelope)
+            return
+        text = self._pack(StoredText(None, held=[data]))
+        dump = Dump(key, "fusion_groups", payload.md5(data), len(data), text, "json")
+        self._item(record, key, envelope, {"graph": body.get("graph")}).dump = dump
+
+    def _add_metrics(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
+        metrics = {
+            name: value
+            for name, value in as_dict(envelope[key]).items()
+            if value is not None and (name in _LONG_METRICS_KEPT or _is_short(value)) and _is_flat(value)
+        }
+        self._clock.anchor(record.stamp, as_ns(metrics.get("end_time_us"), 1000))
+        self._clock.anchor_loosely(record.stamp, as_ns(metrics.get("start_time"), 10**9))
+        item = self._item(record, key, envelope, metrics)
+        item.dump = self._extend(self._new_lines(key, item), record).dump
+
+    def _add_line(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
+        by_kind = self._open_lines.setdefault(_compile_id(envelope), {})
+        name, item = as_text(key) or key, None
+        if key in _BODY_IS_READ:
+            item = self._item(record, name, envelope, {"stack": envelope.get("stack")} | as_dict(envelope[key]))
+        if (kind := kind_of(name)) not in by_kind:
+            item = item or self._item(record, name, envelope, {})
+            by_kind[kind] = self._new_lines("describe_tensor" if kind == "inputs" else name, item)
+            item.dump = by_kind[kind].dump
+        self._extend(by_kind[kind], record)
+
+    def _new_lines(self, name: str, item: Item) -> _Lines:
+        text = StoredText(self._storage.path)
+        attempt = item.compile_id.attempt if item.compile_id else 0
+        self._all_lines.append(_Lines(Dump(name, kind_of(name), "", 0, text, "json", attempt), text))
+        return self._all_lines[-1]
+
+    @staticmethod
+    def _extend(lines: _Lines, record: Record) -> _Lines:
+        lines.text.add(record.envelope, record.envelope_offset, len(record.envelope))
+        lines.digest.update(record.envelope + b"\n")
+        lines.dump.size += len(record.envelope)
+        return lines
+
+    def _add_dump(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
+        body = as_dict(envelope[key])
+        name = (as_text(body.get("name")) if key in _NAMED_BY_BODY else None) or as_text(key) or key
+        data, digest, is_the_block = self._payload(record, envelope, name)
+        if name == schema.EXECUTION:
+            self._add_single(record, data)
+            return
+        text = StoredText(self._storage.path)
+        if record.blocks_offset is not None and is_the_block:
+            text.add(data, record.blocks_offset + 1, len(record.blocks[0]) - 1)
+        else:
+            text.add(data, None, 0)
+        kind = kind_of(name)
+        item = self._item(record, name, envelope, {"name": as_text(body.get("name"))})
+        filename = as_text(body.get("name") if key == "dump_file" else body.get("filename"))
+        attempt = item.compile_id.attempt if item.compile_id else 0
+        language = language_of(kind, body, data)
+        item.dump = Dump(name, kind, digest, len(data), self._pack(text), language, attempt, filename)
+        item.logged_md5, item.head = as_text(envelope.get("has_payload")), data[:64]
+        if kind == name and key not in (*_NAMED_BY_BODY, "dump_file") and body.keys() - {"name"}:
+            self._add_line(record, f"{key} (record)", envelope)
+
+    def _add_single(self, record: Record, data: bytes) -> None:
+        execution = self._json(record, data, "an execution")
+        if not isinstance(execution, dict):
+            return
+        if "process" in execution:
+            self._executions.add(execution, record.line)
+        else:
+            self._item(record, schema.EXECUTION, {}, {"graph": as_text(execution.get("graph"))})
+
+    def _add_batch(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
+        if "has_payload" in envelope:
+            self._add_dump(record, key, envelope)
+        else:
+            self._executions.add(as_dict(envelope[key]), record.line, is_batch=True)
+
+    def _payload(self, record: Record, envelope: dict[str, Any], name: str) -> payload.Payload:
+        expected = as_text(envelope.get("has_payload"))
+        if expected is None:
+            return payload.Payload(b"", payload.md5(b""))
+        found = payload.assemble(record.blocks, expected)
+        # A line that has lost its tab points to an editor, not to a cut.
+        if found.md5 != expected and record.last and all(record.blocks[:-1]):
+            self._problems.add("truncated", f"ends inside {name}; kept what is there", record.line)
+        elif found.md5 != expected:
+            message = f"the text of {name} is not what PyTorch wrote (its md5 differs); kept it as it is"
+            self._problems.add("checksum", message, record.line)
+        return found
+
+    def _json(self, record: Record, data: bytes, name: str) -> Any:
+        try:
+            return parse_json(data)
+        except ValueError as error:
+            if not record.last:
+                self._problems.add("bad-json", f"{name} is not valid JSON ({error}); it was left out", record.line)
+            else:
+                self._problems.add("truncated", f"ends inside {name}, which was left out", record.line)
+            return None
+
+    def _pack(self, text: StoredText) -> StoredText:
+        if self._storage.pack:
+            text.pack()
+        return text
+
+
+def _compile_id(envelope: dict[str, Any]) -> CompileId | None:
+    frame, autograd = as_int(envelope.get("frame_id")), as_int(envelope.get("compiled_autograd_id"))
+    if frame is None and autograd is None:
+        return None
+    return CompileId(frame, as_int(envelope.get("frame_compile_id")), autograd, as_int(envelope.get("attempt")) or 0)
+
+
+def _is_short(value: Any) -> bool:
+    return not isinstance(value, str | list) or 0 < len(value) <= _LONGEST_METRIC
+
+
+def _is_flat(value: Any) -> bool:
+    return not any(isinstance(part, list | dict) for part in (value if isinstance(value, list) else [value]))

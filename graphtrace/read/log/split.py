@@ -1,0 +1,144 @@
+"""From lines to records: a header line with JSON, then the payload's lines, each after a tab."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphtrace.read import limits
+from graphtrace.read.files.decode import Chunk
+from graphtrace.read.log.prefixes import Prefixes, channel_of
+from graphtrace.read.problems import Problems
+
+HEADER = re.compile(rb'V(\d{4} \d\d:\d\d:\d\d\.\d{3,9}) +(\d{1,20}) [^\]\n]{1,512}\] (?=\{"|\{?\r*$)', re.M)
+_CUT_HEADER = re.compile(rb"V(\d{0,4}|\d{4} [\d:.]{0,15}|\d{4} [\d:.]{15} [^\]]*\]?)$")
+_MOST_BLANK_LINES = 1000
+_BYTES_PER_BLOCK = 64  # what Python needs to hold one
+
+
+@dataclass(slots=True)
+class Record:
+    line: int
+    stamp: bytes  # "1225 04:00:00.123000"
+    pid: bytes
+    envelope: bytes
+    envelope_offset: int | None
+    blocks: list[bytes]  # see payload.assemble
+    blocks_offset: int | None = None  # set if the blocks stand in the file just so, one after another
+    line_end: bytes = b""  # carriage returns that were added to each line
+    size: int = 0
+    blanks: int = 0
+    last: bool = False  # nothing of its writer follows
+
+
+def _joined(record: Record) -> Record:
+    """Mends a payload that only the borders of chunks divide."""
+    if record.blocks_offset is not None and len(record.blocks) > 1:
+        record.blocks = [b"\n".join(record.blocks)]
+    return record
+
+
+class Splitter:
+    """Lines of several writers can be mixed, so each channel (line prefix) has its own open record."""
+
+    def __init__(self, problems: Problems) -> None:
+        self._problems = problems
+        self._prefixes = Prefixes()
+        self._open: dict[bytes, Record] = {}
+        self._channel_by_pid: dict[bytes, bytes] = {}
+        self._latest = b""
+        self._closed: list[Record] = []
+        self._last_other_line = (0, b"")
+
+    def split(self, chunks: Iterable[Chunk]) -> Iterator[Record]:
+        line_count = 0
+        for chunk in chunks:
+            line_count = chunk.first_line + len(chunk.newlines) - 1
+            self._read_chunk(chunk)
+            yield from map(_joined, self._closed)
+            self._closed.clear()
+        line, text = self._last_other_line
+        cut_in_header = line == line_count and _CUT_HEADER.match(text)
+        if cut_in_header and self._open:
+            self._problems.add("truncated", "ends inside a record, which was left out", line)
+        for record in self._open.values():
+            record.last = not cut_in_header
+            yield _joined(record)
+
+    def _read_chunk(self, chunk: Chunk) -> None:
+        data, newlines = chunk.data, chunk.newlines
+        if b"]" not in data and not (self._open and (len(newlines) < 10_000 or b"\t" in data or b"  " in data)):
+            return
+        # Only lines that do not start with a tab are visited; the tab lines after each are one block.
+        starts = np.concatenate(([0], newlines[:-1] + 1))
+        heads = np.flatnonzero(np.frombuffer(data, np.uint8)[starts] != ord("\t"))
+        bounds = [*starts[heads].tolist(), len(data)]
+        if bounds[0]:
+            self._add_block(b"", data[: bounds[0] - 1], chunk.offset, chunk.first_line)
+        lines = (heads + chunk.first_line).tolist()
+        for line, start, end, following in zip(lines, bounds, newlines[heads].tolist(), bounds[1:], strict=False):
+            if header := HEADER.match(data, start, end) or self._header_within(data, start, end):
+                self._start_record(header, start, end, line, chunk)
+            else:
+                self._add_other_line(data[start:end], line)
+            if following > end + 1:
+                offset = None if chunk.offset is None else chunk.offset + end + 1
+                self._add_block(b"", data[end + 1 : following - 1], offset, line + 1)
+
+    def _header_within(self, data: bytes, start: int, end: int) -> re.Match[bytes] | None:
+        header = HEADER.search(data, start, end) if data.find(b"] ", start, end) > 0 else None
+        if header and self._open:
+            # A dump can quote a record; its line has a tab after the prefix.
+            before = data[start : header.start()]
+            if (prefix := self._prefixes.match(before)) and before[len(prefix) :].startswith(b"\t"):
+                return None
+        return header
+
+    def _start_record(self, header: re.Match[bytes], start: int, end: int, line: int, chunk: Chunk) -> None:
+        channel = b""
+        if header.start() > start:
+            prefix = chunk.data[start : header.start()]
+            self._prefixes.learn(prefix)
+            channel = channel_of(prefix)
+        stamp, pid = header.groups()
+        earlier = self._channel_by_pid.get(pid, channel)
+        if earlier != channel and earlier in self._open and self._open[earlier].pid == pid:
+            self._closed.append(self._open.pop(earlier))
+        if channel in self._open:
+            self._closed.append(self._open.pop(channel))
+        text = chunk.data[header.end() : end]
+        envelope = text.rstrip(b"\r")
+        offset = None if chunk.offset is None else chunk.offset + header.end()
+        self._open[channel] = Record(line, stamp, pid, envelope, offset, [], line_end=text[len(envelope) :])
+        self._channel_by_pid[pid] = self._latest = channel
+
+    def _add_other_line(self, text: bytes, line: int) -> None:
+        prefix = self._prefixes.match(text)
+        rest = text[len(prefix) :]
+        if rest.startswith((b"\t", b" ")) or not rest.rstrip(b"\r"):
+            self._add_block(channel_of(prefix) if prefix else b"", rest, None, line)
+        else:
+            self._last_other_line = (line, rest[:600])
+            if b'"has_payload": "' in rest[-200:] or b'"frame_compile_id": ' in rest[-200:]:
+                self._problems.add("bad-record", "has a record whose start is missing; it was left out", line)
+
+    def _add_block(self, channel: bytes, block: bytes, offset: int | None, line: int) -> None:
+        record = self._open.get(channel) or self._open.get(self._latest)
+        if record is None:
+            if line == 1 and block.startswith(b"\t"):
+                self._problems.add("truncated", "starts inside a record, which was left out", line)
+            return
+        if record.line_end:
+            block, offset = block.replace(record.line_end + b"\n", b"\n").removesuffix(record.line_end), None
+        record.blanks = 0 if block else record.blanks + 1
+        if not record.blocks:
+            record.blocks_offset = offset
+        elif record.blocks_offset is not None and offset != record.blocks_offset + record.size:
+            record.blocks_offset = None
+        record.size += len(block) + 1
+        if record.size + _BYTES_PER_BLOCK * len(record.blocks) > limits.RECORD_BYTES:
+            message = f"has a record over {limits.RECORD_BYTES // limits.MIB} MiB, far more than PyTorch writes"
+            raise limits.LimitExceeded(message)
+        if record.blanks <= _MOST_BLANK_LINES:
+            record.blocks.append(block)

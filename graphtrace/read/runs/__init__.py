@@ -1,0 +1,1 @@
+"""From segments to processes, and from processes to runs."""
