@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from graphtrace import schema
 from graphtrace.record import faults
-from graphtrace.record.batches import Columns, batch_record, single_record, to_columns
+from graphtrace.record.batches import batch_record, single_record
 from graphtrace.record.log import Log
-from graphtrace.record.ring import SLOT_TYPE, SLOTS, Ring, Slot
+from graphtrace.record.ring import SLOTS, Ring, Slot
+from graphtrace.schema.slots import SLOT_TYPE, Columns, to_columns
 
 SINGLE_RECORDS = 1000
 DEFAULT_MAX_MB = 1024

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphtrace import schema
+from graphtrace.schema.slots import SLOT_TYPE
 
 SLOTS = 1 << 14
-SLOT_TYPE = np.dtype(schema.JOURNAL_SLOT_FIELDS)
 # A slot as four words: end, start, source and ticket. The source is the tag with the thread's id above it.
 Slot = tuple[int, int, int, int]
 

@@ -16,6 +16,7 @@ ALIVE = "graphtrace_alive"
 END = "graphtrace_end"
 # An artifact's name for single executions, and a top-level key for batches.
 EXECUTION = "inductor_graph_execution"
+RECORD_KEYS = (PROCESS, GRAPH, FUSION, LABEL, NOTICE, ALIVE, END, EXECUTION)
 PYTORCH_ORDER = "graph_execution"
 
 OUTCOMES = ("open", "returned", "raised", "unknown")
