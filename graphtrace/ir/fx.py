@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from graphtrace._text import base_name
+from graphtrace.ir.source_comments import Source as Source
+from graphtrace.ir.source_comments import source_comments
 from graphtrace.ir.syntax import ParseError, dotted_name, parse_python
 from graphtrace.ir.values import Call, Raw, Ref, TensorType, parse_tensor_type, refs_in
 
 _CLASS = re.compile(r"^( *)class (.+)\(torch\.nn\.Module\):", re.MULTILINE)
-_SOURCE = re.compile(r"File: (.*?):(\d{1,9}) in (.*?), code: ?(.*)")
 _FREED = re.compile(r";  (?:\w+ = )+None$", re.MULTILINE)
 # A string or a comment, to be kept; or an object's repr, such as <built-in function add>, which is not Python.
 _REPR = re.compile(r""""[^"\n]*"|'[^'\n]*'|#.*|(<[A-Za-z_](?:[^<>\n]|<[^<>\n]*>)*>)""")
@@ -30,20 +30,6 @@ _OPERATORS = {
     "BitXor": "xor",
     "MatMult": "matmul",
 }
-
-
-@dataclass(frozen=True, slots=True)
-class Source:
-    """The line of the model that a node came from."""
-
-    filename: str
-    line: int
-    function: str
-    code: str
-
-    def __str__(self) -> str:
-        name = base_name(self.filename)
-        return f"{name}:{self.line}"
 
 
 @dataclass(eq=False, slots=True)
@@ -113,8 +99,8 @@ def _sources(text: str) -> list[Source | None]:
     for line in text.split("\n"):
         line = line.lstrip()
         if line.startswith(("#", "def ")):
-            if match := _SOURCE.search(line):
-                current = Source(match[1], int(match[2]), match[3], match[4].strip())
+            if source := next(source_comments(line), None):
+                current = source
             elif "No stacktrace found" in line or line.startswith("def "):
                 current = None
         sources.append(current)

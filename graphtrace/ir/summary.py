@@ -11,13 +11,13 @@ from functools import cached_property, lru_cache
 
 from graphtrace.ir.collectives import Collective, find_collectives
 from graphtrace.ir.fx import FxGraph, Node, parse_graph
+from graphtrace.ir.source_comments import split_at_paths
 from graphtrace.ir.syntax import ParseError, parse_python
 from graphtrace.ir.values import format_arguments, format_value, refs_in
 
 __all__ = ["Collective", "GraphSummary", "Op", "summarize", "text_key"]
 
 _MOST_CACHED = 2048
-_PATH = re.compile(r" File: ([^\n]*?)(?=:\d+ in )")
 _ANNOTATED_DEVICE = re.compile(r"(\][a-zA-Z_]\w*):\d+")
 _DEVICE_STRING = re.compile(r"('(?:cuda|xpu|mps|mtia|hpu|npu)):\d+(?=')")
 _DEVICE_CONSTANT = re.compile(r", index=\d+\)")
@@ -73,7 +73,7 @@ def text_key(text: str) -> bytes:
 def _normalise(text: str) -> tuple[bytes, str, list[str]]:
     """The key, the text without device indexes, and the paths in it."""
     text = _DEVICE_CONSTANT.sub(")", _DEVICE_STRING.sub(r"\1", _ANNOTATED_DEVICE.sub(r"\1", text)))
-    pieces = _PATH.split(text)
+    pieces = split_at_paths(text)
     numbers = {path: str(number) for number, path in enumerate(dict.fromkeys(pieces[1::2]))}
     pieces[1::2] = [numbers[path] for path in pieces[1::2]]
     key = hashlib.sha1("\0".join(pieces).encode(errors="replace"), usedforsecurity=False).digest()

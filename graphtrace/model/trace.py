@@ -42,6 +42,8 @@ class Process:
     torch_version: str | None = None
     is_child: bool = False  # started by another process of this rank
     error: str | None = None  # the type of the uncaught exception that ended it
+    # When the trace was read: True if it was found alive on this host, False if gone, None if that cannot be told.
+    running: bool | None = None
 
 
 @dataclass(eq=False)
@@ -89,6 +91,7 @@ class Trace:
     run: int = 1  # from 1, oldest first
     run_count: int = 1
     files: tuple[str, ...] = field(default=(), repr=False)  # on disk, of all runs: no command may write to these
+    read_at_ns: int | None = field(default=None, repr=False)  # when reading began, on the reader's wall clock
 
     @property
     def missing_ranks(self) -> list[int]:

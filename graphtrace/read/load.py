@@ -1,6 +1,7 @@
 """Loading traces: the reader's entry points."""
 
 import os
+import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 
@@ -37,6 +38,7 @@ class Folder:
 
     def __init__(self, paths: Sequence[str], executor: Executor | None, progress: Progress | None = None) -> None:
         problems = Problems()
+        self._read_at_ns = time.time_ns()
         self._files = find_files(paths, problems)
         contents = read_files(self._files, executor, progress)
         named = [content for file, content in zip(self._files, contents, strict=True) if not file.sidecar]
@@ -59,6 +61,7 @@ class Folder:
         others = {file for other in self.runs for process in other.processes for file in process.files} - own
         trace.problems = [problem for problem in self._problems if problem.file not in others] + problems.all()
         trace.run, trace.run_count, trace.files = number, total, tuple(file.path for file in self._files)
+        trace.read_at_ns = self._read_at_ns
         return trace
 
 

@@ -17,6 +17,7 @@ from graphtrace.read.compiles.phases import PhaseReader
 from graphtrace.read.events.batches import Entries, merge
 from graphtrace.read.log.segment import Item
 from graphtrace.read.problems import Problems
+from graphtrace.read.runs.liveness import is_running
 from graphtrace.read.runs.processes import ProcessLog
 from graphtrace.read.runs.runs import Run
 from graphtrace.read.values import as_dict, as_int, as_text, as_texts, parse_json
@@ -193,6 +194,7 @@ def _process(order: RecordedOrder, is_child: bool, rank: Rank, problems: Problem
         torch_version=log.text("torch") or _logged_torch_version(rank),
         is_child=is_child,
         error=as_text(end.body.get("error")) if end else None,
+        running=False if end else is_running(log.text("host"), log.pid, last_seen),
     )
 
 

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping
 
+from graphtrace.ir.source_comments import source_comments
 from graphtrace.model import Compile, Dump, Frame
 from graphtrace.read.compiles.frames import innermost_user_frame, original_function
 from graphtrace.read.values import as_int, as_text
 
 COMPILED_AUTOGRAD = "compiled autograd"
-_SOURCE_COMMENT = re.compile(r"# File: (.+):(\d{1,9}) in (\S+), code:")
 _WRAPPED_TYPE = re.compile(r"source=L\['fn'\], .*? type=<class '[^']*?(\w+)'>")
 _PLAIN_CALLABLES = ("function", "method", "partial", "builtin_function_or_method")
 
@@ -36,8 +36,8 @@ def name_compile(compile: Compile, earlier: list[Compile]) -> None:
 def first_user_line(dumps: Mapping[str, Dump]) -> Frame | None:
     """Where the first op comes from, by the comments in a printed graph."""
     for kind in ("dynamo_graph", "pre_grad_graph", "aot_graph", "post_grad_graph"):
-        for comment in _SOURCE_COMMENT.finditer(dumps[kind].text if kind in dumps else ""):
-            frame = Frame(comment[1], int(comment[2]), original_function(comment[3])[0])
+        for comment in source_comments(dumps[kind].text if kind in dumps else ""):
+            frame = Frame(comment.filename, comment.line, original_function(comment.function)[0])
             if not frame.in_torch:
                 return frame
     return None
