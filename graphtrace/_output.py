@@ -1,43 +1,90 @@
-"""Writing results: whole or not at all, and never over an input."""
+"""Writing results: whole or not at all, and never over an input or a trace."""
 
 import os
 import re
+import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from graphtrace.model import TraceError
+from graphtrace.schema import JOURNAL_MAGIC
+
+_TRACE_FILE_NAME = re.compile(r"(dedicated_log_torch_trace_.*\.log|graphtrace_\w+\.journal)(\.(gz|bz2|xz|zst|lz4))?")
+_LOG_RECORD = re.compile(rb'(\[rank\d+\]:)?[VIWEF]\d{4} [\d:.]+ +\d+ \S+:\d+\] \{"')
 
 
-def refuse_inputs(path: str | os.PathLike[str], inputs: Iterable[str]) -> None:
-    if os.path.exists(path) and any(os.path.exists(file) and os.path.samefile(path, file) for file in inputs):
-        raise TraceError(f"{os.fspath(path)} is one of the inputs; choose another output path")
+def checked_target(path: str | os.PathLike[str], inputs: Iterable[str]) -> Path:
+    """The file that writing to `path` would change. Raises TraceError if that is an input, a log or a journal."""
+    # A pipe, such as /dev/stdout can be, has no other name.
+    target = Path(path if _is_special(path) else os.path.realpath(path))
+    if os.path.exists(target):
+        if any(os.path.exists(file) and os.path.samefile(target, file) for file in inputs):
+            raise TraceError(f"{os.fspath(path)} is one of the inputs; choose another output path")
+        if os.path.isfile(target) and _is_trace_file(target):
+            raise TraceError(f"{os.fspath(path)} is part of a trace; choose another output path")
+    return target
 
 
 @contextmanager
 def open_output(path: str | os.PathLike[str], inputs: Iterable[str] = ()) -> Iterator[BinaryIO]:
     """`inputs` is `Trace.files`. Missing folders are made."""
-    refuse_inputs(path, inputs)
     try:
-        if os.path.exists(path) and not os.path.isfile(path):
-            # A device or a pipe, such as /dev/stdout, must not be replaced.
-            with open(path, "wb") as stream:
-                yield stream
-            return
-        target = Path(os.path.realpath(path))
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".graphtrace-{os.urandom(6).hex()}.tmp")
-        try:
-            with open(draft, "xb") as stream:
-                yield stream
-            os.replace(draft, target)
-        finally:
-            draft.unlink(missing_ok=True)
+        target = checked_target(path, inputs)
+        with open(target, "wb") if _is_special(target) else _replacing(target) as stream:
+            yield stream
     except BrokenPipeError:
         raise
     except OSError as error:
         raise TraceError(f"cannot write {os.fspath(path)}: {error.strerror}; choose another output path") from error
+
+
+def _is_special(path: str | os.PathLike[str]) -> bool:
+    """A device or a pipe is written to, and must not be replaced."""
+    return os.path.exists(path) and not os.path.isfile(path)
+
+
+def _is_trace_file(path: Path) -> bool:
+    """Also of a rank or a run that the command was not given."""
+    head = b""
+    with suppress(OSError), open(path, "rb") as file:
+        head = file.read(1024)
+    return bool(_TRACE_FILE_NAME.fullmatch(path.name) or head.startswith(JOURNAL_MAGIC) or _LOG_RECORD.match(head))
+
+
+@contextmanager
+def _replacing(target: Path) -> Iterator[BinaryIO]:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".graphtrace-{os.urandom(6).hex()}.tmp")
+    try:
+        nameless = _nameless_file(target.parent)
+        with nameless or open(draft, "xb") as stream:
+            yield stream
+            if nameless:
+                _give_name(nameless, draft)
+        os.replace(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _nameless_file(folder: Path) -> BinaryIO | None:
+    """Not even SIGKILL leaves one behind. Only Linux has them, and not on every file system."""
+    try:
+        return open(os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666), "r+b")
+    except (AttributeError, OSError):
+        return None
+
+
+def _give_name(file: BinaryIO, path: Path) -> None:
+    file.flush()
+    try:
+        # Without a `src_dir_fd`, Python would link the symbolic link itself.
+        os.link(f"/proc/self/fd/{file.fileno()}", path, src_dir_fd=file.fileno())
+    except OSError:
+        file.seek(0)
+        with open(path, "xb") as copy:
+            shutil.copyfileobj(file, copy)
 
 
 def file_stem(text: str) -> str:

@@ -4,8 +4,9 @@ import re
 
 import click
 
-from graphtrace._output import open_output, refuse_inputs
+from graphtrace._output import checked_target, open_output
 from graphtrace.cli.loading import note, takes_trace
+from graphtrace.cli.options import timeout_option
 from graphtrace.model import Trace, TraceError
 from graphtrace.replay.bench import Options, listed_row, run_cases
 from graphtrace.replay.cases import graph_cases
@@ -45,14 +46,7 @@ def _device(context: click.Context, parameter: click.Parameter, text: str | None
 )
 @click.option("--device", metavar="DEVICE", callback=_device, help="cpu, cuda or cuda:N.  [default: as recorded]")
 @click.option("--import", "modules", metavar="MODULE", multiple=True, help="A module or .py file with custom ops.")
-@click.option(
-    "--timeout",
-    type=click.FloatRange(min=0, min_open=True),
-    default=600,
-    show_default=True,
-    metavar="SECONDS",
-    help="Time limit for each row, compiling included.",
-)
+@timeout_option(600, "Time limit for each row, compiling included.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 @click.option(
@@ -82,8 +76,9 @@ def bench(
         raise click.UsageError("Give --json or --csv, not both.")
     if ignore_shapes and not kernels:
         raise click.UsageError("--ignore-shapes needs --kernels.")
+    inputs = [*trace.files, *modules]
     if output:
-        refuse_inputs(output, trace.files)
+        checked_target(output, inputs)
     cases = (kernel_cases(trace, pattern, note, ignore_shapes) if kernels else graph_cases(trace, pattern))[:top]
     if not cases and pattern is not None:
         raise TraceError(f"no kernel matches --filter {pattern}; `bench --kernels --list` shows their names")
@@ -95,8 +90,10 @@ def bench(
         with progress([case.name for case in cases]) as on_stage:
             rows = run_cases(cases, Options(fusers, device, modules, timeout), on_stage)
     table = csv_text(rows, fusers) if as_csv else table_text(rows, fusers, "kernel" if kernels else "graph")
-    # Printed first, so that the figures outlive an output path that cannot be written.
-    click.echo(results_json(rows) if as_json else table, nl=False)
-    if output:
-        with open_output(output, trace.files) as stream:
-            stream.write((csv_text(rows, fusers) if output.endswith(".csv") else results_json(rows)).encode())
+    # The figures took long to get, so neither place loses them because the other cannot be written.
+    try:
+        click.echo(results_json(rows) if as_json else table, nl=False)
+    finally:
+        if output:
+            with open_output(output, inputs) as stream:
+                stream.write((csv_text(rows, fusers) if output.endswith(".csv") else results_json(rows)).encode())

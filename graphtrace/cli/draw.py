@@ -1,10 +1,13 @@
 """graphtrace draw"""
 
+from contextlib import closing
+
 import click
 
 from graphtrace._text import printable
 from graphtrace.cli.loading import note, takes_trace
-from graphtrace.draw.files import Options, write_pictures
+from graphtrace.cli.options import timeout_option
+from graphtrace.draw.files import LAYOUT_LIMIT_S, Options, write_pictures
 from graphtrace.draw.selection import distinct_graphs
 from graphtrace.draw.views import VIEWS
 from graphtrace.model import Trace
@@ -16,8 +19,11 @@ from graphtrace.model import Trace
 @click.option("--filter", "pattern", metavar="TEXT", help="Only graphs with this in their name, or this compile id.")
 @click.option("--format", "format_", type=click.Choice(["svg", "dot"]), default="svg", show_default=True)
 @click.option("--unfold", is_flag=True, help="Draw every layer of a repeated run, not one with a count.")
+@timeout_option(LAYOUT_LIMIT_S, "Time limit for laying out each picture.")
 @takes_trace
-def draw(trace: Trace, output: str, views: tuple[str, ...], pattern: str | None, format_: str, unfold: bool) -> None:
+def draw(
+    trace: Trace, output: str, views: tuple[str, ...], pattern: str | None, format_: str, unfold: bool, timeout: float
+) -> None:
     """Draw each graph's kernels and fusions.
 
     Writes {model}_{graph_type}_{view}.svg for each distinct graph, and prints the paths.
@@ -25,10 +31,7 @@ def draw(trace: Trace, output: str, views: tuple[str, ...], pattern: str | None,
     graphs = distinct_graphs(trace, pattern)
     if not graphs:
         note("nothing to draw: Inductor compiled no graph in this run")
-    options = Options(output, list(dict.fromkeys(views or VIEWS)), format_, not unfold, trace.files)
-    said = None
-    for outcome in write_pictures(graphs, options):
-        if said != (said := f"{outcome.stem}: {outcome.message}"):
-            note(said)
-        if outcome.path:
-            click.echo(printable(str(outcome.path)))
+    options = Options(output, list(dict.fromkeys(views or VIEWS)), format_, not unfold, trace.files, timeout)
+    with closing(write_pictures(graphs, options, note)) as paths:
+        for path in paths:
+            click.echo(printable(str(path)))

@@ -1,3 +1,6 @@
+"""graphtrace render"""
+
+import logging
 import re
 from pathlib import Path
 
@@ -8,6 +11,14 @@ from graphtrace.model import Trace
 from graphtrace.report import html
 
 _MOST_RANKS = 1_000_000
+
+
+class _WarningNotes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(f"warning: {record.getMessage()}")
+
+
+logging.getLogger(html.__name__).addHandler(_WarningNotes())
 
 
 def _parse_ranks(_context: click.Context, _option: click.Parameter, text: str | None) -> set[int] | None:

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from pathlib import Path
 
 from graphtrace._output import open_output
 from graphtrace._text import count
 from graphtrace.draw.dot import labelled_dot
-from graphtrace.draw.layout import LayoutError, lay_out, layouts_at_once
+from graphtrace.draw.graphviz import Graphviz, GraphvizMissing, LayoutError
+from graphtrace.draw.layout import Layout, lay_out
 from graphtrace.draw.picture import Line, Picture, wrapped
 from graphtrace.draw.selection import DistinctGraph, model_name
 from graphtrace.draw.svg import to_svg
 from graphtrace.draw.views import build_view
 from graphtrace.ir.kernels import KernelMap, kernel_dumps, map_kernels
 from graphtrace.ir.syntax import ParseError
-from graphtrace.model import Graph
+from graphtrace.model import Graph, TraceError
 
+LAYOUT_LIMIT_S = 60
+_PATIENCE_S = 2
 _HEADING_WIDTH = 90
 
 
@@ -31,59 +34,73 @@ class Options:
     format: str = "svg"
     fold: bool = True
     inputs: Sequence[str] = ()  # files that must not be written to
+    timeout: float = LAYOUT_LIMIT_S  # for each layout
 
 
 @dataclass(frozen=True)
-class Outcome:
-    stem: str
-    path: Path | None  # None if it could not be drawn
-    message: str  # the source and coverage of its groups, or why it could not be drawn
+class _Drawing:
+    path: Path
+    picture: Picture
+    heading: list[Line]
+    layout: Future[Layout] | None  # Graphviz source needs none
 
 
-def write_pictures(graphs: Sequence[DistinctGraph], options: Options) -> Iterator[Outcome]:
-    """In the order given. Layouts run side by side while the next graphs are read."""
-    with ThreadPoolExecutor(layouts_at_once()) as pool:
-        pending: deque[Future[Outcome] | Outcome] = deque()
-        try:
-            for distinct in graphs:
-                pending += _start(distinct, options, pool)
-                while len(pending) > 2 * layouts_at_once():
-                    yield _finish(pending.popleft())
-            while pending:
-                yield _finish(pending.popleft())
-        finally:
-            pool.shutdown(cancel_futures=True)
+def write_pictures(graphs: Sequence[DistinctGraph], options: Options, note: Callable[[str], None]) -> Generator[Path]:
+    """Yields each file as it is written, in the order given. Layouts run while the next graphs are read."""
+    with Graphviz() as graphviz:
+        if graphs and options.format == "svg":
+            try:
+                graphviz.start()
+            except GraphvizMissing as error:
+                raise TraceError(str(error)) from error
+        pending: deque[_Drawing] = deque()
+        for distinct in graphs:
+            pending += _start(distinct, options, graphviz, note)
+            while len(pending) > 2 * graphviz.at_once:
+                yield from _finish(pending.popleft(), options, note)
+        while pending:
+            yield from _finish(pending.popleft(), options, note)
 
 
-def _finish(work: Future[Outcome] | Outcome) -> Outcome:
-    return work.result() if isinstance(work, Future) else work
-
-
-def _start(distinct: DistinctGraph, options: Options, pool: ThreadPoolExecutor) -> Iterator[Future[Outcome] | Outcome]:
+def _start(
+    distinct: DistinctGraph, options: Options, graphviz: Graphviz, note: Callable[[str], None]
+) -> Iterator[_Drawing]:
     try:
         kernels = map_kernels({kind: dump.text for kind, dump in kernel_dumps(distinct.graph.dumps).items()})
     except ParseError as error:
-        yield Outcome(distinct.stem, None, f"not drawn: {error}")
+        note(f"{distinct.stem}: not drawn: {error}")
         return
+    note(f"{distinct.stem}: {kernels.remarks}")
     for view in options.views:
         try:
             picture = build_view(kernels, view, options.fold)
         except ParseError as error:
-            yield Outcome(distinct.stem, None, f"no {view} view: {error}")
-        else:
-            heading = _heading(distinct.graph, view, kernels, picture)
-            path = Path(options.folder, f"{distinct.stem}_{view}.{options.format}")
-            yield pool.submit(_write, picture, heading, Outcome(distinct.stem, path, kernels.remarks), path, options)
+            note(f"{distinct.stem}: no {view} view: {error}")
+            continue
+        path = Path(options.folder, f"{distinct.stem}_{view}.{options.format}")
+        is_svg = options.format == "svg"
+        layout = graphviz.in_background(lay_out, picture, options.timeout, graphviz) if is_svg else None
+        yield _Drawing(path, picture, _heading(distinct.graph, view, kernels, picture), layout)
 
 
-def _write(picture: Picture, heading: list[Line], outcome: Outcome, path: Path, options: Options) -> Outcome:
-    try:
-        text = labelled_dot(picture, heading) if options.format == "dot" else to_svg(picture, lay_out(picture), heading)
-    except LayoutError as error:
-        return Outcome(outcome.stem, None, f"{path.name} not drawn: {error}")
-    with open_output(path, options.inputs) as stream:
+def _finish(drawing: _Drawing, options: Options, note: Callable[[str], None]) -> Iterator[Path]:
+    name, limit = drawing.path.name, f"{options.timeout:g} s"
+    if drawing.layout is None:
+        text = labelled_dot(drawing.picture, drawing.heading)
+    else:
+        if not wait([drawing.layout], _PATIENCE_S).done:
+            note(f"{name}: laying out {count(len(drawing.picture.cards), 'card')}, with a time limit of {limit}")
+        try:
+            text = to_svg(drawing.picture, drawing.layout.result(), drawing.heading)
+        except TimeoutError:
+            note(f"{name} not drawn: its layout passed the time limit of {limit}; raise --timeout, or use --format dot")
+            return
+        except LayoutError as error:
+            note(f"{name} not drawn: {error}")
+            return
+    with open_output(drawing.path, options.inputs) as stream:
         stream.write(text.encode())
-    return outcome
+    yield drawing.path
 
 
 def _heading(graph: Graph, view: str, kernels: KernelMap, picture: Picture) -> list[Line]:

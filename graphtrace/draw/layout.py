@@ -2,34 +2,16 @@
 
 from __future__ import annotations
 
-import json
-import subprocess
-import sys
-import threading
+import math
 from dataclasses import dataclass
 from typing import Any
 
-from graphtrace._machine import usable_cores
 from graphtrace.draw.dot import card_size, layout_dot
+from graphtrace.draw.graphviz import Graphviz, LayoutError
 from graphtrace.draw.picture import Card, Edge, Frame, Picture
 
 Point = tuple[float, float]
 Box = tuple[float, float, float, float]  # left, top, width, height
-
-# Up to this many cards and edges take less time than starting a process does.
-_SMALL = 80
-# A plain program, not multiprocessing, which would import the caller's script again.
-_PROGRAM = """
-import sys
-sys.path[:] = sys.argv[1:]
-import pygraphviz
-sys.stdout.buffer.write(pygraphviz.AGraph(string=sys.stdin.read()).draw(format="json0", prog="dot"))
-"""
-_graphviz_lock = threading.Lock()
-
-
-class LayoutError(Exception):
-    """The message says why, in words for the user."""
 
 
 @dataclass
@@ -47,43 +29,16 @@ class Layout:
     routes: dict[Edge, Route]
 
 
-def layouts_at_once() -> int:
-    return min(usable_cores(), 8)
-
-
-def _is_small(picture: Picture) -> bool:
-    return len(picture.cards) + len(picture.edges) <= _SMALL
-
-
-def lay_out(picture: Picture, seconds: float | None = None) -> Layout:
-    """Graphviz cannot be interrupted, so a big picture gets a process that is ended after `seconds`.
-
-    Raises TimeoutError then, and LayoutError if Graphviz fails.
-    """
-    dot = layout_dot(picture)
+def lay_out(picture: Picture, seconds: float = math.inf, graphviz: Graphviz | None = None) -> Layout:
+    """Raises TimeoutError after `seconds`, and LayoutError if Graphviz fails. Pictures can share a `graphviz`."""
+    if graphviz is None:
+        with Graphviz() as graphviz:
+            graphviz.start()
+            return lay_out(picture, seconds, graphviz)
     try:
-        return _read(picture, json.loads(_here(dot) if _is_small(picture) else _in_child(dot, seconds)))
-    except subprocess.TimeoutExpired as error:
-        raise TimeoutError from error
-    except (ImportError, OSError, ValueError, LookupError, TypeError) as error:
+        return _read(picture, graphviz.run(layout_dot(picture), seconds))
+    except (LayoutError, ValueError, LookupError, TypeError) as error:
         raise LayoutError(f"Graphviz failed: {error}") from error
-
-
-def _here(dot: str) -> bytes:
-    with _graphviz_lock:
-        import pygraphviz
-
-        result: bytes = pygraphviz.AGraph(string=dot).draw(format="json0", prog="dot")
-        return result
-
-
-def _in_child(dot: str, seconds: float | None) -> bytes:
-    command = [sys.executable, "-I", "-c", _PROGRAM, *map(str, sys.path)]
-    child = subprocess.run(command, input=dot.encode(), capture_output=True, timeout=seconds)
-    if child.returncode:
-        said = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise LayoutError(f"Graphviz failed: {said or f'exit status {child.returncode}'}")
-    return child.stdout
 
 
 def _read(picture: Picture, result: dict[str, Any]) -> Layout:

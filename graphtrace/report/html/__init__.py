@@ -26,12 +26,12 @@ def render(
     `dumps=False` leaves out all model code, and `pictures=False` the drawings of kernels and fusions. `ranks` and
     `steps` choose a part of the run. `bench` names files that `graphtrace bench -o` wrote.
     """
-    from graphtrace._output import open_output, refuse_inputs
+    from graphtrace._output import checked_target, open_output
     from graphtrace.report.html.report import Options, Report
 
     results = [os.fspath(file) for file in ([bench] if isinstance(bench, str | os.PathLike) else bench)]
     inputs = [*trace.files, *results]
-    refuse_inputs(path, inputs)
+    checked_target(path, inputs)
     chosen_steps = None if steps is None else slice(steps.start, steps.stop)
     parts = Report(trace, Options(dumps, pictures, ranks, chosen_steps, results, mask_secrets)).parts()
     with open_output(path, inputs) as output:

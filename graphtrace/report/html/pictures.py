@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from graphtrace._text import count
@@ -17,11 +19,15 @@ from graphtrace.report.html.kernel_table import KernelTable
 from graphtrace.report.html.secrets import Secrets
 
 if TYPE_CHECKING:
+    from graphtrace.draw.picture import Picture
     from graphtrace.replay.results import Results
 
 BUDGET_S = 10.0
 # Parsing cannot be cut short, so it is bounded by the size of the text: about half of the budget, or next to nothing.
 _MOST_PARSED_BYTES = {True: 8_000_000, False: 150_000}
+_NO_PICTURE = "There is no picture of this graph: {}."
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
@@ -42,16 +48,15 @@ def add_pictures(
     deadline = time.monotonic() + BUDGET_S
     entries = [_Entry(distinct) for distinct in group_graphs((g for g in graphs if "output_code" in g.dumps), calls)]
     _add_tables(entries, blobs, bench, _MOST_PARSED_BYTES[draw], deadline)
-    if draw:
-        _add_views(entries, blobs, deadline)
-    late = [entry for entry in entries if "message" not in entry.data and len(entry.data.get("views", ())) < 2]
-    for entry in late:
-        entry.data["leftOut"] = f"drawing is limited to {BUDGET_S:g} s" if draw else "it was made with --no-pictures"
-    if draw and late:
-        blobs.notes.append(
-            f"Pictures of {count(len(late), 'graph')} were left out: drawing is limited to {BUDGET_S:g} s, most-used"
-            " graphs first. `graphtrace draw` has no limit."
-        )
+    no_graphviz = _add_views(entries, blobs, deadline) if draw else None
+    undrawn = [entry for entry in entries if "message" not in entry.data and len(entry.data.get("views", ())) < 2]
+    reason = no_graphviz or (f"drawing is limited to {BUDGET_S:g} s" if draw else "it was made with --no-pictures")
+    for entry in undrawn:
+        entry.data["leftOut"] = reason
+    if draw and undrawn:
+        advice = "" if no_graphviz else ", most-used graphs first. `graphtrace draw` allows more"
+        blobs.notes.append(f"Pictures of {count(len(undrawn), 'graph')} were left out: {reason}{advice}.")
+        _log.warning(blobs.notes[-1])
     if bench and not any(bench.for_graph(e.distinct.graph) or (e.table and e.table.rows) for e in entries):
         blobs.notes.append("No graph or kernel of this trace is in the --bench results.")
     return {graph: entry.data for entry in entries for graph in entry.distinct.copies}
@@ -84,36 +89,40 @@ def _mask_sources(kernels: KernelMap, secrets: Secrets) -> None:
         node.source = node.source and masked[node.source]
 
 
-def _add_views(entries: list[_Entry], blobs: Blobs, deadline: float) -> None:
-    from concurrent.futures import ThreadPoolExecutor
+def _add_views(entries: list[_Entry], blobs: Blobs, deadline: float) -> str | None:
+    """Returns why nothing can be drawn on this machine, if that is so."""
+    from graphtrace.draw.graphviz import Graphviz, GraphvizMissing, LayoutError
+    from graphtrace.draw.layout import Layout, lay_out
+    from graphtrace.draw.svg import to_svg
+    from graphtrace.draw.views import VIEWS, build_view
 
-    from graphtrace.draw.layout import layouts_at_once
-    from graphtrace.draw.views import VIEWS
+    def lay_out_in_time(picture: Picture) -> Layout:
+        return lay_out(picture, deadline - time.monotonic(), graphviz)
+
+    def set_view(entry: _Entry, view: str, **data: Any) -> None:
+        entry.data.setdefault("views", {})[view] = data
 
     wanted = [(entry, view, entry.table) for entry in entries if entry.table for view in VIEWS]
-    # The threads mostly wait: each big layout runs in a process of its own.
-    with ThreadPoolExecutor(layouts_at_once()) as pool:
-        drawn = pool.map(lambda work: _draw(work[2], work[1], deadline), wanted)
-        for (entry, view, _), result in zip(wanted, drawn, strict=True):
-            if result:
-                if "svg" in result:
-                    result["svg"] = blobs.add(result["svg"].encode())
-                entry.data.setdefault("views", {})[view] = result
-
-
-def _draw(table: KernelTable, view: str, deadline: float) -> dict[str, Any] | None:
-    """None if the time ran out."""
-    from graphtrace.draw.layout import LayoutError, lay_out
-    from graphtrace.draw.svg import to_svg
-    from graphtrace.draw.views import build_view
-
-    if time.monotonic() >= deadline:
+    if not wanted:
         return None
-    try:
-        picture = build_view(table.kernels, view, figures=table.figures)
-        layout = lay_out(picture, deadline - time.monotonic())
-    except TimeoutError:
-        return None
-    except (ParseError, LayoutError) as error:
-        return {"message": f"There is no picture of this graph: {error}."}
-    return {"svg": to_svg(picture, layout, nodes=table.numbers), "folded": picture.folded}
+    with Graphviz() as graphviz:
+        try:
+            graphviz.start(BUDGET_S)
+        except GraphvizMissing as error:
+            return str(error)
+        started = []
+        for entry, view, table in takewhile(lambda _: time.monotonic() < deadline, wanted):
+            try:
+                picture = build_view(table.kernels, view, figures=table.figures)
+                started.append((entry, view, table, picture, graphviz.in_background(lay_out_in_time, picture)))
+            except ParseError as error:
+                set_view(entry, view, message=_NO_PICTURE.format(error))
+        for entry, view, table, picture, layout in started:
+            try:
+                svg = to_svg(picture, layout.result(), nodes=table.numbers)
+                set_view(entry, view, svg=blobs.add(svg.encode()), folded=picture.folded)
+            except LayoutError as error:
+                set_view(entry, view, message=_NO_PICTURE.format(error))
+            except TimeoutError:
+                continue
+    return None
