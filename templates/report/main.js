@@ -123,7 +123,7 @@ async function start() {
   document.body.ariaBusy = "true";
   run = await readJson("run");
   run.rankEntry = new Map(run.ranks.map((entry) => [entry.number, entry]));
-  searchBox.oninput = debounced(search, 250);
+  searchBox.addEventListener("input", debounced(search, 250));
   const theme = h(
     "button.quiet",
     { "aria-label": "Switch between light and dark", title: "Light or dark", onclick: toggleTheme },

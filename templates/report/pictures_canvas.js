@@ -109,18 +109,18 @@ function pictureCamera(stage, svg) {
 
 function picturePointer(stage, camera, onClick) {
   let press = null;
-  stage.onpointerdown = (event) => {
+  stage.addEventListener("pointerdown", (event) => {
     if (event.button !== 0) return;
     press = { x: event.clientX, y: event.clientY, target: event.target, moved: false };
     stage.setPointerCapture(event.pointerId);
-  };
-  stage.onpointermove = ({ clientX, clientY }) => {
+  });
+  stage.addEventListener("pointermove", ({ clientX, clientY }) => {
     if (!press || (!press.moved && Math.hypot(clientX - press.x, clientY - press.y) < 4)) return;
     camera.pan(clientX - press.x, clientY - press.y);
     Object.assign(press, { x: clientX, y: clientY, moved: true });
-  };
-  stage.onpointerup = () => press && !press.moved && onClick(press.target);
-  stage.onlostpointercapture = () => (press = null);
+  });
+  stage.addEventListener("pointerup", () => press && !press.moved && onClick(press.target));
+  stage.addEventListener("lostpointercapture", () => (press = null));
   const onWheel = (event) => {
     event.preventDefault();
     const { left, top } = stage.getBoundingClientRect();
@@ -130,7 +130,7 @@ function picturePointer(stage, camera, onClick) {
     else camera.zoom(Math.exp(-event.deltaY * pixels * (event.ctrlKey ? 0.01 : 0.002)), event.clientX - left, event.clientY - top);
   };
   stage.addEventListener("wheel", onWheel, { passive: false });
-  stage.onkeydown = (event) => {
+  stage.addEventListener("keydown", (event) => {
     const step = PICTURE_KEYS[event.key];
     const factor = { "+": 1.4, "=": 1.4, "-": 1 / 1.4 }[event.key];
     if (event.ctrlKey || event.metaKey || event.altKey || !(step || factor || event.key === "0")) return;
@@ -139,7 +139,7 @@ function picturePointer(stage, camera, onClick) {
     if (step) camera.pan(step[0] * 120, step[1] * 120);
     else if (factor) camera.zoom(factor);
     else camera.fit();
-  };
+  });
 }
 
 function pictureFinder(svg, camera, textOf, choose) {
@@ -157,13 +157,13 @@ function pictureFinder(svg, camera, textOf, choose) {
     choose(found[current]);
   }
 
-  input.oninput = () => {
+  input.addEventListener("input", () => {
     const needle = input.value.trim().toLowerCase();
     found = shapes.filter((shape) => shape.classList.toggle("found", needle !== "" && textOf(shape).toLowerCase().includes(needle)));
     svg.classList.toggle("searching", found.length > 0);
     current = 0;
     move(0);
-  };
-  input.onkeydown = (event) => event.key === "Enter" && move(event.shiftKey ? -1 : 1);
+  });
+  input.addEventListener("keydown", (event) => event.key === "Enter" && move(event.shiftKey ? -1 : 1));
   return [input, status];
 }

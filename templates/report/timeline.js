@@ -197,11 +197,11 @@ class Timeline {
       [["n", "N", "Enter"], () => this.selectNext(1)],
       [["p", "P"], () => this.selectNext(-1)],
     ];
-    canvas.onkeydown = (event) => {
+    canvas.addEventListener("keydown", (event) => {
       const [, action] = keys.find(([names]) => names.includes(event.key)) ?? [];
       if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
       event.preventDefault();
       action();
-    };
+    });
   }
 }

@@ -15,6 +15,7 @@ from graphtrace.replay.results import Row, place, results_json
 from graphtrace.report.html import pictures
 from tests.browser import settled
 from tests.ir.graphs import graphs_in
+from tests.report.pages import type_into
 
 
 @pytest.fixture(scope="module")
@@ -111,10 +112,10 @@ def test_pan_zoom_and_search(report, open_tab, view):
     assert view_box(page)[2] > dragged[2]
 
     search = page.get_by_label("Find in the picture")
-    search.fill("relu_7")  # in a layer that is folded away
+    type_into(search, "relu_7")  # in a layer that is folded away
     expect(page.locator(".picture [role=status]")).to_have_text("1 of 1")
     expect(stage.locator(".found")).to_be_in_viewport()
-    search.fill("no such op")
+    type_into(search, "no such op")
     expect(page.locator(".picture [role=status]")).to_have_text("No match")
 
 

@@ -1,6 +1,8 @@
-"""Using an open report as a person would."""
+"""Using an open report as a person would: with the keyboard, the mouse and the address bar."""
 
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, urldefrag
+
+from playwright.sync_api import expect
 
 from tests.browser import settled
 
@@ -9,12 +11,58 @@ VIEWS = ("timeline", "steps", "graphs", "compiles", "breaks", "source", "compare
 
 
 def visit(page, route):
-    page.evaluate("(route) => { location.hash = route; }", route)
+    page.goto(f"{urldefrag(page.evaluate('location.href')).url}#{route}")
     return settled(page)
 
 
 def route_of(page):
-    return dict(parse_qsl(urlsplit(page.evaluate("location.href")).fragment))
+    return dict(parse_qsl(urldefrag(page.evaluate("location.href")).fragment))
+
+
+def click(control):
+    control.click()
+    return settled(control.page)
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+        settled(page)
+    return page
+
+
+def type_into(box, text):
+    """Key by key, over what the box held."""
+    box.click()
+    box.page.keyboard.press("ControlOrMeta+a")
+    box.page.keyboard.type(text)
+    expect(box).to_have_value(text)
+    return settled(box.page)
+
+
+def tab_to(control, most=300):
+    """Fails if Tab does not get there, as when something on the way keeps the focus."""
+    for _ in range(most):
+        if control.evaluate("(control) => control === document.activeElement"):
+            return control.page
+        control.page.keyboard.press("Tab")
+    raise AssertionError(f"Tab does not lead to {control}")
+
+
+def choose(menu, title):
+    """With the arrow keys, each of which changes the page."""
+    page = tab_to(menu)
+    moves = menu.locator("option").all_text_contents().index(title) - menu.evaluate("(menu) => menu.selectedIndex")
+    press(page, *["ArrowDown" if moves > 0 else "ArrowUp"] * abs(moves))
+    expect(menu.locator("option:checked")).to_have_text(title)
+    return page
+
+
+def expect_seen(part, text=None):
+    """In the window, without scrolling to it."""
+    if text is not None:
+        expect(part).to_contain_text(text)
+    expect(part).to_be_in_viewport()
 
 
 def point_at(page, share, lane=0):
@@ -33,6 +81,7 @@ def click_lane(page, share, lane=0):
 
 
 def shown_code(page):
+    expect_seen(page.locator("#detail .code-scroll"))
     return "\n".join(page.locator("#detail .line").all_text_contents())
 
 

@@ -7,7 +7,7 @@ import graphtrace
 from graphtrace.report.html import scope
 from tests.browser import settled
 from tests.report.models import dump, trace_of, training_rank
-from tests.report.pages import VIEWS, route_of, rows, shown_code, visit
+from tests.report.pages import VIEWS, choose, route_of, rows, shown_code, type_into, visit
 
 
 def test_the_graph_table_has_exact_figures_and_sorts(report_of, open_report):
@@ -18,9 +18,9 @@ def test_the_graph_table_has_exact_figures_and_sorts(report_of, open_report):
     assert rows(page)[0][4:] == ["all", "200", "20.1 ms", "101 µs", "198 µs", "miss"]
     page.get_by_role("button", name="Total").click()
     assert [row[0] for row in rows(page)] == ["update", "encode", "loss", "loss", "encode"]
-    page.get_by_label("Rank", exact=True).select_option("1")
+    choose(page.get_by_label("Rank", exact=True), "Rank 1")
     assert rows(settled(page))[0][4:8] == ["100", "15.1 ms", "151 µs", "199 µs"]
-    page.get_by_label("Filter graphs").fill("backw")
+    type_into(page.get_by_label("Filter graphs"), "backw")
     assert len(rows(page)) == 2
 
 
@@ -92,7 +92,7 @@ def test_search_covers_names_reasons_and_dump_text(sample, open_report):
     page.keyboard.press("/")
     page.keyboard.type("gather_stats")
     expect(page.locator(".results h3").first).to_have_text("Graphs (1)")
-    page.get_by_label("Search the report").fill("all_gather_into_tensor")
+    type_into(page.get_by_label("Search the report"), "all_gather_into_tensor")
     expect(page.locator(".results h2")).to_contain_text("all_gather_into_tensor")
     expect(page.get_by_role("status")).to_contain_text("Found in")
     result = page.locator("a.result", has_text="Output code")
@@ -110,7 +110,7 @@ def test_long_dumps_are_built_only_where_they_are_seen(report_of, open_report):
     expect(page.locator(".line.marked")).to_have_text("x39999 = 39999")
     expect(page.locator(".line.marked")).to_be_in_viewport()
     assert page.locator(".line").count() < 2500
-    page.get_by_label("Find in this text").fill("x4999")
+    type_into(page.get_by_label("Find in this text"), "x4999")
     expect(page.get_by_role("status")).to_have_text("1 of 11 lines")
     visit(page, "graph=graph_0&dump=wide&find=needle")
     assert len(shown_code(page)) < 3000

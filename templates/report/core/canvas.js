@@ -94,12 +94,12 @@ function roundInterval(least) {
 function onPointer(canvas, { hover, click, drag, drop }) {
   let first = null;
   let previous = null;
-  canvas.onpointerdown = (event) => {
+  canvas.addEventListener("pointerdown", (event) => {
     if (event.button !== 0) return;
     [first, previous] = [event, null];
     canvas.setPointerCapture(event.pointerId);
-  };
-  canvas.onpointermove = (event) => {
+  });
+  canvas.addEventListener("pointermove", (event) => {
     if (drag && first && (previous || Math.hypot(event.clientX - first.clientX, event.clientY - first.clientY) > 3)) {
       tooltip.hide();
       drag(event, previous ?? first, first);
@@ -110,13 +110,13 @@ function onPointer(canvas, { hover, click, drag, drop }) {
     canvas.style.cursor = hit?.route ? "pointer" : "";
     if (hit) tooltip.show(event, hit.tip);
     else tooltip.hide();
-  };
-  canvas.onpointerup = (event) => {
+  });
+  canvas.addEventListener("pointerup", (event) => {
     const hit = first && !previous && hover(event);
     if (previous) drop?.(event, first);
     else if (hit?.route) click(hit);
     first = previous = null;
-  };
-  canvas.onpointercancel = () => (first = previous = null);
-  canvas.onpointerleave = () => tooltip.hide();
+  });
+  canvas.addEventListener("pointercancel", () => (first = previous = null));
+  canvas.addEventListener("pointerleave", () => tooltip.hide());
 }

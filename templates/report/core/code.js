@@ -71,10 +71,10 @@ function codeView(text, { language = "text", onLineClick, toolbar = true, tools 
   const scrollToLine = (number) => (scroller.scrollTop = (number - 1) * LINE_HEIGHT);
 
   if (onLineClick) {
-    scroller.onclick = ({ target }) => {
+    scroller.addEventListener("click", ({ target }) => {
       const line = target.closest(".line");
       if (line && getSelection().isCollapsed) onLineClick(Number(line.dataset.line));
-    };
+    });
   }
   const finder = toolbar && codeFinder(setNeedle, highlight);
   const wrap = checkbox("Wrap", false, (on) => scroller.classList.toggle("wrap", on));
@@ -116,7 +116,7 @@ function codeFinder(setNeedle, highlight) {
 
   const arrow = (label, sign, by) => h("button", { "aria-label": label, onclick: () => move(by) }, sign);
   const arrows = h("span.segmented", { hidden: true }, arrow("Previous match", "↑", -1), arrow("Next match", "↓", 1));
-  input.oninput = debounced(() => find(input.value), 120);
-  input.onkeydown = (event) => event.key === "Enter" && move(event.shiftKey ? -1 : 1);
+  input.addEventListener("input", debounced(() => find(input.value), 120));
+  input.addEventListener("keydown", (event) => event.key === "Enter" && move(event.shiftKey ? -1 : 1));
   return { elements: [input, arrows, status], find };
 }

@@ -44,8 +44,8 @@ function dataTable({ columns, rows, onSelect, isSelected, sort, filter, tools, e
     if (isSelected?.(row)) element.classList.add("selected");
     if (!onSelect) return element;
     element.tabIndex = 0;
-    element.onclick = (event) => !event.target.closest("a, button, details") && onSelect(row);
-    element.onkeydown = (event) => event.key === "Enter" && event.target === element && onSelect(row);
+    element.addEventListener("click", (event) => !event.target.closest("a, button, details") && onSelect(row));
+    element.addEventListener("keydown", (event) => event.key === "Enter" && event.target === element && onSelect(row));
     return element;
   }
 
