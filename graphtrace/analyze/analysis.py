@@ -4,18 +4,24 @@ from __future__ import annotations
 
 import hashlib
 from collections import Counter, defaultdict
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, wraps
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from graphtrace._text import base_name
-from graphtrace.analyze.graphs.identity import Alphabet, Role, content_key, role
-from graphtrace.analyze.ranks.differences import Parting, find_partings
-from graphtrace.analyze.ranks.order import Order
-from graphtrace.analyze.ranks.programs import Alignment, Family, find_families
-from graphtrace.analyze.steps.table import Layout, Steps, marked_steps
+from graphtrace.analyze.graphs.compiles import definition_of
+from graphtrace.analyze.graphs.identity import Role, content_key, role
+from graphtrace.analyze.ranks import gaps
+from graphtrace.analyze.ranks.differences import OrderDifference, find_differences
+from graphtrace.analyze.ranks.order import Order, order_is_reliable
+from graphtrace.analyze.ranks.programs import Alignment, Program, find_programs
+from graphtrace.analyze.steps.alphabet import Alphabet
+from graphtrace.analyze.steps.table import StepLayout, Steps, marked_steps
 from graphtrace.model import Compile, Graph, Rank, Trace
+
+T = TypeVar("T")
 
 
 class Analysis:
@@ -23,25 +29,47 @@ class Analysis:
         self.trace = trace
         self.alphabet = Alphabet()
         self._content_numbers: dict[tuple[Role, str | None], int] = {}
+        self._step_columns: dict[int, NDArray[np.int32]] = {}
+        self._evidence: dict[object, Any] = {}
+
+    @cached_property
+    def stopped_recording(self) -> set[int]:
+        return gaps.stopped_recording(self.trace)
+
+    @cached_property
+    def incomplete(self) -> set[int]:
+        """The ranks that ran executions which the trace lacks."""
+        return self.stopped_recording | {number for number, rank in self.trace.ranks.items() if rank.gaps}
+
+    @cached_property
+    def ranks(self) -> dict[int, Rank]:
+        """Each rank as far as its record is whole. Orders, steps and times all come from these."""
+        every = self.trace.ranks.items()
+        return {number: gaps.before_first_gap(rank) if number in self.incomplete else rank for number, rank in every}
 
     @cached_property
     def steps(self) -> dict[int, Steps]:
-        """For every rank; it has none if its order was not recorded."""
+        """For every rank; it has none if its order was not recorded, and none past a gap."""
         steps = {}
-        for number, rank in self.trace.ranks.items():
+        for number, rank in self.ranks.items():
             order = self.order_of.get(number)
             if rank.step_marks:
                 steps[number] = marked_steps(rank, order.text if order else "")
             elif number in self.alignments:
                 steps[number] = Steps(rank, self.alignments[number].layout)
             else:
-                steps[number] = Steps(rank, order.layout if order else Layout("", []))
+                steps[number] = Steps(rank, order.layout if order else StepLayout("", []))
         return steps
 
     @cached_property
     def order_groups(self) -> list[list[int]]:
         """Ranks that ran the same functions and directions in the same order, most ranks first."""
-        return [order.numbers for order in self.orders]
+        groups: dict[object, list[int]] = {}
+        for number, rank in self.trace.ranks.items():
+            if len(rank.executions):
+                with_gaps = (self.alphabet.spell(rank), rank.gaps[0].index) if rank.gaps else None
+                groups.setdefault((self.order_of.get(number), with_gaps), []).append(number)
+        return sorted(groups.values(), key=len, reverse=True)
 
     @cached_property
     def groups(self) -> list[list[int]]:
@@ -49,7 +77,7 @@ class Analysis:
         groups: dict[tuple[Order, bytes], list[int]] = {}
         for order in self.orders:
             for rank in order.ranks:
-                contents = self.contents(rank)[rank.executions.graph_index] if len(order.ranks) > 1 else np.empty(0)
+                contents = self._contents(rank)[rank.executions.graph_index] if len(order.ranks) > 1 else np.empty(0)
                 digest = hashlib.sha1(contents.tobytes(), usedforsecurity=False).digest()
                 groups.setdefault((order, digest), []).append(rank.number)
         return sorted(groups.values(), key=lambda numbers: (-len(numbers), numbers[0]))
@@ -61,20 +89,20 @@ class Analysis:
     @cached_property
     def _odd_steps(self) -> dict[Order | None, list[int]]:
         odd: dict[Order | None, set[int]] = {}
-        for parting in self.partings:
-            for side in parting.blamed or parting.sides:
+        for difference in self.differences:
+            for side in difference.blamed or difference.sides:
                 for member in side.members:
-                    odd.setdefault(member.order, set()).update([] if parting.step is None else [parting.step])
+                    odd.setdefault(member.order, set()).update([] if difference.step is None else [difference.step])
         return {order: sorted(steps) for order, steps in odd.items()}
 
     @cached_property
     def orders(self) -> list[Order]:
         orders: dict[object, Order] = {}
-        for rank in self.trace.ranks.values():
+        for rank in self.ranks.values():
             if len(rank.executions):
                 text = self.alphabet.spell(rank)
                 marks = tuple(mark.index for mark in rank.step_marks)
-                key = (text, marks, order_is_reliable(rank), rank.gaps[0].index if rank.gaps else None)
+                key = (text, marks, order_is_reliable(rank), rank.number in self.incomplete)
                 orders.setdefault(key, Order(text, self.alphabet, [])).ranks.append(rank)
         return sorted(orders.values(), key=lambda order: -len(order.ranks))
 
@@ -83,17 +111,17 @@ class Analysis:
         return {number: order for order in self.orders for number in order.numbers}
 
     @cached_property
-    def families(self) -> list[Family]:
-        return find_families([order for order in self.orders if order_is_reliable(order.ranks[0])])
+    def programs(self) -> list[Program]:
+        return find_programs([order for order in self.orders if order_is_reliable(order.ranks[0])])
 
     @cached_property
     def alignments(self) -> dict[int, Alignment]:
-        members = (member for family in self.families for member in family.members)
+        members = (member for program in self.programs for member in program.members)
         return {number: member for member in members for number in member.order.numbers}
 
     @cached_property
-    def partings(self) -> list[Parting]:
-        return [parting for family in self.families for parting in find_partings(family, self.step_at)]
+    def differences(self) -> list[OrderDifference]:
+        return [difference for program in self.programs for difference in find_differences(program, self.step_at)]
 
     @cached_property
     def counterparts(self) -> list[dict[int, Graph]]:
@@ -101,7 +129,7 @@ class Analysis:
         paired: dict[tuple[Role, int], dict[int, Graph]] = defaultdict(dict)
         for rank in self.trace.ranks.values():
             seen: Counter[Role] = Counter()
-            for graph in rank.graphs:
+            for graph in () if gaps.lost_compiles(rank) else rank.graphs:
                 key = role(graph)
                 seen[key] += 1
                 paired[key, seen[key]][rank.number] = graph
@@ -122,22 +150,38 @@ class Analysis:
         disturbed: NDArray[np.bool_] = self.compiling_steps | following
         return disturbed
 
-    def contents(self, rank: Rank) -> NDArray[np.int32]:
+    @cached_property
+    def fully_recorded_steps(self) -> int:
+        """How many steps come before the first in which any rank lost executions."""
+        known = (max(len(self.steps[number]) - 1, 0) for number in self.incomplete)
+        return min(known, default=len(self.compiling_steps))
+
+    def _contents(self, rank: Rank) -> NDArray[np.int32]:
         """A number for each of `rank.executions.graphs`, equal across ranks for equal content."""
         numbers = self._content_numbers
         return np.array([numbers.setdefault(content_key(g), len(numbers)) for g in rank.executions.graphs], np.int32)
 
+    def step_column(self, rank_number: int) -> NDArray[np.int32]:
+        """The step of each of a rank's executions, read-only; -1 in the warm-up and past a gap."""
+        if rank_number not in self._step_columns:
+            steps = self.steps[rank_number]
+            column = np.full(len(self.trace.ranks[rank_number].executions), -1, np.int32)
+            numbers = np.repeat(np.arange(len(steps), dtype=np.int32), steps.end - steps.first)
+            column[steps.warm_up : steps.warm_up + len(numbers)] = numbers
+            column.flags.writeable = False
+            self._step_columns[rank_number] = column
+        return self._step_columns[rank_number]
+
     def step_at(self, number: int, index: int | None) -> int | None:
-        """The step of an execution. Past lost executions, the count of steps is lost too."""
-        gaps = self.trace.ranks[number].gaps
-        if index is None or (gaps and index >= gaps[0].index):
-            return None
-        return self.steps[number].step_of(index)
+        """The step of an execution. The place after a rank's last execution counts as that execution."""
+        column = self.step_column(number)
+        step = -1 if index is None or not len(column) else int(column[min(index, len(column) - 1)])
+        return None if step < 0 else step
 
     def step_after(self, number: int, compiling: Compile | None = None) -> int | None:
         """The step that a rank was in after its last execution: the next one, if that execution completed a step."""
-        rank, steps = self.trace.ranks[number], self.steps[number]
-        if rank.gaps or not len(steps):
+        steps = self.steps[number]
+        if number in self.incomplete or not len(steps):
             return None
         last = len(steps) - 1
         if steps.marked:
@@ -145,7 +189,7 @@ class Analysis:
         order = self.order_of[number]
         # Another rank may have run enough steps to know the usual one.
         guide = self.alignments[number].reference if number in self.alignments else order
-        usual = guide.segmenter.usual
+        usual = guide.usual_step
         if compiling is None and number in self.alignments and self._stopped_at_a_border(self.alignments[number]):
             return last + 1
         if not order.text.endswith(usual[-1], int(steps.first[last])):
@@ -154,7 +198,7 @@ class Analysis:
         opening = self.alphabet.roles[usual[0]].definition
         if compiling is None:
             return last + 1 if whole else last
-        again = opening == (compiling.function, base_name(compiling.filename), compiling.line)
+        again = opening == definition_of(compiling)
         return last + 1 if again and (whole or last == 0) and not compiling.graphs else last
 
     def _stopped_at_a_border(self, member: Alignment) -> bool:
@@ -163,9 +207,14 @@ class Analysis:
         return member.reach == len(member.order.text) and member.ref_reach in firsts[len(member.layout) :][:1]
 
 
-def order_is_reliable(rank: Rank) -> bool:
-    """PyTorch's own record of the order names the wrong compile, or none, after a cache hit."""
-    if rank.order_source != "pytorch":
-        return True
-    hits = any(entry.cache in ("hit", "mixed") for entry in rank.compiles)
-    return not hits and all(graph.compile_id for graph in rank.executions.graphs)
+def once_per_analysis(work_out: Callable[[Analysis], T]) -> Callable[[Analysis], T]:
+    """For evidence that several checks ask for."""
+
+    @wraps(work_out)
+    def remembered(analysis: Analysis) -> T:
+        if work_out not in analysis._evidence:
+            analysis._evidence[work_out] = work_out(analysis)
+        result: T = analysis._evidence[work_out]
+        return result
+
+    return remembered

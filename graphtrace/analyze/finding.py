@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 from graphtrace.model import Rank
 
@@ -21,6 +21,11 @@ class Spot:
     compile: int | None = None  # position in the rank's compiles, set where the finding is about a compile
 
 
+class _Wording(NamedTuple):
+    message: str
+    fix: str | None
+
+
 @dataclass(frozen=True)
 class Finding:
     """One verdict. docs/findings.md explains each kind. Its texts hold trace text, unescaped."""
@@ -35,21 +40,42 @@ class Finding:
     details: list[str] = field(default_factory=list, repr=False)  # the evidence, a line each
     fix: str | None = field(default=None, repr=False)
     spot: Spot | None = field(default=None, repr=False)
+    cause: Finding | None = field(default=None, repr=False, compare=False)  # another finding, at least as severe
+    _without_code: _Wording | None = field(default=None, repr=False, compare=False)  # None if it quotes no code
+
+    def without_code(self) -> Finding:
+        """The same finding with no source line, guard, constant or exception text, and with no details."""
+        message, fix = self._without_code or (self.message, self.fix)
+        cause = self.cause and self.cause.without_code()
+        return replace(self, message=message, details=[], fix=fix, cause=cause, _without_code=None)
 
     def to_json(self) -> dict[str, Any]:
+        """Without its cause, which only a diagnosis can give a number."""
         names = ("kind", "severity", "message", "ranks", "step", "index", "functions", "details", "fix")
         return {name: getattr(self, name) for name in names}
 
 
 @dataclass
 class Diagnosis:
-    findings: list[Finding] = field(default_factory=list)  # most important first, a cause before its effects
+    findings: list[Finding] = field(default_factory=list)  # most important first
     checked: list[str] = field(default_factory=list)
     not_checked: list[str] = field(default_factory=list)  # each as "what: why"
 
+    def cause_indexes(self) -> list[int | None]:
+        """For each finding, where its cause stands in `findings`."""
+        indexes = {id(finding): index for index, finding in enumerate(self.findings)}
+        return [indexes.get(id(finding.cause)) for finding in self.findings]
+
     def to_json(self) -> dict[str, Any]:
-        findings = [finding.to_json() for finding in self.findings]
+        causes = zip(self.findings, self.cause_indexes(), strict=True)
+        findings = [finding.to_json() | {"cause": cause} for finding, cause in causes]
         return {"findings": findings, "checked": self.checked, "not_checked": self.not_checked}
+
+
+def with_and_without_code(word: Callable[[bool], Finding]) -> Finding:
+    """For a finding that quotes the model. `word(code)` makes it, and quotes nothing if `code` is false."""
+    bare = word(False)
+    return replace(word(True), _without_code=_Wording(bare.message, bare.fix))
 
 
 def spot_at(rank: Rank, index: int) -> Spot:

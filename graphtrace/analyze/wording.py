@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING
 
-from graphtrace._text import base_name, number_ranges
-from graphtrace.model import Compile, Frame, Graph
-
-if TYPE_CHECKING:
-    from graphtrace.ir.summary import Collective
+from graphtrace._text import base_name, number_ranges, ranks
+from graphtrace.ir.summary import Collective
+from graphtrace.model import Compile, Frame, Graph, Trace
 
 
 def place(filename: str | None, line: int | None) -> str:
@@ -20,6 +17,10 @@ def place(filename: str | None, line: int | None) -> str:
 
 def with_notes(text: str, *notes: str) -> str:
     return f"{text} ({', '.join(filter(None, notes))})" if any(notes) else text
+
+
+def with_reason(text: str, reason: str) -> str:
+    return f"{text}: {reason}" if reason else text
 
 
 def graph_name(graph: Graph) -> str:
@@ -89,13 +90,13 @@ def at_step(step: int | None) -> str:
     return "" if step is None else f" at step {step}"
 
 
+def on_ranks(trace: Trace, numbers: Collection[int]) -> str:
+    """With a leading space; empty if it happened everywhere."""
+    return "" if len(numbers) == len(trace.ranks) else f" on {ranks(numbers)} only"
+
+
 def times(number: int) -> str:
     return {1: "once", 2: "twice"}.get(number, f"{number:,} times")
-
-
-def shorten(text: str, most: int = 160) -> str:
-    text = " ".join(text.split()).rstrip(".")
-    return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
 def sentence(text: str) -> str:

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from graphtrace.analyze.analysis import Analysis, order_is_reliable
+from graphtrace.analyze.analysis import Analysis
+from graphtrace.analyze.ranks.order import order_is_reliable
 from graphtrace.model import Executions, Graph, Trace
 
 
@@ -24,17 +25,19 @@ class Usage:
 
     def __init__(self, trace: Trace) -> None:
         self._uses: dict[Graph, _Use] = {}
-        all_steps = Analysis(trace).steps
+        analysis = Analysis(trace)
         for number, rank in trace.ranks.items():
             if rank.order_source is None or not order_is_reliable(rank):
                 continue
-            executions, steps = rank.executions, all_steps[number]
+            executions, steps = rank.executions, analysis.steps[number]
             index, size = executions.graph_index, len(executions.graphs)
             calls = rank.executions.call_counts()
-            in_steps = np.bincount(index[steps.warm_up : steps.end[-1]], minlength=size) if len(steps) else None
+            # The step that a gap cuts short would lower the average.
+            whole = len(steps) - (number in analysis.incomplete)
+            in_steps = np.bincount(index[steps.warm_up : steps.end[whole - 1]], minlength=size) if whole > 0 else None
             times = _warm_times(executions, calls)
             for n, graph in enumerate(executions.graphs):
-                per_step = None if in_steps is None else int(in_steps[n]) / len(steps)
+                per_step = None if in_steps is None else int(in_steps[n]) / whole
                 self._uses[graph] = _Use(number, int(calls[n]), per_step, float(times[n]))
 
     def calls(self, graphs: Sequence[Graph]) -> int | None:

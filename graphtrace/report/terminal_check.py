@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import click
@@ -22,12 +23,14 @@ _MOST_PATTERNS = 4
 
 
 def format_check(analysis: Analysis, diagnosis: Diagnosis) -> str:
-    blocks = [[heading(_title(analysis))], *map(_finding, diagnosis.findings)]
-    if not diagnosis.findings:
+    blocks = [[heading(_title(analysis))], *_findings(diagnosis)]
+    if analysis.incomplete:
+        blocks.append([_incomplete(analysis, diagnosis)])
+    elif not diagnosis.findings:
         blocks.append(["No findings in what was checked."])
     for group in analysis.order_groups[:_MOST_GROUPS]:
         title = "Steps" if len(analysis.order_groups) == 1 else f"Steps of {ranks(group)}"
-        blocks.append(section(title, list(_steps(analysis, analysis.trace.ranks[group[0]]))))
+        blocks.append(section(title, list(_steps(analysis, analysis.ranks[group[0]]))))
     blocks += [section("Checked", diagnosis.checked), section("Not checked", diagnosis.not_checked)]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
@@ -46,15 +49,40 @@ def _title(analysis: Analysis) -> str:
     parts = [
         trace.script,
         count(len(trace.ranks), "rank"),
-        count(steps, "step") if steps else None,
+        f"{'at least ' * bool(analysis.incomplete)}{count(steps, 'step')}" if steps else None,
         duration(trace.duration_ns) if trace.duration_ns else None,
         trace.torch_version and f"torch {trace.torch_version}",
     ]
     return " · ".join(filter(None, parts))
 
 
+def _incomplete(analysis: Analysis, diagnosis: Diagnosis) -> str:
+    label = click.style("The trace is not whole:", fg="yellow", bold=True)
+    rest = "" if diagnosis.findings else " The rest shows nothing wrong."
+    return f"{label} part of the run is missing on {ranks(analysis.incomplete)}, and was not checked.{rest}"
+
+
+def _findings(diagnosis: Diagnosis) -> Iterator[list[str]]:
+    """One block for each finding without a cause. Its effects stand under it."""
+    effects = defaultdict(list)
+    for index, cause in enumerate(diagnosis.cause_indexes()):
+        effects[cause].append(index)
+
+    def block(index: int) -> list[str]:
+        below = (line for effect in effects[index] for line in block(effect))
+        return [*_finding(diagnosis.findings[index]), *(f"  {line}" for line in below)]
+
+    def most_important(index: int) -> int:
+        return min([index, *map(most_important, effects[index])])
+
+    return map(block, sorted(effects[None], key=most_important))
+
+
 def _finding(finding: Finding) -> list[str]:
-    label = click.style(f"{finding.severity} [{finding.kind}]", fg=_COLOURS[finding.severity], bold=True)
+    if finding.cause:
+        label = click.style(f"Effect [{finding.kind}]", bold=True)
+    else:
+        label = click.style(f"{finding.severity} [{finding.kind}]", fg=_COLOURS[finding.severity], bold=True)
     details = finding.details[:_MOST_DETAILS]
     if len(finding.details) > _MOST_DETAILS:
         details.append(f"and {len(finding.details) - _MOST_DETAILS} more, in --json")

@@ -1,7 +1,4 @@
 import dataclasses
-import os
-import socket
-import time
 
 import pytest
 
@@ -196,23 +193,22 @@ def test_a_rank_that_is_stuck_in_a_compile():
     assert finding.spot.compile == 0
 
 
-def still_running(trace, monkeypatch, pid):
-    monkeypatch.setattr(time, "time_ns", lambda: trace.ranks[0].last_seen_ns)
+def read_at_once(trace, running):
     rank = trace.ranks[0]
-    rank.processes = [dataclasses.replace(rank.processes[0], host=socket.gethostname(), pid=pid)]
+    trace.read_at_ns = rank.last_seen_ns
+    rank.processes = [dataclasses.replace(rank.processes[0], running=running)]
     return graphtrace.diagnose(trace).findings[0]
 
 
-def test_a_job_that_is_still_running(monkeypatch):
-    healthy = still_running(made_up(f"{FIVE} model>? KILLED:0"), monkeypatch, os.getpid())
-    assert brief(healthy) == ("running", "info", [], 5)
-    stuck = still_running(made_up(f"{FIVE} model>? KILLED:90"), monkeypatch, os.getpid())
+@pytest.mark.parametrize("running", [True, None])
+def test_a_job_that_is_still_running(running):
+    assert brief(read_at_once(made_up(f"{FIVE} model>? KILLED:0"), running)) == ("running", "info", [], 5)
+    stuck = read_at_once(made_up(f"{FIVE} model>? KILLED:90"), running)
     assert stuck.kind == "hang" and "1 min 30 s so far" in stuck.message
 
 
-@pytest.mark.skipif(not os.path.isdir("/proc/self"), reason="needs /proc to see that a process is gone")
-def test_a_job_that_died_a_moment_ago_is_not_running(monkeypatch):
-    assert still_running(made_up(f"{FIVE} model>? KILLED:0"), monkeypatch, 2**30).kind == "died-in-graph"
+def test_a_job_that_died_a_moment_ago_is_not_running():
+    assert read_at_once(made_up(f"{FIVE} model>? KILLED:0"), running=False).kind == "died-in-graph"
 
 
 def test_a_rank_that_exits_early_is_blamed_for_the_exception_of_its_peer():

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import graphtrace
 from graphtrace.analyze.analysis import Analysis
-from graphtrace.analyze.graphs.identity import common_prefix
+from graphtrace.analyze.steps.alphabet import common_prefix
 from graphtrace.model import Compile, CompileId, Span
 from tests.analyze.made_up import EPOCH, MS, loop, made_up, step_sizes
 

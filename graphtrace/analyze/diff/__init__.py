@@ -9,8 +9,9 @@ from graphtrace._text import count, ranks
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.diff.changes import Change, Diff
 from graphtrace.analyze.diff.functions import pair_functions
-from graphtrace.analyze.diff.order import compare_order, compare_times, usual_calls
+from graphtrace.analyze.diff.order import compare_order, compare_times, has_usable_order, usual_calls
 from graphtrace.analyze.diff.structure import compare_function
+from graphtrace.analyze.ranks.gaps import lost_compiles
 from graphtrace.model import Trace, TraceError
 
 __all__ = ["Change", "Diff", "diff"]
@@ -23,6 +24,7 @@ def diff(before: Trace, after: Trace) -> Diff:
             raise TraceError("diff compares loaded runs; pass graphtrace.load_trace(path)")
     old, new = Analysis(before), Analysis(after)
     numbers = [(n, n) for n in before.ranks if n in after.ranks] or [(min(before.ranks), min(after.ranks))]
+    numbers = [(a, b) for a, b in numbers if not (lost_compiles(before.ranks[a]) or lost_compiles(after.ranks[b]))]
     result = Diff(not_compared=list(_not_compared(old, new)))
     folded: dict[tuple[str, str], Change] = {}
     known: dict[str, None] = {}
@@ -55,8 +57,12 @@ def _not_compared(old: Analysis, new: Analysis) -> Iterator[str]:
         every = analysis.trace.ranks
         if only := every.keys() - other.trace.ranks.keys():
             yield f"{ranks(only)}: only in the run {name}"
-        if unordered := [number for number, rank in every.items() if rank.graphs and number not in analysis.alignments]:
+        if unordered := [n for n, rank in every.items() if rank.graphs and not has_usable_order(analysis, n)]:
             yield f"order and times of {ranks(unordered)}: the run {name} has no usable execution order"
+        if analysis.incomplete:
+            yield f"the later order and times of {ranks(analysis.incomplete)}: the run {name} lost executions"
+        if lost := [number for number, rank in every.items() if lost_compiles(rank)]:
+            yield f"{ranks(lost)}: the run {name} lost the records of its compiles"
         if not all(graph.fingerprint for rank in every.values() for graph in rank.graphs):
             yield f"the ops of some graphs: the run {name} lacks their dumps"
         if analysis.trace.problems:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeVar
 
-from graphtrace.analyze.checks.collectives.findings import executed_graphs
-from graphtrace.analyze.checks.events import definition_of, wrapper_guests
-from graphtrace.analyze.graphs.identity import role
+from graphtrace.analyze.graphs.compiles import definition_of, first_compiles_logged_as_recompiles
+from graphtrace.analyze.graphs.identity import Definition, role
+from graphtrace.analyze.graphs.runs import executed_graphs
 from graphtrace.model import Compile, Graph, Rank
 
 T = TypeVar("T")
@@ -25,11 +27,15 @@ class Function:
     ordered: bool = False  # whether it is known which graphs ran
     compiles: list[Compile] = field(default_factory=list)
     graphs: list[Graph] = field(default_factory=list)
-    guest: bool = False  # whether its first compile is logged as a recompile
+    in_shared_frame: bool = False  # if so, its first compile is logged as a recompile
 
     def piece(self, graph: Graph) -> int:
         """Which part between graph breaks this is. Lines move, so the parts are counted."""
-        return sorted({_piece(each) for each in (graph, *self.graphs)}).index(_piece(graph))
+        return bisect_left(self._pieces, _piece(graph))
+
+    @cached_property
+    def _pieces(self) -> list[tuple[int, int, str]]:
+        return sorted(set(map(_piece, self.graphs)))
 
 
 @dataclass
@@ -47,14 +53,14 @@ def _piece(graph: Graph) -> tuple[int, int, str]:
 
 
 def functions_in(rank: Rank) -> list[Function]:
-    found: dict[tuple[str, str | None, int | None], Function] = {}
+    found: dict[Definition, Function] = {}
     ordered = rank.order_source == "graphtrace" and not rank.gaps
-    ran = set(executed_graphs(rank))
+    ran = set(executed_graphs(rank.executions))
     for entry in rank.compiles:
         key = definition_of(entry)
         found.setdefault(key, Function(*key, ordered)).compiles.append(entry)
-    for entry in wrapper_guests(rank):
-        found[definition_of(entry)].guest = True
+    for entry in first_compiles_logged_as_recompiles(rank):
+        found[definition_of(entry)].in_shared_frame = True
     for graph in rank.graphs:
         # A warm cache loads a backward graph that a cold run compiles only when it is needed.
         if graph.kind != "backward" or graph in ran or not ordered:

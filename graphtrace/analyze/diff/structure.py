@@ -6,14 +6,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from graphtrace.analyze.checks.health import break_place, gave_up_at_a_break
 from graphtrace.analyze.diff.changes import Change
 from graphtrace.analyze.diff.functions import Function, Pair, match
+from graphtrace.analyze.graphs.compiles import gave_up_at_a_break
 from graphtrace.analyze.graphs.op_diff import op_difference
-from graphtrace.analyze.wording import graph_name, listing, place, shorten, times, with_notes
+from graphtrace.analyze.quoting import break_place, guard_phrase, shorten
+from graphtrace.analyze.wording import graph_name, listing, place, times, with_notes
 from graphtrace.model import CompileEvent, Graph
 
-_INCIDENTAL = re.compile(r"\S*[/\\]\S*|\w+\.py\b|0x[0-9a-f]+|\d+")
+_INCIDENTAL = re.compile(r"(?<!\S)\S*[/\\]\S*|\b\w+\.py\b|0x[0-9a-f]+|\d+")
 _MOST_LINES = 40
 
 
@@ -42,19 +43,20 @@ def _events(pair: Pair, kind: str, new_kind: str, lost_kind: str, noun: str) -> 
     old, new = (_distinct_events(side, kind) for side in (pair.before, pair.after))
     _, lost, added = match(old, new, [lambda event: (_reason(event), event.location and event.location.code), _reason])
     for event in added:
-        yield Change(new_kind, f"New {noun} in {pair.name}{break_place(event)}: {shorten(event.reason)}.", pair.name)
+        message = f"New {noun} in {pair.name}{break_place(event, code=True)}: {shorten(event.reason)}."
+        yield Change(new_kind, message, pair.name)
     for event in lost:
-        message = f"The {noun} in {pair.name}{break_place(event)} is gone: {shorten(event.reason)}."
+        message = f"The {noun} in {pair.name}{break_place(event, code=True)} is gone: {shorten(event.reason)}."
         yield Change(lost_kind, message, pair.name)
 
 
 def _guards(function: Function, kind: str) -> list[str]:
     events = (event for entry in function.compiles for event in entry.events if event.kind == kind)
-    return [with_notes(shorten(event.reason), str(event.location or "")) for event in events]
+    return [guard_phrase(event) for event in events]
 
 
 def _recompiles(pair: Pair) -> Iterator[Change]:
-    old, new = (_guards(side, "recompile")[side.guest :] for side in (pair.before, pair.after))
+    old, new = (_guards(side, "recompile")[side.in_shared_frame :] for side in (pair.before, pair.after))
     if len(old) != len(new):
         now = f"recompiles {times(len(new))}" if new else "no longer recompiles"
         message = f"{pair.name} {now}; before, {f'it did {times(len(old))}' if old else 'it never did'}."

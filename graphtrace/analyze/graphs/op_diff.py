@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from graphtrace.analyze.wording import listing, place, shorten, tensor_phrase, with_notes
+from graphtrace.analyze.quoting import shorten
+from graphtrace.analyze.wording import listing, place, tensor_phrase, with_notes
+from graphtrace.ir.summary import Op
 from graphtrace.model import Graph
-
-if TYPE_CHECKING:
-    from graphtrace.ir.summary import Op
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from graphtrace.analyze.graphs.guards import guards_in
+from graphtrace.ir.source_comments import source_comments
 from graphtrace.model import Compile, CompileEvent, Dump, Frame, Rank
 
-_FILE_COMMENT = re.compile(r"# File: (.+?):(\d+) in (\S+?), code: ?(.*)")
 _TRACEBACK_FRAME = re.compile(r'File "([^"\n]+)", line (\d+), in (\S+)\n {2,}(?! |File ")(.+)')
 _GRAPH_KINDS = ("dynamo_graph", "exported_program", "pre_grad_graph", "aot_graph", "post_grad_graph")
 
@@ -66,8 +66,8 @@ def quoted_frames(dumps: Iterable[Dump]) -> Iterator[Frame]:
     earliest = min((dump.kind for dump in graphs), key=_GRAPH_KINDS.index, default=None)
     for dump in graphs:
         if dump.kind == earliest:
-            for filename, line, function, code in dict.fromkeys(_FILE_COMMENT.findall(dump.text)):
-                yield Frame(filename, int(line), function, code.strip() or None)
+            for source in dict.fromkeys(source_comments(dump.text)):
+                yield Frame(source.filename, source.line, source.function, source.code or None)
 
 
 class _Source:
@@ -81,8 +81,9 @@ class _Source:
         for position, compile in enumerate(rank.compiles):
             self._add_compile(compile, rank.number, position)
         # Last, when the full names of the files are known.
+        full_names: dict[str, str | None] = {}
         for position, compile in enumerate(rank.compiles):
-            self._add_guards(compile, rank.number, position)
+            self._add_guards(compile, rank.number, position, full_names)
 
     def _add_compile(self, compile: Compile, rank: int, position: int) -> None:
         name = str(compile.compile_id)
@@ -112,11 +113,13 @@ class _Source:
             self._quote(Frame(filename, int(line), function, code) for filename, line, function, code in quoted)
             self._mark(event.location, name, SourceMark(event.kind, event.reason, rank, position))
 
-    def _add_guards(self, compile: Compile, rank: int, position: int) -> None:
+    def _add_guards(self, compile: Compile, rank: int, position: int, full_names: dict[str, str | None]) -> None:
         frames = [guard.location for guard in guards_in(compile.dumps) if guard.location]
         counts = Counter((frame.filename, frame.line) for frame in frames)
         for frame in dict.fromkeys(frames):
-            if filename := full_name(frame.filename, self.files):
+            if frame.filename not in full_names:
+                full_names[frame.filename] = full_name(frame.filename, self.files)
+            if filename := full_names[frame.filename]:
                 number = counts[frame.filename, frame.line]
                 place = Frame(filename, frame.line, frame.function, frame.code)
                 self._mark(place, str(compile.compile_id), SourceMark("guards", str(number), rank, position))

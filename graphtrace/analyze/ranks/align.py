@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from graphtrace.analyze.graphs.identity import common_prefix, common_suffix, without
+from graphtrace.analyze.steps.alphabet import common_prefix, common_suffix, without
 
 _LONGEST_NEEDLE = 48
 _MOST_OFFSETS = 512

@@ -7,9 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from graphtrace.analyze.graphs.identity import Alphabet, letter_codes, without
-from graphtrace.analyze.steps.cut import Segmenter
-from graphtrace.analyze.steps.table import Layout, marked_steps
+from graphtrace.analyze.graphs.compiles import fell_back_to_eager
+from graphtrace.analyze.steps.alphabet import Alphabet, letter_codes, without
+from graphtrace.analyze.steps.cut import StepCutter
+from graphtrace.analyze.steps.table import StepLayout, marked_steps
 from graphtrace.analyze.steps.usual_step import usual_step
 from graphtrace.model import Rank
 
@@ -35,30 +36,29 @@ class Order:
         return any(ran_to_end(rank) for rank in self.ranks)
 
     @cached_property
-    def comparable(self) -> str:
-        """Past lost executions, positions no longer mean the same on all ranks."""
-        gaps = self.ranks[0].gaps
-        return self.text[: gaps[0].index] if gaps else self.text
-
-    @cached_property
     def counts(self) -> dict[str, int]:
-        return {chr(code): count for code, count in enumerate(np.bincount(letter_codes(self.text)).tolist()) if count}
+        counts = np.bincount(letter_codes(self.text))
+        return {chr(code): int(counts[code]) for code in np.flatnonzero(counts).tolist()}
 
     @cached_property
-    def segmenter(self) -> Segmenter:
-        fell_back = any(entry.status in ("limit", "failed") for rank in self.ranks for entry in rank.compiles)
+    def cutter(self) -> StepCutter:
+        fell_back = any(map(fell_back_to_eager, self.ranks))
         usual = self.layout.text(self.layout.usual) if self.marked and self.layout.usual is not None else ""
-        return Segmenter(usual or usual_step(self.text, self.alphabet, self.finished), self.alphabet, fell_back)
+        return StepCutter(usual or usual_step(self.text, self.alphabet, self.finished), self.alphabet, fell_back)
+
+    @property
+    def usual_step(self) -> str:
+        return self.cutter.usual
 
     @cached_property
-    def layout(self) -> Layout:
+    def layout(self) -> StepLayout:
         """As this order alone suggests."""
-        starts = marked_steps(self.ranks[0], self.text).first if self.marked else self.segmenter.starts(self.text)
-        return Layout(self.text, starts)
+        starts = marked_steps(self.ranks[0], self.text).first if self.marked else self.cutter.starts(self.text)
+        return StepLayout(self.text, starts)
 
-    def oddity(self, unshared: set[str]) -> float:
-        """How irregular it is. A warm-up and graphs that only some ranks run count for little."""
-        layout, usual = self.layout, without(self.segmenter.usual, unshared)
+    def irregularity(self, unshared: set[str]) -> float:
+        """The number of odd steps. A warm-up and graphs that only some ranks run count for little."""
+        layout, usual = self.layout, without(self.usual_step, unshared)
         _, examples, counts = np.unique(layout.pattern, return_index=True, return_counts=True)
         odd = 0
         for step, count in zip(examples.tolist(), counts.tolist(), strict=True):
@@ -69,4 +69,17 @@ class Order:
 
 
 def ran_to_end(rank: Rank) -> bool:
-    return rank.ended is not False and not (rank.processes and rank.processes[0].error)
+    return rank.ended is not False and not uncaught_error(rank)
+
+
+def uncaught_error(rank: Rank) -> str | None:
+    """The type of the exception that ended it."""
+    return rank.processes[0].error if rank.processes else None
+
+
+def order_is_reliable(rank: Rank) -> bool:
+    """PyTorch's own record of the order names the wrong compile, or none, after a cache hit."""
+    if rank.order_source != "pytorch":
+        return True
+    hits = any(entry.cache in ("hit", "mixed") for entry in rank.compiles)
+    return not hits and all(graph.compile_id for graph in rank.executions.graphs)

@@ -16,10 +16,11 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from graphtrace.analyze.graphs.identity import letter_codes, without
+from graphtrace.analyze import thresholds
 from graphtrace.analyze.ranks.align import Aligner, Edit
 from graphtrace.analyze.ranks.order import Order
-from graphtrace.analyze.steps.table import Column, Layout
+from graphtrace.analyze.steps.alphabet import letter_codes, without
+from graphtrace.analyze.steps.table import Column, StepLayout
 
 _MOST_CANDIDATES = 8
 _EDIT_BUDGET = 8000  # for all orders together
@@ -29,6 +30,8 @@ _LONGEST_OWN_LOOP = 16
 
 @dataclass(eq=False)
 class Alignment:
+    """One order, lined up with its program's reference."""
+
     reference: Order
     order: Order
     edits: list[Edit]
@@ -39,23 +42,40 @@ class Alignment:
     reach: int
     complete: bool  # False if it differs too often to follow
     stepwise: bool  # whether the steps that it suggests by itself are the reference's, one for one
-    layout: Layout = field(init=False)
+    layout: StepLayout = field(init=False)
+
+    @cached_property
+    def furthest_match(self) -> NDArray[np.int32]:
+        """Like `matched`, but an execution without a match has that of the one before it. So it is sorted."""
+        return np.maximum.accumulate(self.matched)
+
+    def index_of(self, position: int) -> int | None:
+        """The execution that stands for this one of the reference."""
+        index = int(np.searchsorted(self.furthest_match, np.int32(position)))
+        return index if index < len(self.matched) and self.matched[index] == position else None
 
 
 @dataclass(eq=False)
-class Family:
+class Program:
+    """The ranks that run one program: replicas, or one stage of a pipeline."""
+
     reference: Order
-    layout: Layout  # of the reference
+    layout: StepLayout  # of the reference
     members: list[Alignment]  # the reference first
 
     @cached_property
     def numbers(self) -> list[int]:
         return sorted(number for member in self.members for number in member.order.numbers)
 
+    @cached_property
+    def one_sided_letters(self) -> set[str]:
+        """Graphs that some ranks run time and again and others never, such as logging on rank 0."""
+        return {letter for member in self.members for letter in member.own_letters | member.missing_letters}
 
-def find_families(orders: list[Order]) -> list[Family]:
+
+def find_programs(orders: list[Order]) -> list[Program]:
     """`orders` come most ranks first."""
-    families = []
+    programs = []
     most_edits = max(_FEWEST_EDITS, _EDIT_BUDGET // max(len(orders) - 1, 1))
     while orders:
         reference = _choose_reference([order for order in orders if _related(orders[0], order)])
@@ -64,9 +84,9 @@ def find_families(orders: list[Order]) -> list[Family]:
         layout = reference.layout if reference.marked else _without_warm_up(reference, members)
         for member in members:
             member.layout = layout if member.order is reference else _carry_over(layout, member)
-        families.append(Family(reference, layout, members))
+        programs.append(Program(reference, layout, members))
         orders = [order for order in orders if order not in related]
-    return families
+    return programs
 
 
 def _related(a: Order, b: Order) -> bool:
@@ -86,9 +106,9 @@ def _choose_reference(orders: list[Order]) -> Order:
         return candidates[0]
     letters = [set(order.counts) for order in candidates]
     unshared = set.union(*letters) - set.intersection(*letters)
-    typical = np.median([len(order.comparable) for order in orders for _ in order.ranks])
+    typical = np.median([len(order.text) for order in orders for _ in order.ranks])
     return min(
-        candidates, key=lambda order: (len(order.comparable) < typical / 2, not order.marked, order.oddity(unshared))
+        candidates, key=lambda order: (len(order.text) < typical / 2, not order.marked, order.irregularity(unshared))
     )
 
 
@@ -100,10 +120,13 @@ def _same_program(reference: Order, order: Order) -> bool:
     if len(layout) < 2 or order.text.startswith(reference.text[: layout.end[0]]) or len(order.layout) < 2:
         return True
     unshared = reference.counts.keys() ^ order.counts.keys()
-    theirs, ours = (without(each.segmenter.usual, unshared) for each in (reference, order))
+    theirs, ours = (without(each.usual_step, unshared) for each in (reference, order))
     if len(theirs) == len(ours) and ours in theirs * 2:
-        return ours == theirs or not order.finished or order.oddity(set()) > 0
-    habitual = all(not each.pattern[:2].any() and np.mean(each.pattern == 0) > 0.6 for each in (layout, order.layout))
+        return ours == theirs or not order.finished or order.irregularity(set()) > 0
+    habitual = all(
+        not each.pattern[:2].any() and np.mean(each.pattern == 0) > thresholds.OWN_PROGRAM_SHARE
+        for each in (layout, order.layout)
+    )
     return not (theirs and ours and habitual)
 
 
@@ -115,7 +138,7 @@ def _align(reference: Order, order: Order, most_edits: int) -> Alignment:
     if not order.finished:
         missing = {letter for letter in missing if reference.text.find(letter, 0, len(order.text) - 1) >= 0}
     (theirs, ref_places), (ours, places) = _shared_part(reference, missing), _shared_part(order, own)
-    aligner = Aligner(theirs, ours, len(reference.segmenter.usual), reference.finished and order.finished)
+    aligner = Aligner(theirs, ours, len(reference.usual_step), reference.finished and order.finished)
 
     def search(borders: Iterable[tuple[int, int]]) -> list[Edit]:
         return list(islice(aligner.edits(borders), most_edits + 1))
@@ -127,7 +150,7 @@ def _align(reference: Order, order: Order, most_edits: int) -> Alignment:
         by_step = search(zip(firsts[0].tolist(), firsts[1].tolist(), strict=True))
         if len(by_step) <= len(found) and sum(edit.size for edit in by_step) <= sum(edit.size for edit in found):
             found, stepwise = by_step, True
-    if found and not order.finished and _cut_short_in_an_aside(reference, ours, ref_places, found[-1]):
+    if found and not order.finished and _cut_short_between_steps(reference, ours, ref_places, found[-1]):
         found[-1] = found[-1]._replace(ref_end=found[-1].ref_start)
     complete = len(found) <= most_edits
     matched = np.full(len(order.text), -1, np.int32)
@@ -148,12 +171,12 @@ def _both_irregular(reference: Order, order: Order) -> bool:
 
 
 def _marked_borders(order: Order, places: Column) -> list[int]:
-    indexes = [mark.index for mark in order.ranks[0].step_marks if mark.index <= len(order.comparable)]
+    indexes = [mark.index for mark in order.ranks[0].step_marks]
     borders: list[int] = np.searchsorted(places, indexes).tolist()
     return borders
 
 
-def _cut_short_in_an_aside(reference: Order, ours: str, ref_places: Column, edit: Edit) -> bool:
+def _cut_short_between_steps(reference: Order, ours: str, ref_places: Column, edit: Edit) -> bool:
     """An order that ends on inference graphs where the other begins a training step added them to the step before."""
     alphabet, place = reference.alphabet, int(ref_places[edit.ref_start])
     if edit.end < len(ours) or edit.start == edit.end or any(alphabet.directions(ours[edit.start :])):
@@ -167,7 +190,7 @@ def _cut_short_in_an_aside(reference: Order, ours: str, ref_places: Column, edit
 
 def _shared_part(order: Order, unshared: set[str]) -> tuple[str, Column]:
     """The order without these letters; and the position of each letter that is kept, then the order's length."""
-    text = order.comparable
+    text = order.text
     if not unshared:
         return text, np.arange(len(text) + 1)
     codes = letter_codes(text)
@@ -183,7 +206,7 @@ def _own_loops(order: Order, unshared: set[str]) -> list[tuple[int, int]]:
     letters = order.counts.keys() - alphabet.forward - alphabet.backward - alphabet.update - alphabet.communicating
     if not (order.counts.keys() & alphabet.backward and letters & unshared and letters - unshared):
         return []
-    loops = re.finditer(rf"([{re.escape(''.join(letters))}]{{2,{_LONGEST_OWN_LOOP}}}?)\1+", order.comparable)
+    loops = re.finditer(rf"([{re.escape(''.join(letters))}]{{2,{_LONGEST_OWN_LOOP}}}?)\1+", order.text)
     return [loop.span() for loop in loops if not unshared.isdisjoint(loop[1])]
 
 
@@ -191,10 +214,10 @@ def _span(places: Column, start: int, end: int) -> tuple[int, int]:
     return int(places[start]), int(places[end - 1] + 1 if end > start else places[start])
 
 
-def _without_warm_up(reference: Order, members: list[Alignment]) -> Layout:
+def _without_warm_up(reference: Order, members: list[Alignment]) -> StepLayout:
     """First calls that ranks make in different orders are a warm-up, even where they look like a step."""
     layout = reference.layout
-    trains = bool(set(reference.segmenter.usual) & reference.alphabet.backward)
+    trains = bool(set(reference.usual_step) & reference.alphabet.backward)
     warm_up = 0
     for member in members:
         if member.edits and len(layout) > 2:
@@ -202,15 +225,15 @@ def _without_warm_up(reference: Order, members: list[Alignment]) -> Layout:
             reordered = sorted(reference.text[ref_start:ref_end]) == sorted(member.order.text[start:end])
             if reordered and ref_start < (layout.first[0] + 1 if trains else layout.end[0]):
                 warm_up = max(warm_up, ref_end)
-    return Layout(reference.text, layout.first[layout.first >= warm_up]) if warm_up else layout
+    return StepLayout(reference.text, layout.first[layout.first >= warm_up]) if warm_up else layout
 
 
-def _carry_over(layout: Layout, member: Alignment) -> Layout:
+def _carry_over(layout: StepLayout, member: Alignment) -> StepLayout:
     text = member.order.text
     if member.order.marked or not member.complete or not member.reach:
         return member.order.layout
     if member.stepwise:
-        return Layout(text, member.order.layout.first[len(member.order.layout) - len(layout) :])
+        return StepLayout(text, member.order.layout.first[len(member.order.layout) - len(layout) :])
     # Each execution takes the place of its match, or of what it replaces, or of the one before it.
     places = member.matched[: member.reach].astype(np.int64)
     for ref_start, ref_end, start, end in member.edits:
@@ -220,6 +243,6 @@ def _carry_over(layout: Layout, member: Alignment) -> Layout:
     starts = starts[starts < len(text)]
     if member.reach < len(text):
         last = int(starts[-1]) if len(starts) else 0
-        later = last + np.array(member.order.segmenter.starts(text[last:]), np.int64)
+        later = last + np.array(member.order.cutter.starts(text[last:]), np.int64)
         starts = np.append(starts, later[later >= member.reach])
-    return Layout(text, starts)
+    return StepLayout(text, starts)

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, field
 
-from graphtrace.analyze.graphs.identity import Alphabet, common_prefix, without
-
-_MOST_EXTRA_CALLS = 3
+from graphtrace.analyze import thresholds
+from graphtrace.analyze.steps.alphabet import Alphabet, common_prefix, without
 
 
 @dataclass
-class Segmenter:
+class StepCutter:
     usual: str
     alphabet: Alphabet
     fell_back: bool  # some function ran eagerly, so a step can lack most of its graphs
@@ -108,4 +107,4 @@ class Segmenter:
         letters = set(text)
         if leading or not letters <= self._letters or text[0] != self.usual[0]:
             return False
-        return bool(letters & self.alphabet.backward) or repeats <= _MOST_EXTRA_CALLS
+        return bool(letters & self.alphabet.backward) or repeats <= thresholds.MOST_EXTRA_CALLS

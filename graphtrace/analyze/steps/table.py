@@ -16,7 +16,7 @@ from graphtrace.model import NO_TIME, Rank
 Column = NDArray[np.int64]
 
 
-class Layout:
+class StepLayout:
     """An order cut into steps. Ranks with the same order share one."""
 
     def __init__(self, order: str, starts: Sequence[int] | Column) -> None:
@@ -57,7 +57,7 @@ class Steps:
     """One row a step. A step's time starts where the step before ended, so it includes its own data loading."""
 
     _rank: Rank
-    _layout: Layout
+    _layout: StepLayout
     _marks_ns: list[int] | None = None  # the time of each step's start and of the last one's end; NO_TIME if unmarked
 
     def __len__(self) -> int:
@@ -98,10 +98,6 @@ class Steps:
         """If not, the time columns hold -1."""
         executions = self._rank.executions
         return executions.timed or (self.marked and not len(executions))
-
-    def step_of(self, index: int) -> int | None:
-        """The step of an execution; None in the warm-up."""
-        return self._layout.step_of(index)
 
     @property
     def start_ns(self) -> Column:
@@ -181,5 +177,5 @@ def marked_steps(rank: Rank, order: str) -> Steps:
     if at_bottom:
         indexes, times = [0, *indexes], [NO_TIME, *times]
     if at_bottom and rank.ended is not False and not (after and rank.processes and rank.processes[0].error):
-        return Steps(rank, Layout(order, indexes[:-1]), times)
-    return Steps(rank, Layout(order, indexes), [*times, NO_TIME])
+        return Steps(rank, StepLayout(order, indexes[:-1]), times)
+    return Steps(rank, StepLayout(order, indexes), [*times, NO_TIME])

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from graphtrace.analyze.graphs.identity import Alphabet, common_prefix, common_suffix, without
+from graphtrace.analyze.steps.alphabet import Alphabet, common_prefix, common_suffix, name_words, without
 
 _SAMPLE = 30_000
 _MOST_ANCHORS = 16
 _MOST_LEVELS = 8
 # Only where the order alone is ambiguous: (a, b) × 12 then c is twelve layers and a head, or twelve steps and a log.
 _LAYER_WORDS = {"attention", "attn", "block", "ffn", "layer", "mlp", "norm"}
-_ASIDE_WORDS = {"eval", "evaluate", "log", "metric", "metrics", "report", "stats", "val", "validate", "validation"}
+_OCCASIONAL_WORDS = {"eval", "evaluate", "log", "metric", "metrics", "report", "stats", "val", "validate", "validation"}
 
 
 def usual_step(order: str, alphabet: Alphabet, finished: bool) -> str:
@@ -158,8 +158,8 @@ def _inference_step(order: str, alphabet: Alphabet, finished: bool) -> str:
     if not unit:
         return sample
     unit = _best_rotation(unit, order, finished)
-    if asides := _asides(unit, alphabet):
-        return _inference_step(without(order, asides), alphabet, finished)
+    if occasional := _occasional_letters(unit, alphabet):
+        return _inference_step(without(order, occasional), alphabet, finished)
     return unit
 
 
@@ -190,15 +190,15 @@ def _after_a_shorter_step(unit: str, order: str) -> str | None:
     return rotation if first > 1 and order[first - 1] == rotation[-1] else None
 
 
-def _asides(unit: str, alphabet: Alphabet) -> set[str]:
+def _occasional_letters(unit: str, alphabet: Alphabet) -> set[str]:
     """The letters that run only every few steps, where the unit is really several steps."""
     counts = Counter(unit)
     most = max(counts.values())
     rare = {letter for letter, count in counts.items() if count < most}
     body = [alphabet.roles[letter] for letter in counts if letter not in rare]
-    if not rare or any(role.words & _LAYER_WORDS for role in body):
+    if not rare or any(name_words(role.function) & _LAYER_WORDS for role in body):
         return set()
-    if all(alphabet.roles[letter].words & _ASIDE_WORDS for letter in rare):
+    if all(name_words(alphabet.roles[letter].function) & _OCCASIONAL_WORDS for letter in rare):
         return rare
     ends = (unit[0] in rare) + (unit[-1] in rare)
     several_functions = len({role.definition for role in body}) > 1

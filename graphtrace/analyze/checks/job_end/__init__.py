@@ -1,1 +1,33 @@
-"""Hangs, deaths and crashes."""
+"""How the job ended, if not well: at most one finding."""
+
+from __future__ import annotations
+
+from graphtrace._text import ranks
+from graphtrace.analyze.analysis import Analysis
+from graphtrace.analyze.check_results import Checked, Results, Topic
+from graphtrace.analyze.checks.job_end.crashed import crashed
+from graphtrace.analyze.checks.job_end.died import died
+from graphtrace.analyze.checks.job_end.hang import hang
+from graphtrace.analyze.checks.job_end.killed import killed
+from graphtrace.analyze.checks.job_end.last_places import ranks_with_a_known_end
+from graphtrace.analyze.checks.job_end.running import running
+from graphtrace.analyze.checks.job_end.verdict import JobEnd
+from graphtrace.analyze.ranks.order import ran_to_end
+
+
+def check(analysis: Analysis) -> Results:
+    known = ranks_with_a_known_end(analysis)
+    if known:
+        yield Checked(Topic.JOB_END, f"hangs, deaths and exceptions on {ranks(rank.number for rank in known)}")
+    if all(map(ran_to_end, known)):
+        return
+    end = JobEnd(analysis)
+    match end.judge():
+        case "crash", places:
+            yield crashed(end, places)
+        case "death", places:
+            yield died(end, places)
+        case "hang", places:
+            yield hang(end, places)
+        case _:
+            yield running(end) if end.running else killed(end)

@@ -1,0 +1,48 @@
+"""What a check yields: findings, and what it could and could not check."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Iterator
+from dataclasses import dataclass
+from enum import IntEnum, auto
+
+from graphtrace.analyze.finding import Finding
+
+
+class Topic(IntEnum):
+    """The order of the lines under "Checked" and "Not checked"."""
+
+    COMPILES = auto()
+    JOB_END = auto()
+    ORDER = auto()
+    GRAPH_CONTENT = auto()
+    COMPILED_FUNCTIONS = auto()
+    CACHE = auto()
+    COLLECTIVES = auto()
+    STRAGGLERS = auto()
+    ESTIMATES = auto()
+    STEP_TIMES = auto()
+
+
+@dataclass(frozen=True)
+class Checked:
+    topic: Topic
+    text: str
+
+
+@dataclass(frozen=True)
+class NotChecked:
+    topic: Topic
+    text: str  # "what: why"
+
+
+@dataclass(frozen=True)
+class Linked:
+    """A finding that can be a cause or an effect. It is the cause of those that follow from a fact that it explains."""
+
+    finding: Finding
+    explains: Collection[Hashable] = ()
+    follows_from: Collection[Hashable] = ()
+
+
+Results = Iterator[Finding | Linked | Checked | NotChecked]

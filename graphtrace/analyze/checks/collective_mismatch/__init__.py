@@ -1,0 +1,1 @@
+"""`collective-mismatch`, by three kinds of evidence."""

@@ -1,1 +1,0 @@
-"""Collectives that cannot match, or that nothing waits for."""

@@ -1,0 +1,38 @@
+"""How long a rank of this run can stand still without being stuck."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from graphtrace.analyze import thresholds
+from graphtrace.analyze.analysis import Analysis
+from graphtrace.model import Rank
+
+
+def longest_healthy_pause_ns(analysis: Analysis) -> int:
+    past_gaps = max((_longest_pause_past_gaps(rank) for rank in analysis.trace.ranks.values() if rank.gaps), default=0)
+    return max(_by_steps(analysis), int(thresholds.HANG_SLOWEST_STEPS * past_gaps))
+
+
+def _by_steps(analysis: Analysis) -> int:
+    timed = [steps for steps in analysis.steps.values() if steps.timed and len(steps) > 1]
+    if not timed:
+        return thresholds.HANG_WITHOUT_STEPS_NS
+    disturbed = analysis.disturbed_steps
+    ordinary = np.concatenate([steps.duration_ns[:-1][~disturbed[: len(steps) - 1]] for steps in timed])
+    if not len(ordinary):
+        ordinary = np.array([min((steps.duration_ns - steps.compile_ns)[:-1].min() for steps in timed)])
+    usual, slowest = np.median(ordinary), ordinary.max()
+    by_pace = max(thresholds.HANG_MEDIAN_STEPS * usual, thresholds.HANG_SLOWEST_STEPS * slowest)
+    return max(thresholds.HANG_LEAST_NS, int(by_pace))
+
+
+def _longest_pause_past_gaps(rank: Rank) -> int:
+    """Steps are unknown there, so the time between executions stands in; not that over a gap or a compile."""
+    starts = rank.executions.start_ns
+    pauses = np.diff(starts, prepend=starts[:1], append=starts[-1:])  # before each execution, then 0
+    if not len(pauses):
+        return 0
+    pauses[[gap.index for gap in rank.gaps]] = 0
+    pauses[np.searchsorted(starts, [span.start_ns for entry in rank.compiles for span in entry.spans])] = 0
+    return int(pauses[rank.gaps[0].index :].max())

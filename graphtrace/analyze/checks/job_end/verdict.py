@@ -1,0 +1,173 @@
+"""How a job that did not end well ended, and which ranks are the cause rather than its victims."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from graphtrace.analyze import thresholds
+from graphtrace.analyze.analysis import Analysis
+from graphtrace.analyze.checks.job_end.last_places import (
+    LastPlace,
+    by_place,
+    communication_error,
+    is_running,
+    last_places,
+)
+from graphtrace.analyze.evidence.unmatched_collectives import fatal_differences
+from graphtrace.analyze.finding import odd_ones_out
+from graphtrace.analyze.graphs.collective_calls import calls_by_group
+from graphtrace.analyze.ranks.differences import OrderDifference
+from graphtrace.model import Execution
+
+
+class JobEnd:
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis = analysis
+        self.places = last_places(analysis)
+        self.exited = [place for place in self.places if place.state == "exited"]
+        self.unfinished = [place for place in self.places if place.state != "exited"]
+        self.running = {place for place in self.unfinished if is_running(place.rank, analysis.trace.read_at_ns)}
+        self.crashed = [place for place in self.unfinished if place.error and place.error != "KeyboardInterrupt"]
+        self.silent = [place for place in self.unfinished if not place.error and place not in self.running]
+        self._progress, self._outlived_ns = self._compare()
+        self.difference = self._decisive_difference()
+
+    def judge(self) -> tuple[str, list[LastPlace]]:
+        """The outcome ("crash", "death", "hang" or "healthy"), and the ranks that it is about."""
+        if crashed := self._crashed_first():
+            return "crash", crashed
+        if (dead := self._died_first()) and not self.difference:
+            return "death", dead
+        if self._hangs():
+            return "hang", self._suspects()
+        interrupted = any(place.error == "KeyboardInterrupt" for place in self.unfinished)
+        if self.crashed and not (interrupted and all(place.in_collective for place in self.crashed)):
+            return "crash", self.crashed
+        inside = self._died_inside()
+        return "death" if inside else "healthy", inside
+
+    def left_early(self) -> list[LastPlace]:
+        """Ranks that exited while others still needed them."""
+        waiting = any(place.in_collective for place in self.unfinished)
+        ahead = max(self._progress.get(place, 0) for place in self.unfinished)
+        return [place for place in self.exited if waiting or self._progress.get(place, ahead) < ahead]
+
+    def _compare(self) -> tuple[dict[LastPlace, int], dict[LastPlace, int]]:
+        """How far each rank got in its program, and how long it lived after the last execution that all ran."""
+        progress, outlived = {}, {place: place.idle_ns for place in self.unfinished}
+        by_number = {place.rank.number: place for place in self.places}
+        # Past a gap, nothing tells how far a rank got.
+        for program in () if self.analysis.incomplete else self.analysis.programs:
+            if not all(member.complete for member in program.members):
+                continue
+            common = min(member.ref_reach for member in program.members)
+            for member in program.members:
+                shared = np.flatnonzero((member.matched >= 0) & (member.matched < common))
+                reach = member.ref_reach + len(member.order.text) - member.reach
+                for place in filter(None, map(by_number.get, member.order.numbers)):
+                    progress[place] = 2 * reach - (place.state == "in")
+                    if len(shared) and place.rank.executions.timed:
+                        outlived[place] = (place.rank.last_seen_ns or 0) - _reached_ns(
+                            place.rank.executions[int(shared[-1])]
+                        )
+        return (progress if len(self.analysis.programs) == 1 else {}), outlived
+
+    def _behind(self, places: list[LastPlace]) -> list[LastPlace]:
+        """Those that got the least far; all of them if that is unknown."""
+        least = min((self._progress.get(place, 0) for place in places), default=0)
+        return [place for place in places if self._progress.get(place, 0) == least]
+
+    def _decisive_difference(self) -> OrderDifference | None:
+        """One that breaks the collectives, or that the ranks never came back from."""
+        fatal = fatal_differences(self.analysis)
+        if fatal or self.analysis.incomplete:
+            return next((each for each in self.analysis.differences if each in fatal), None)
+        last_step = max((place.step or 0 for place in self.unfinished), default=0)
+        differences = [each for each in self.analysis.differences if not each.one_sided]
+        recent = [d for d in differences if (d.step or 0) >= last_step - 1 and _reorders_collectives(d)]
+        final = [d for d in differences if not d.rejoined and d.sides[0].text and d.odd.text]
+        # DDP's collectives come with the backward pass, so a rank that skips one is out of step from then on.
+        level = len(set(self._progress.values())) == 1 and any(place.stuck for place in self.unfinished)
+        unseen = [d for d in differences if level and d.blamed and self._unbalances_backward_passes(d)]
+        return next(iter(recent + final + unseen), None)
+
+    def _unbalances_backward_passes(self, difference: OrderDifference) -> bool:
+        directions, sides = self.analysis.alphabet.directions, difference.sides[:2]
+        here = {directions(side.text)[1] for side in sides}
+        if len(here) == 1:
+            return False
+        return len({directions(side.members[0].order.text)[1] for side in sides}) > 1
+
+    def _crashed_first(self) -> list[LastPlace]:
+        """A rank that loses its peer raises too: in a collective, or with a RuntimeError from eager code."""
+        own = [s for s in self.crashed if not (s.stuck or s.in_collective or communication_error(s.error))]
+        if certain := [place for place in own if place.raised or place.error != "RuntimeError"]:
+            return certain
+        last = set(self._behind(self.unfinished))
+        return [s for s in own if s in last and s.idle_ns < s.patience_ns] if last.isdisjoint(self.silent) else []
+
+    def _died_first(self) -> list[LastPlace]:
+        """Ranks that vanished while others lived on, or whose loss made others raise."""
+        lived_on = max(self._outlived_ns[place] for place in self.unfinished) - thresholds.SIMULTANEOUS_END_NS
+        sudden = [place for place in self.silent if place.idle_ns < thresholds.SIMULTANEOUS_END_NS and not place.stuck]
+        if outlived := [place for place in sudden if self._outlived_ns[place] < lived_on]:
+            return self._behind(outlived)
+        if self.exited or not self.crashed or any(place.stuck for place in self.unfinished):
+            return []
+        return self._behind([place for place in self.silent if not place.stuck and not place.in_collective])
+
+    def _died_inside(self) -> list[LastPlace]:
+        """A kill that ends all ranks at once, in the course of their usual work, came from outside."""
+        alone = len(self.places) == 1 and not self.analysis.stopped_recording
+        inside = [s for s in self.silent if s.state in ("in", "compiling") and (alone or not s.in_collective)]
+        if len(inside) == len(self.places) and len(by_place(inside)) > 1:
+            return []
+        return [place for place in inside if alone or self.exited or self._left_behind(place)]
+
+    def _left_behind(self, place: LastPlace) -> bool:
+        """Whether another rank lived on for longer than this one's graph has ever taken, if it ever returned."""
+        if place.compile or place.graph is None:
+            return True
+        executions = place.rank.executions
+        runs = executions.duration_ns[executions.graph_index == executions.graphs.index(place.graph)]
+        returned = runs[runs >= 0]
+        # The first call loads kernels, and so says nothing of the later ones.
+        longest = returned[1:].max(initial=0) if len(returned) > 1 else returned.max(initial=-1)
+        ahead = [other for other in self.unfinished if self._progress.get(other, 1) > self._progress.get(place, 0)]
+        due = self._outlived_ns[place] + longest
+        return bool(longest < 0 or any(self._outlived_ns[other] > due for other in ahead))
+
+    def _hangs(self) -> bool:
+        waiting = any(place.in_collective and not place.error for place in self.unfinished)
+        if waiting and self.difference and _reorders_collectives(self.difference) and not self.difference.rejoined:
+            return True
+        # A rank that is still at work, such as rank 0 in an evaluation, keeps the others waiting by right.
+        busy = any(not s.stuck and self._outlived_ns[s] - s.idle_ns > s.patience_ns for s in self.unfinished)
+        compiling = any(place.state == "compiling" and not place.stuck for place in self.running)
+        return any(place.stuck for place in self.unfinished) and bool(self.difference or not (busy or compiling))
+
+    def _suspects(self) -> list[LastPlace]:
+        if self.difference:
+            return self._numbered(self.difference.blamed_ranks)
+        if early := self.left_early():
+            return early
+        suspects = self._behind([place for place in self.unfinished if not place.in_collective] or self.unfinished)
+        alone = len(self.analysis.ranks) == 1 and not self.analysis.trace.missing_ranks
+        if len(suspects) < len(self.places) or alone:
+            return suspects
+        return self._numbered(odd_ones_out([[place.rank.number for place in group] for group in by_place(self.places)]))
+
+    def _numbered(self, numbers: list[int]) -> list[LastPlace]:
+        wanted = set(numbers)
+        return [place for place in self.places if place.rank.number in wanted]
+
+
+def _reached_ns(execution: Execution) -> int:
+    """Ranks enter a collective one by one, but leave it together."""
+    together = execution.graph.collectives and execution.outcome == "returned"
+    return (execution.start_ns or 0) + ((execution.duration_ns or 0) if together else 0)
+
+
+def _reorders_collectives(difference: OrderDifference) -> bool:
+    theirs, ours = ([calls for g in side.graphs() if (calls := calls_by_group([g]))] for side in difference.sides[:2])
+    return theirs != ours

@@ -1,0 +1,57 @@
+"""`recompile-limit`: Dynamo stopped compiling a function."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphtrace.analyze.analysis import Analysis
+from graphtrace.analyze.checks.recompile.fixes import fix_for
+from graphtrace.analyze.evidence.compile_events import PlacedEvent
+from graphtrace.analyze.finding import Finding, with_and_without_code
+from graphtrace.analyze.graphs.identity import Definition, role
+from graphtrace.analyze.graphs.runs import runs_by
+from graphtrace.analyze.quoting import guard_phrase
+from graphtrace.analyze.wording import at_step, compile_phrase, on_ranks, steps_phrase
+
+_RAISE_THE_LIMIT = "If the variants are few and wanted, raise torch._dynamo.config.recompile_limit."
+
+
+class EagerSteps:
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._runs: dict[int, dict[Definition, NDArray[np.intp]]] = {}
+
+    def after(self, limit: PlacedEvent) -> tuple[int | None, list[int]]:
+        """The step that hit the limit, and those from there on in which the function ran fewer graphs than before."""
+        number, step = limit.rank.number, limit.step
+        steps, executions = self._analysis.steps[number], self._analysis.ranks[number].executions
+        if step is None or not len(executions):
+            return step, []
+        if number not in self._runs:
+            self._runs[number] = runs_by(executions, lambda graph: role(graph).definition)
+        in_steps = self._analysis.step_column(number)[self._runs[number].get(limit.definition, [])]
+        runs = np.bincount(in_steps[in_steps >= 0], minlength=len(steps))
+        earlier = runs[: max(step, 1)]
+        fewer = runs < (np.median(earlier[earlier > 0]) if earlier.any() else 1)
+        # With nothing compiled after it in its step, the next execution belongs to the next step.
+        if not steps.marked and 0 < step <= len(steps) and fewer[step - 1] and limit.index == steps.end[step - 1]:
+            step -= 1
+        whole_steps = len(steps) - (number in self._analysis.incomplete)
+        return step, (step + np.flatnonzero(fewer[step:whole_steps])).tolist()
+
+
+def limit_finding(analysis: Analysis, by_rank: dict[int, PlacedEvent], eager_steps: EagerSteps) -> Finding:
+    first = next(iter(by_rank.values()))
+    step, eager = eager_steps.after(first)
+    where = on_ranks(analysis.trace, by_rank) + at_step(step)
+    after = f"ran eagerly in {steps_phrase(eager)}" if eager else "then ran eagerly whenever none of its graphs fitted"
+    fix = f"{fix_for(first.event.reason)} {_RAISE_THE_LIMIT}"
+
+    def word(code: bool) -> Finding:
+        guard = guard_phrase(first.event) if code else f"at {first.event.location or 'an unknown place'}"
+        text = f"hit the recompile limit{where} and {after}; the last guard to fail was {guard}"
+        message = f"{compile_phrase(first.compile)} {text}."
+        return first.finding("recompile-limit", "warning", message, by_rank, fix=fix, step=step)
+
+    return with_and_without_code(word)

@@ -1,1 +1,0 @@
-"""Ranks that keep the others waiting."""

@@ -1,0 +1,1 @@
+"""Facts that several checks draw from the analysis."""

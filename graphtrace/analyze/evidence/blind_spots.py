@@ -1,0 +1,38 @@
+"""What no check can see, because the trace does not hold it. Each line reads "what: why"."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from graphtrace._text import count, ranks
+from graphtrace.analyze.analysis import Analysis
+from graphtrace.analyze.ranks.gaps import lost_compiles
+from graphtrace.analyze.ranks.order import order_is_reliable
+
+
+def unrecorded(analysis: Analysis) -> Iterator[str]:
+    trace = analysis.trace
+    every = trace.ranks.values()
+    if numbers := [rank.number for rank in every if rank.order_source is None and rank.ended is None]:
+        yield f"order, steps and executed collectives of {ranks(numbers)}: the log has no execution order"
+    if numbers := [rank.number for rank in every if len(rank.executions) and not order_is_reliable(rank)]:
+        yield f"the order of {ranks(numbers)}: PyTorch's own record does not say which graphs ran after cache hits"
+    if numbers := [rank.number for rank in every if rank.ended is None]:
+        yield f"hangs and times of {ranks(numbers)}: graphtrace was not recording"
+    if numbers := [rank.number for rank in every if rank.gaps]:
+        yield f"order, steps and times after the first gap on {ranks(numbers)}: executions were lost"
+    if numbers := [rank.number for rank in every if lost_compiles(rank)]:
+        yield f"the earlier compiles of {ranks(numbers)}: their records were lost"
+    if analysis.stopped_recording:
+        yield f"the rest of the run on {ranks(analysis.stopped_recording)}, and how it ended: the recorder stopped"
+    if trace.missing_ranks:
+        yield f"{ranks(trace.missing_ranks)}: missing from the logs"
+    if len(trace.ranks) > 1 or trace.missing_ranks:
+        yield "eager collectives, such as those of DDP and FSDP: they run outside compiled graphs"
+    if len(trace.ranks) == 1:
+        yield "agreement between ranks: there is only one"
+
+
+def unread(analysis: Analysis) -> Iterator[str]:
+    if problems := analysis.trace.problems:
+        yield f"what could not be read: {count(len(problems), 'problem')} in the logs"

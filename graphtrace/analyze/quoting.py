@@ -1,0 +1,63 @@
+"""The phrases that can quote the model's code. With `code` false, they quote none."""
+
+from __future__ import annotations
+
+import re
+from itertools import takewhile
+
+from graphtrace.analyze.wording import with_notes
+from graphtrace.model import CompileEvent
+
+_STRING = r"""(?<!\w)[bBfFrRuU]{0,2}(?:'(?:\\.|[^'\\])*'?|"(?:\\.|[^"\\])*"?)"""
+# A string stays with what it is compared to, which may be the name that shows it to be a secret.
+_PIECE = re.compile(rf"{_STRING}(?: (?:==|!=|is|(?:not )?in) \S+)?|[^\s()\[\],]+|.")
+_PLAIN_WORDS = re.compile(r"[A-Za-z -]+")
+_HINT = re.compile(r"Hint: (.+)")
+
+
+def shorten(text: str, most: int = 160) -> str:
+    """On one line. A word or a string is kept or dropped whole, since half a secret would escape masking."""
+    text = " ".join(text.split()).rstrip(".")
+    if len(text) <= most:
+        return text
+    ends = (piece.end() for piece in _PIECE.finditer(text))
+    return f"{text[: max(takewhile(lambda end: end < most, ends), default=0)]}…"
+
+
+def reason_phrase(event: CompileEvent, code: bool, most: int = 160) -> str:
+    """Why it happened. Without code that is only PyTorch's name for the case, and empty if there is none."""
+    if code:
+        return shorten(event.reason, most)
+    if event.kind == "failure":
+        error, _, text = event.reason.partition(": ")
+        return shorten(event.reason if _is_headline(text, event) else error if error.isidentifier() else "", most)
+    named = event.kind == "graph-break" and (_is_headline(event.reason, event) or _PLAIN_WORDS.fullmatch(event.reason))
+    return shorten(event.reason, most) if named else ""
+
+
+def _is_headline(text: str, event: CompileEvent) -> bool:
+    """PyTorch takes the line above an explanation from a fixed list."""
+    return f"{text}\n  Explanation:" in event.detail
+
+
+def guard_phrase(event: CompileEvent) -> str:
+    """Such as "x.size(0) == 4 (train.py:7)". It is code through and through."""
+    return with_notes(shorten(event.reason) or "PyTorch logged no reason", str(event.location or ""))
+
+
+def break_place(event: CompileEvent, code: bool) -> str:
+    """With a leading space; empty if unknown."""
+    if event.location is None:
+        return ""
+    line = shorten(_without_comment(event.location.code or ""), 80).rstrip(":") if code else ""
+    return f" at {event.location}" + (f", `{line}`" if line else "")
+
+
+def _without_comment(line: str) -> str:
+    return line[: next((piece.start() for piece in _PIECE.finditer(line) if piece[0][0] == "#"), None)]
+
+
+def pytorch_hint(event: CompileEvent, code: bool) -> str | None:
+    """A hint can name the values and calls that it is about."""
+    hint = _HINT.search(event.detail) if code else None
+    return hint and f"{shorten(hint[1], 240)}."

@@ -1,0 +1,77 @@
+"""Every number on which a verdict turns, with its unit and its reason.
+
+tests/analyze/test_thresholds.py has a case on either side of each. Limits on work and on the length of a list are not
+here, but beside the code that they limit.
+"""
+
+_MS = 10**6
+_SECOND = 10**9
+
+# Steps and programs
+
+# Calls. So many repeats of a step's opening are extra layers of the next step; more are a loop, such as an evaluation.
+MOST_EXTRA_CALLS = 3
+# Share of a rank's steps. A rank that keeps to a usual step of its own more often than this runs another program.
+OWN_PROGRAM_SHARE = 0.6
+# Steps. Any two are some interval apart, so it takes three to show a schedule.
+FEWEST_SCHEDULED_STEPS = 3
+# Share of the passes. Pipeline stages wait for each other in every pass; this leaves room for a few noisy ones.
+STAGES_TAKE_TURNS_SHARE = 0.8
+
+# How the job ended
+
+# Nanoseconds. The recorder shows life about once a second, so a shorter silence proves nothing.
+HANG_LEAST_NS = 1500 * _MS
+# Times the median step. Ordinary jitter stays well below it.
+HANG_MEDIAN_STEPS = 3
+# Times the slowest step without a compile. A pause that the job has come back from before is no hang.
+HANG_SLOWEST_STEPS = 1.5
+# Nanoseconds. Until a step has ended there is no pace to go by: two missed signs of life.
+HANG_WITHOUT_STEPS_NS = 2 * _SECOND
+# Nanoseconds. Large models compile, and load their weights, for many minutes.
+HANG_IN_COMPILE_OR_START_NS = 1800 * _SECOND
+# Nanoseconds. The last signs of life of ranks that are killed together lie up to a few of those signs apart.
+SIMULTANEOUS_END_NS = 3 * _SECOND
+# Nanoseconds. A compile that never ended is where the rank is, unless something else happened this long after it began.
+OPEN_COMPILE_SLACK_NS = _SECOND
+# Nanoseconds since the last sign of life on another host. It covers clock error and the delay of a shared file system.
+RUNNING_ELSEWHERE_NS = 15 * _SECOND
+# Nanoseconds since the last sign of life. After longer, a live process with that pid is probably another one.
+RUNNING_HERE_NS = 120 * _SECOND
+
+# Stragglers
+
+# Nanoseconds. The scheduler of a busy host causes shorter delays.
+LATE_LEAST_NS = 25 * _MS
+# Share of a quick step. A smaller delay is within the spread between healthy ranks.
+LATE_LEAST_SHARE = 0.15
+# Quantile of the steps' durations. That of a quick step: low, so that a rank that is nearly always late still shows.
+QUICK_STEP_QUANTILE = 0.05
+# Steps. One or two late ones happen by chance.
+FEWEST_LATE_STEPS = 3
+# Steps. A longer run has more chances of bad luck, so it needs FEWEST_LATE_STEPS more for each factor of e beyond this.
+SHORT_RUN_STEPS = 20
+# Late steps that one step on time cancels. A rank that is late in every fifth step still counts; in every sixth, not.
+ON_TIME_CREDIT = 0.2
+# Share of the rank's large delays (their upper quartile). A smaller delay is noise, and must not move the first step.
+NOISE_SHARE = 1 / 3
+# Times the time lost by the next rank. Where every rank is late at times, one must stand out this far to be blamed.
+WORST_STRAGGLER_RATIO = 4
+# Share of the delay. A place that holds this much of it is where the time goes.
+MAIN_PLACE_SHARE = 0.5
+# Share of the steps since the first late one. From here on a rank is late "from step n", not "in some steps".
+ALWAYS_LATE_SHARE = 0.8
+
+# Slow steps
+
+# Nanoseconds. A shorter pause is not worth a look, however quick the other steps are.
+SLOW_STEP_LEAST_NS = 5 * _SECOND
+# Times the median step. Logging and garbage collection make steps several times slower in healthy jobs.
+SLOW_STEP_RATIO = 20
+
+# Compiling
+
+# Recompiles. One for model.eval() and one for no_grad() are the price of having an evaluation.
+MOST_MODE_SWITCHES = 2
+# Times the lowest estimate. Uneven batches alone move Inductor's estimates by a few percent.
+ESTIMATE_RATIO = 1.1
