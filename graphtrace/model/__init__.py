@@ -1,11 +1,15 @@
 """What a trace holds, as plain data. Times are nanoseconds since the epoch, on each rank's own clock."""
 
+from graphtrace.model.columns import NO_TIME
 from graphtrace.model.compile import Compile, CompileEvent, CompileId, Frame, Link, Span, Specialization
 from graphtrace.model.dump import Dump
-from graphtrace.model.executions import NO_TIME, Execution, Executions
+from graphtrace.model.executions import Execution, Executions
 from graphtrace.model.graph import Graph
 from graphtrace.model.problem import Problem, TraceError
-from graphtrace.model.trace import Gap, Mark, Process, Rank, Trace
+from graphtrace.model.rank import Gap, Process, Rank
+from graphtrace.model.site import Site
+from graphtrace.model.timeline import Event, Mark, Timeline
+from graphtrace.model.trace import Trace
 
 __all__ = [
     "NO_TIME",
@@ -13,6 +17,7 @@ __all__ = [
     "CompileEvent",
     "CompileId",
     "Dump",
+    "Event",
     "Execution",
     "Executions",
     "Frame",
@@ -23,8 +28,10 @@ __all__ = [
     "Problem",
     "Process",
     "Rank",
+    "Site",
     "Span",
     "Specialization",
+    "Timeline",
     "Trace",
     "TraceError",
 ]

@@ -1,4 +1,4 @@
-"""The calls of compiled graphs, as columns."""
+"""The calls of compiled graphs, as columns: the view of the timeline that most analysis works on."""
 
 from __future__ import annotations
 
@@ -9,11 +9,9 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from graphtrace.model.columns import NO_TIME, each_row, or_none, timing_table
 from graphtrace.model.graph import Graph
 from graphtrace.schema import OUTCOMES
-
-NO_TIME = -1
-_ROWS_AT_ONCE = 65536
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +36,11 @@ class Executions(Sequence[Execution]):
     thread: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
 
     @property
+    def columns(self) -> tuple[NDArray[Any], ...]:
+        """In the constructor's order."""
+        return self.graph_index, self.start_ns, self.duration_ns, self.outcome_index, self.thread
+
+    @property
     def timed(self) -> bool:
         """Whether every execution has a start time."""
         return len(self) > 0 and bool(self.start_ns.min() != NO_TIME)
@@ -55,13 +58,11 @@ class Executions(Sequence[Execution]):
     def __getitem__(self, index: slice) -> Executions: ...
     def __getitem__(self, index: int | slice) -> Execution | Executions:
         if isinstance(index, slice):
-            return Executions(self.graphs, *(column[index] for column in self._columns()))
-        return self._execution(*(int(column[index]) for column in self._columns()))
+            return Executions(self.graphs, *(column[index] for column in self.columns))
+        return self._execution(*(int(column[index]) for column in self.columns))
 
     def __iter__(self) -> Iterator[Execution]:
-        for first in range(0, len(self), _ROWS_AT_ONCE):
-            rows = (column[first : first + _ROWS_AT_ONCE].tolist() for column in self._columns())
-            yield from map(self._execution, *rows)
+        return each_row(self._execution, self.columns)
 
     def __repr__(self) -> str:
         return f"<{len(self):,} executions>"
@@ -72,35 +73,14 @@ class Executions(Sequence[Execution]):
         def by_graph(values: list[Any]) -> NDArray[Any]:
             return np.array(values, object)[self.graph_index]
 
-        def recorded(column: NDArray[np.int64]) -> NDArray[Any]:
-            # Objects, not floats with NaN: a float cannot hold a date to the nanosecond.
-            missing = column == NO_TIME
-            if not missing.any():
-                return column.copy()
-            values = column.astype(object)
-            values[missing] = None
-            return values
-
         return {
             "index": np.arange(len(self)),
             "graph": by_graph([graph.name for graph in self.graphs]),
             "function": by_graph([graph.function for graph in self.graphs]),
             "kind": by_graph([graph.kind for graph in self.graphs]),
             "compile_id": by_graph([graph.compile_id and str(graph.compile_id) for graph in self.graphs]),
-            "start_ns": recorded(self.start_ns),
-            "duration_ns": np.where(self.duration_ns == NO_TIME, np.nan, self.duration_ns),
-            "outcome": np.array(OUTCOMES, object)[self.outcome_index],
-            "thread": recorded(self.thread),
+            **timing_table(self.start_ns, self.duration_ns, self.outcome_index, self.thread),
         }
 
-    def _columns(self) -> tuple[NDArray[Any], ...]:
-        return self.graph_index, self.start_ns, self.duration_ns, self.outcome_index, self.thread
-
     def _execution(self, graph: int, start: int, duration: int, outcome: int, thread: int) -> Execution:
-        return Execution(
-            self.graphs[graph],
-            None if start == NO_TIME else start,
-            None if duration == NO_TIME else duration,
-            OUTCOMES[outcome],
-            None if thread == NO_TIME else thread,
-        )
+        return Execution(self.graphs[graph], or_none(start), or_none(duration), OUTCOMES[outcome], or_none(thread))

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
 
+from graphtrace.ir.collectives import Collective, may_communicate
+from graphtrace.ir.summary import GraphSummary, summarize
 from graphtrace.model.compile import Compile, CompileId
 from graphtrace.model.dump import Dump
-
-if TYPE_CHECKING:
-    from graphtrace.ir.summary import Collective, GraphSummary
 
 
 @dataclass(eq=False)
@@ -50,14 +48,10 @@ class Graph:
 
     @cached_property
     def collectives(self) -> tuple[Collective, ...]:
-        from graphtrace.ir.collectives import may_communicate
-
         return self.summary.collectives if may_communicate(self._fx_text) and self.summary else ()
 
     @cached_property
     def summary(self) -> GraphSummary | None:
-        from graphtrace.ir.summary import summarize
-
         return summarize(text) if (text := self._fx_text) else None
 
     @property
