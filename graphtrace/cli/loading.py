@@ -44,11 +44,11 @@ def takes_trace(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def load(paths: Sequence[str], run: int | None, strict: bool, dask: str | None) -> Trace:
     from graphtrace.read.cluster import dask_executor
-    from graphtrace.read.load import Folder
+    from graphtrace.read.load import Inputs
 
     with dask_executor(dask) if dask else nullcontext() as executor, _progress_bar() as progress:
-        folder = Folder(paths, executor, progress)
-    trace = folder.trace(run)
+        inputs = Inputs(paths, executor, progress)
+    trace = inputs.trace(run)
     if trace.run_count > 1 and run is None:
         note(f"found {trace.run_count} runs and took the latest; --run 1 takes the oldest")
     for problem in trace.problems[:_MOST_WARNINGS]:

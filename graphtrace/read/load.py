@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 
@@ -11,12 +12,15 @@ from graphtrace.read.build.trace import build_trace
 from graphtrace.read.files.find import InputFile, find_files
 from graphtrace.read.log.segment import FileContent, Segment
 from graphtrace.read.problems import Problems
-from graphtrace.read.runs.processes import ProcessLog, find_processes
+from graphtrace.read.runs.liveness import Liveness, liveness_of, liveness_of_writer
+from graphtrace.read.runs.process_log import ProcessLog
+from graphtrace.read.runs.processes import find_processes
 from graphtrace.read.runs.runs import find_runs
 from graphtrace.read.values import as_int
-from graphtrace.read.workers import Progress, read_files
+from graphtrace.read.workers import Progress, file_reader
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+Contents = dict[InputFile, FileContent]
 
 
 def load_trace(path: Paths, *more: Paths, run: int | None = None, executor: Executor | None = None) -> Trace:
@@ -24,30 +28,37 @@ def load_trace(path: Paths, *more: Paths, run: int | None = None, executor: Exec
 
     `run` picks another: 1 is the oldest, -1 the latest. `executor` reads the files; its workers must see them.
     """
-    return Folder(_names([path, *more]), executor).trace(run)
+    return Inputs(_names([path, *more]), executor).trace(run)
 
 
 def load_runs(path: Paths, *more: Paths, executor: Executor | None = None) -> list[Trace]:
     """Every run in the files, folders or archives, oldest first."""
-    folder = Folder(_names([path, *more]), executor)
-    return [folder.trace(number) for number in range(1, len(folder.runs) + 1)]
+    inputs = Inputs(_names([path, *more]), executor)
+    return [inputs.trace(number) for number in range(1, len(inputs.runs) + 1)]
 
 
-class Folder:
-    """The inputs, read and sorted into runs. Only a run that is asked for is built."""
+class Inputs:
+    """The files, read and sorted into runs. Only a run that is asked for is built."""
 
     def __init__(self, paths: Sequence[str], executor: Executor | None, progress: Progress | None = None) -> None:
         problems = Problems()
         self._read_at_ns = time.time_ns()
-        self._files = find_files(paths, problems)
-        contents = read_files(self._files, executor, progress)
-        named = [content for file, content in zip(self._files, contents, strict=True) if not file.sidecar]
-        processes = find_processes([segment for content in contents for segment in content.segments], problems)
-        _attach_journals(self._files, contents, processes, problems)
-        self._problems = problems.all() + [problem for content in named for problem in content.problems]
+        contents, liveness = _read(find_files(paths, problems), executor, progress)
+        self._files = tuple(file.path for file, content in contents.items() if content.may_hold_trace)
+        given = [content for file, content in contents.items() if file.found != "beside-log"]
+        processes = find_processes([segment for content in given for segment in content.segments], problems)
+        _attach_journals(contents, processes, problems)
+        for process in processes:
+            _note_liveness(process, liveness, problems)
+        found = problems.all() + _without_unfinished_lines([p for each in given for p in each.problems], processes)
         if not processes:
-            raise TraceError(_why_no_trace(paths, named, self._problems))
+            raise TraceError(_why_no_trace(paths, given, found))
         self.runs = find_runs(processes)
+        # By file, with their places in the list. Under None are those of no one run, which each run shows.
+        self._problems: dict[str | None, list[tuple[int, Problem]]] = defaultdict(list)
+        of_a_run = {file for run in self.runs for file in run.files}
+        for place, problem in enumerate(found):
+            self._problems[problem.file if problem.file in of_a_run else None].append((place, problem))
 
     def trace(self, run: int | None) -> Trace:
         total = len(self.runs)
@@ -55,13 +66,11 @@ class Folder:
         if not 1 <= number <= total:
             choice = "1" if total == 1 else f"1 (the oldest) to {total} (the latest)"
             raise TraceError(f"there is no run {run}: the input holds {count(total, 'run')}; choose {choice}")
-        problems = Problems()
-        trace = build_trace(self.runs[number - 1], problems)
-        own = {file for process in self.runs[number - 1].processes for file in process.files}
-        others = {file for other in self.runs for process in other.processes for file in process.files} - own
-        trace.problems = [problem for problem in self._problems if problem.file not in others] + problems.all()
-        trace.run, trace.run_count, trace.files = number, total, tuple(file.path for file in self._files)
-        trace.read_at_ns = self._read_at_ns
+        chosen, problems = self.runs[number - 1], Problems()
+        trace = build_trace(chosen, problems)
+        in_files = sorted(each for file in (None, *chosen.files) for each in self._problems[file])
+        trace.problems = [problem for _, problem in in_files] + problems.all()
+        trace.run, trace.run_count, trace.files, trace.read_at_ns = number, total, self._files, self._read_at_ns
         return trace
 
 
@@ -71,21 +80,51 @@ def _names(paths: Iterable[Paths]) -> list[str]:
     ]
 
 
-def _attach_journals(
-    files: Sequence[InputFile], contents: Sequence[FileContent], processes: list[ProcessLog], problems: Problems
-) -> None:
+def _read(
+    files: list[InputFile], executor: Executor | None, progress: Progress | None
+) -> tuple[Contents, dict[str, Liveness]]:
+    """Also tells, by their ids, how the processes that have a journal were doing.
+
+    A job may be writing meanwhile, so the order matters. What has left a journal is in the log by the time that is
+    read. And if a process is gone before its log is read, an end that the log lacks will never come.
+    """
+    with file_reader(files, executor, progress) as read:
+        contents = read([file for file in files if file.is_recorders_journal])
+        journals = (journal for content in contents.values() for _, journal in content.journals)
+        liveness = {journal.process: liveness_of_writer(journal) for journal in journals}
+        contents |= read([file for file in files if file not in contents])
+    return {file: contents[file] for file in files}, liveness
+
+
+def _attach_journals(contents: Contents, processes: list[ProcessLog], problems: Problems) -> None:
     by_id = {process.text("process"): process for process in processes}
-    for file, content in zip(files, contents, strict=True):
+    for file, content in contents.items():
         for name, journal in content.journals:
-            if journal.process not in by_id and not file.sidecar:
+            if journal.process not in by_id and file.found != "beside-log":
                 problems.add("journal-alone", "is a journal whose .log is missing; its graphs are unknown", file=name)
-                if journal.record:
-                    record = dict(journal.record)
-                    processes.append(ProcessLog([Segment(name, as_int(record.get("pid")) or 0, b"", process=record)]))
-                    by_id[journal.process] = processes[-1]
+                record = dict(journal.record)
+                processes.append(ProcessLog([Segment(name, as_int(record.get("pid")) or 0, b"", process=record)]))
+                by_id[journal.process] = processes[-1]
             if process := by_id.get(journal.process):
                 process.journals.append((name, journal))
     processes.sort(key=lambda process: process.start_ns)
+
+
+def _note_liveness(process: ProcessLog, before_logs: dict[str, Liveness], problems: Problems) -> None:
+    early = before_logs.get(process.text("process") or "")
+    if process.end_record:
+        process.liveness = Liveness(running=False, writing=False)
+    elif process.record:
+        process.liveness = early or liveness_of(process.text("host"), process.pid, process.last_seen_ns)
+    for name, journal in process.journals:
+        if journal.damage and not (early and early.writing):
+            problems.add("damaged-journal", f"is a damaged journal: {journal.damage}", file=name)
+
+
+def _without_unfinished_lines(problems: list[Problem], processes: list[ProcessLog]) -> list[Problem]:
+    """A log that is being written can end inside a record. Only one that starts inside a record is cut at line 1."""
+    growing = {file for process in processes if process.liveness.writing for file in process.files}
+    return [p for p in problems if not (p.cause == "truncated" and p.file in growing and p.line != 1)]
 
 
 def _why_no_trace(paths: Sequence[str], contents: list[FileContent], problems: list[Problem]) -> str:

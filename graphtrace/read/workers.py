@@ -3,55 +3,88 @@
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, as_completed
+from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager
+from queue import Empty, SimpleQueue
 
 from graphtrace._machine import usable_cores
 from graphtrace.model import TraceError
+from graphtrace.read.cluster import Cluster
 from graphtrace.read.files.find import InputFile
 from graphtrace.read.limits import MIB
 from graphtrace.read.log.file import read_file
 from graphtrace.read.log.segment import FileContent
 
 Progress = Callable[[int, int], None]  # bytes done, bytes in all
+ReadFiles = Callable[[Sequence[InputFile]], dict[InputFile, FileContent]]
 
 # Up to this size all text is held, and the trace outlives its files.
 _HELD_BYTES = 32 * MIB
 # Below this, starting workers and moving their results costs more than it saves.
 _PARALLEL_BYTES = 256 * MIB
 _COMPRESSION_GUESS = 10
+_CHECK_EVERY_S = 0.5
 
 
-def read_files(files: Sequence[InputFile], executor: Executor | None, progress: Progress | None) -> list[FileContent]:
+@contextmanager
+def file_reader(
+    files: Sequence[InputFile], executor: Executor | None, progress: Progress | None
+) -> Iterator[ReadFiles]:
+    """Gives a function that reads some of `files`, and returns when all of those have been read."""
     total = sum(file.size for file in files)
-    expanded = sum(file.size * (1 if file.name.endswith((".log", ".txt")) else _COMPRESSION_GUESS) for file in files)
+    expanded = sum(file.size * (1 if _looks_plain(file) else _COMPRESSION_GUESS) for file in files)
     hold_text = expanded <= _HELD_BYTES
-    contents: dict[int, FileContent] = {}
     done = 0
-    with _executor_for(executor, min(len(files), usable_cores()) if expanded >= _PARALLEL_BYTES else 1) as chosen:
-        for index, content in _results(files, hold_text, chosen):
-            contents[index] = content
-            done += files[index].size
+
+    def read(some: Sequence[InputFile]) -> dict[InputFile, FileContent]:
+        nonlocal done
+        contents = {}
+        for file, content in _results(some, hold_text, chosen):
+            contents[file] = content
+            done += file.size
             if progress:
                 progress(done, total)
-    return [contents[index] for index in range(len(files))]
+        return contents
+
+    with _executor_for(executor, min(len(files), usable_cores()) if expanded >= _PARALLEL_BYTES else 1) as chosen:
+        yield read
+
+
+def _looks_plain(file: InputFile) -> bool:
+    return file.name.endswith((".log", ".txt", ".journal", ".html"))
 
 
 def _results(
     files: Sequence[InputFile], hold_text: bool, executor: Executor | None
-) -> Iterator[tuple[int, FileContent]]:
+) -> Iterator[tuple[InputFile, FileContent]]:
     if executor is None:
-        yield from enumerate(read_file(file, hold_text) for file in files)
+        yield from ((file, read_file(file, hold_text)) for file in files)
         return
-    futures = {executor.submit(read_file, file, hold_text): index for index, file in enumerate(files)}
+    finished: SimpleQueue[Future[FileContent]] = SimpleQueue()
+    waiting = {}
     try:
-        for future in as_completed(futures):
-            yield futures[future], future.result()
+        for file in files:
+            future = executor.submit(read_file, file, hold_text)
+            waiting[future] = file
+            future.add_done_callback(finished.put)
+        while waiting:
+            future = _next_finished(finished, executor)
+            yield waiting.pop(future), future.result()
     except BrokenExecutor:
         raise TraceError("a worker died while reading, perhaps for lack of memory; pass fewer files") from None
     finally:
-        for future in futures:
+        # A cluster drops its tasks when its client closes. Cancelling each would wait for a scheduler that may be gone.
+        for future in () if isinstance(executor, Cluster) else waiting:
             future.cancel()
+
+
+def _next_finished(finished: SimpleQueue[Future[FileContent]], executor: Executor) -> Future[FileContent]:
+    while True:
+        try:
+            return finished.get(timeout=_CHECK_EVERY_S)
+        except Empty:
+            if isinstance(executor, Cluster):
+                executor.check()
 
 
 @contextmanager

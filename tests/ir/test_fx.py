@@ -69,7 +69,7 @@ def test_subgraphs_of_a_real_cond(recorded):
 
 def test_every_graph_in_the_public_logs_parses(public_logs):
     kinds = ("dynamo_graph", "pre_grad_graph", "aot_graph", "post_grad_graph")
-    paths = [path for path in public_logs.iterdir() if path.name not in ("LICENSE", "README.md")]
+    paths = [path for path in public_logs.iterdir() if path.name not in ("LICENSE", "README.md", "profiler")]
     ranks = [rank for path in paths for rank in graphtrace.load_trace(path).ranks.values()]
     owners = [owner for rank in ranks for owner in (rank, *rank.compiles, *rank.graphs)]
     texts = {dump.text for owner in owners for dump in owner.dumps.values() if dump.kind in kinds}

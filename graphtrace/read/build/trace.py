@@ -1,26 +1,29 @@
 """From one run's processes to a Trace."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
-from itertools import count
+from itertools import count, takewhile
 
 from graphtrace import _text, schema
-from graphtrace.model import Compile, Graph, Process, Rank, Trace
+from graphtrace.model import Compile, Dump, Graph, Process, Rank, Trace
 from graphtrace.read import limits
-from graphtrace.read.build.timeline import RecordedOrder, fill_from_pytorch, fill_recorded
+from graphtrace.read.build.pytorch_order import fill_from_pytorch
+from graphtrace.read.build.timeline import RecordedProcess, fill_recorded
 from graphtrace.read.compiles.compile import build_compile
 from graphtrace.read.compiles.events import events_outside_compiles
 from graphtrace.read.compiles.graphs import DumpIndex, FoundGraph, build_graphs
 from graphtrace.read.compiles.group import CompileItems, group_items, keyed_dumps, links_of
 from graphtrace.read.compiles.lowerings import Lowering, find_lowerings
+from graphtrace.read.compiles.naming import EarlierCompiles
 from graphtrace.read.compiles.phases import PhaseReader
-from graphtrace.read.events.batches import Entries, merge
 from graphtrace.read.log.segment import Item
 from graphtrace.read.problems import Problems
-from graphtrace.read.runs.liveness import is_running
-from graphtrace.read.runs.processes import ProcessLog
+from graphtrace.read.runs.process_log import ProcessLog
 from graphtrace.read.runs.runs import Run
-from graphtrace.read.values import as_dict, as_int, as_text, as_texts, parse_json
+from graphtrace.read.values import as_dict, as_text, as_texts, parse_json
+
+# Of the recorder's records, only that of a graph belongs to a compile.
+_OUTSIDE_COMPILES = set(schema.RECORD_KEYS) - {schema.GRAPH}
 
 
 @dataclass(eq=False)
@@ -40,9 +43,9 @@ def build_trace(run: Run, problems: Problems) -> Trace:
     by_rank = {
         number: [_sort_items(log, trace.ranks[number], run_index) for log in logs] for number, logs in run.ranks.items()
     }
+    for number, processes in by_rank.items():
+        _add_compiles(trace.ranks[number], processes, run_index)
     every = [parts for processes in by_rank.values() for parts in processes]
-    for parts in every:
-        _add_compiles(parts, run_index)
     by_id = {parts.log.text("process"): parts for parts in every}
     for parts in every:
         _add_inherited(parts, by_id, run_index)
@@ -59,41 +62,45 @@ def _sort_items(log: ProcessLog, rank: Rank, run_index: DumpIndex) -> _ProcessPa
     def is_inherited(item: Item) -> bool:
         return item.name == schema.GRAPH and bool(item.body.get("origin"))
 
-    def is_recorder_note(item: Item) -> bool:
-        return item.name in (schema.FUSION, schema.LABEL, schema.NOTICE, schema.ALIVE, schema.END, schema.EXECUTION)
-
-    groups = group_items(item for item in log.items() if not is_inherited(item) and not is_recorder_note(item))
+    groups = group_items(item for item in log.items if item.name not in _OUTSIDE_COMPILES and not is_inherited(item))
     lowered = [(group, find_lowerings(group)) for group in groups]
-    parts = _ProcessParts(log, rank, lowered, list(filter(is_inherited, log.items())))
+    parts = _ProcessParts(log, rank, lowered, list(filter(is_inherited, log.items)))
     for group, lowerings in lowered:
         parts.index.add(group, lowerings)
         run_index.add(group, lowerings)
     return parts
 
 
-def _add_compiles(parts: _ProcessParts, run_index: DumpIndex) -> None:
-    rank, strings = parts.rank, parts.log.strings()
-    for group, lowerings in parts.groups:
-        compile = None
-        if group.compile_id and _belongs_to_a_parent(parts, group):
-            compile = next((c for c in reversed(rank.compiles) if c.compile_id == group.compile_id), None)
-        if compile:
-            dumps = [*compile.dumps.values(), *(item.dump for item in group.items if item.dump)]
-            compile.dumps = keyed_dumps(dumps)
-        elif group.compile_id:
-            compile = build_compile(group, group.compile_id, strings, rank.compiles)
-            rank.compiles.append(compile)
-        else:
-            rank.dumps = keyed_dumps([*rank.dumps.values(), *(item.dump for item in group.items if item.dump)])
-            rank.events += events_outside_compiles(group, strings)
-            rank.links += links_of(group)
-        parts.found += build_graphs(group, compile, lowerings, [parts.index, run_index])
-        if compile and _log_ends_inside(compile, group, parts.log):
-            compile.status = "unfinished"
+def _add_compiles(rank: Rank, processes: list[_ProcessParts], run_index: DumpIndex) -> None:
+    earlier = EarlierCompiles()
+    more_dumps: dict[Rank | Compile, list[Dump]] = defaultdict(list)
+    for parts in processes:
+        strings, unfinished = parts.log.strings(), _unfinished_groups(parts)
+        for group, lowerings in parts.groups:
+            compile = None
+            if group.compile_id is None:
+                more_dumps[rank] += group.dumps
+                rank.events += events_outside_compiles(group, strings)
+                rank.links += links_of(group)
+            elif _belongs_to_a_parent(parts, group) and (compile := earlier.latest_by_id.get(group.compile_id)):
+                more_dumps[compile] += group.dumps
+            else:
+                compile = build_compile(group, group.compile_id, strings, earlier)
+                rank.compiles.append(compile)
+                earlier.add(compile)
+                if compile.status == "unknown" and group in unfinished:
+                    compile.status = "unfinished"
+            parts.found += build_graphs(group, compile, lowerings, [parts.index, run_index])
+        _name_graphs(parts)
+    for owner, dumps in more_dumps.items():
+        owner.dumps = keyed_dumps([*owner.dumps.values(), *dumps])
+
+
+def _name_graphs(parts: _ProcessParts) -> None:
     parts.found.sort(key=_when_logged)
     parts.graphs = {each.graph.name: each.graph for each in parts.found if each.registration}
-    for item in parts.log.items():
-        if item.name == schema.FUSION and item.dump and (graph := parts.graphs.get(str(item.body.get("graph")))):
+    for item in parts.log.named(schema.FUSION):
+        if item.dump and (graph := parts.graphs.get(str(item.body.get("graph")))):
             graph.dumps[item.dump.kind] = item.dump
 
 
@@ -102,13 +109,14 @@ def _belongs_to_a_parent(parts: _ProcessParts, group: CompileItems) -> bool:
     return parts.log.parent is not None and not group.names & {"dynamo_start", "compilation_metrics"}
 
 
-def _log_ends_inside(compile: Compile, group: CompileItems, log: ProcessLog) -> bool:
-    """A compile with no metrics was only left without them if the process went on to other things."""
-    if compile.status != "unknown" or "dynamo_start" not in group.names:
-        return False
-    items = list(log.items())
-    last = next(position for position in reversed(range(len(items))) if items[position] is group.items[-1])
-    return not any(item.name in ("dynamo_start", schema.END) for item in items[last + 1 :])
+def _unfinished_groups(parts: _ProcessParts) -> set[CompileItems]:
+    """Those that the log ends inside. Any other compile with no metrics was left without them."""
+    items = parts.log.items
+    after_last_start = sum(1 for _ in takewhile(lambda i: i.name not in ("dynamo_start", schema.END), reversed(items)))
+    # A graph's record can be written after the next compile has begun.
+    last = {id(item) for item in items[-after_last_start - 1 :] if item.name != schema.GRAPH}
+    begun = (group for group, _ in parts.groups if "dynamo_start" in group.names)
+    return {group for group in begun if any(id(item) in last for item in group.items)}
 
 
 def _when_logged(found: FoundGraph) -> tuple[int, int]:
@@ -139,14 +147,16 @@ def _finish_rank(rank: Rank, processes: list[_ProcessParts], problems: Problems)
     _make_names_unique(rank.graphs)
     rank.compiles.sort(key=lambda compile: compile.start_ns or 0)
     logs = [parts.log for parts in processes]
-    orders = [RecordedOrder(parts.log, _entries(parts.log), parts.graphs) for parts in processes]
-    recorded = [order for order in orders if order.process.record or len(order.entries.seq)]
+    recorded = [
+        RecordedProcess(each.log, each.graphs) for each in processes if each.log.record or len(each.log.entries)
+    ]
     if recorded:
         fill_recorded(rank, recorded, problems)
     else:
         fill_from_pytorch(rank, logs, found, problems)
-    rank.processes = [_process(order, order is not orders[0], rank, problems) for order in orders]
-    rank._fetch_phases = PhaseReader([s.compile_events for log in logs for s in log.segments if s.compile_events])
+    version = None if all(log.text("torch") for log in logs) else _logged_torch_version(rank)
+    rank.processes = [_process(log, log is not logs[0], version) for log in logs]
+    rank.fetch_phases = PhaseReader([s.compile_events for log in logs for s in log.segments if s.compile_events])
 
 
 def _make_names_unique(graphs: list[Graph]) -> None:
@@ -159,42 +169,22 @@ def _make_names_unique(graphs: list[Graph]) -> None:
         taken.add(graph.name)
 
 
-def _entries(log: ProcessLog) -> Entries:
-    parts = [segment.entries for segment in log.segments if segment.entries is not None]
-    parts += [journal.entries for _, journal in log.journals]
-    return parts[0] if len(parts) == 1 and not log.journals else merge(parts)
-
-
-def _process(order: RecordedOrder, is_child: bool, rank: Rank, problems: Problems) -> Process:
-    log, entries = order.process, order.entries
-    alive = [journal.alive_ns for _, journal in log.journals]
-    if len(entries.seq):
-        alive.append(int((entries.start_ns + entries.duration_ns.clip(0)).max()))
-    end, last_logged = None, log.start_ns
-    for item in log.items():
-        if item.name in (schema.ALIVE, schema.END):
-            alive.append(as_int(item.body.get("time_ns")) or 0)
-            end = item if item.name == schema.END else end
-        elif item.name == schema.NOTICE:
-            cause, message = (as_text(item.body.get(name)) or "notice" for name in ("cause", "message"))
-            problems.add(cause, message, item.line, log.files[0])
-        elif item.compile_id:
-            last_logged = item.time_ns or last_logged
-    last_seen = max([last_logged, *(time + log.clock_offset_ns for time in alive)]) if log.record else log.end_ns
-    first_seen = min(log.start_ns, log.segments[0].start_ns or log.start_ns)
+def _process(log: ProcessLog, is_child: bool, torch_version: str | None) -> Process:
+    first, end = log.segments[0], log.end_record
+    first_seen = log.start_ns if first.replaces_a_log else min(log.start_ns, first.start_ns or log.start_ns)
     return Process(
         log.pid,
         tuple(log.files),
         recorded=bool(log.record),
         ended=end is not None if log.record else None,
         start_ns=first_seen or None,
-        last_seen_ns=last_seen or None,
+        last_seen_ns=log.last_seen_ns or None,
         host=log.text("host"),
         script=log.text("script"),
-        torch_version=log.text("torch") or _logged_torch_version(rank),
+        torch_version=log.text("torch") or torch_version,
         is_child=is_child,
         error=as_text(end.body.get("error")) if end else None,
-        running=False if end else is_running(log.text("host"), log.pid, last_seen),
+        running=log.liveness.running,
     )
 
 

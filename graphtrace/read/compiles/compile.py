@@ -1,5 +1,6 @@
 """From the items of one compile id to a Compile."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +10,7 @@ from graphtrace.read.compiles import reasons
 from graphtrace.read.compiles.events import events_of
 from graphtrace.read.compiles.frames import logged_stack
 from graphtrace.read.compiles.group import CompileItems, keyed_dumps, links_of
-from graphtrace.read.compiles.naming import name_compile
+from graphtrace.read.compiles.naming import EarlierCompiles, name_compile
 from graphtrace.read.compiles.times import add_times
 from graphtrace.read.log.dump_kinds import METRICS
 from graphtrace.read.values import as_text
@@ -18,11 +19,11 @@ _LIMIT_FAILURES = ("RecompileLimitExceeded", "CacheLimitExceeded", "FailOnRecomp
 
 
 def build_compile(
-    group: CompileItems, compile_id: CompileId, strings: dict[int, str], earlier: list[Compile]
+    group: CompileItems, compile_id: CompileId, strings: Mapping[int, str], earlier: EarlierCompiles
 ) -> Compile:
     attempt = max((item.compile_id.attempt for item in group.items if item.compile_id), default=0)
     compile = Compile(replace(compile_id, attempt=attempt), links=links_of(group))
-    compile.dumps = keyed_dumps(item.dump for item in group.items if item.dump and item.name != schema.FUSION)
+    compile.dumps = keyed_dumps(group.dumps)
     for item in group.items:
         if item.name == "dynamo_start":
             compile.stack = logged_stack(item.body.get("stack"), strings)
@@ -30,9 +31,9 @@ def build_compile(
             compile.metrics = _clean(item.body)
         elif METRICS.get(item.name) == "backward_metrics":
             compile.backward_metrics = compile.backward_metrics or _clean(item.body)
-        elif (found := reasons.specialization(item, strings)) and found not in compile.specializations:
-            compile.specializations.append(found)
-    name_compile(compile, earlier)
+    specializations = (reasons.specialization(item, strings) for item in group.items)
+    compile.specializations = list(dict.fromkeys(filter(None, specializations)))
+    name_compile(compile, group.named(schema.GRAPH), earlier)
     add_times(compile, group)
     compile.status = _status(compile, group)
     compile.events = events_of(compile, group, strings)

@@ -1,5 +1,6 @@
 """Gathering a compile's breaks, recompiles and failures from its items."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from graphtrace.model import Compile, CompileEvent, Frame
@@ -9,7 +10,7 @@ from graphtrace.read.log.dump_kinds import METRICS
 from graphtrace.read.values import as_text, as_texts
 
 
-def events_of(compile: Compile, group: CompileItems, strings: dict[int, str]) -> list[CompileEvent]:
+def events_of(compile: Compile, group: CompileItems, strings: Mapping[int, str]) -> list[CompileEvent]:
     frame = Frame(compile.filename, compile.line, compile.function) if compile.filename else None
     found = _logged_events(group, strings)
     metrics, end_ns = compile.metrics, next((i.time_ns for i in group.named("compilation_metrics")), None)
@@ -19,8 +20,11 @@ def events_of(compile: Compile, group: CompileItems, strings: dict[int, str]) ->
         if event.kind == "recompile":
             kind = "recompile-limit" if compile.status == "limit" else "recompile"
             found[index] = replace(event, kind=kind, location=event.location or frame)
+    breaks = [event for event in found if event.kind == "graph-break"]
+    headlines, details = {event.reason for event in breaks}, "\n".join(event.detail for event in breaks)
     for reason in as_texts(metrics.get("restart_reasons")):
-        if not any(event.kind == "graph-break" and reasons.first_line(reason) in event.detail for event in found):
+        headline = reasons.first_line(reason)
+        if not (breaks and (headline in headlines or headline in details)):
             found.append(reasons.restart(reason, frame, end_ns))
     error_text = "\n".join(item.dump.text for item in group.named("dynamo_error") if item.dump)
     if compile.status == "failed":
@@ -31,7 +35,7 @@ def events_of(compile: Compile, group: CompileItems, strings: dict[int, str]) ->
     return found
 
 
-def _logged_events(group: CompileItems, strings: dict[int, str]) -> list[CompileEvent]:
+def _logged_events(group: CompileItems, strings: Mapping[int, str]) -> list[CompileEvent]:
     found: dict[tuple[str, str, Frame | None], CompileEvent] = {}
     for item in group.items:
         if item.name == "dynamo_graph_break_reason" and item.dump:
@@ -46,6 +50,6 @@ def _logged_events(group: CompileItems, strings: dict[int, str]) -> list[Compile
     return list(found.values())
 
 
-def events_outside_compiles(group: CompileItems, strings: dict[int, str]) -> list[CompileEvent]:
+def events_outside_compiles(group: CompileItems, strings: Mapping[int, str]) -> list[CompileEvent]:
     failed = (item for item in group.named("compilation_metrics") if item.body.get("fail_type"))
     return _logged_events(group, strings) + [reasons.failure(item.body, "", None, item.time_ns) for item in failed]

@@ -1,7 +1,7 @@
 """Stacks, from records and from tracebacks in text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from graphtrace.model import Frame
@@ -19,7 +19,7 @@ def original_function(name: str) -> tuple[str, int | None]:
     return name, line
 
 
-def logged_stack(frames: Any, strings: dict[int, str]) -> tuple[Frame, ...]:
+def logged_stack(frames: Any, strings: Mapping[int, str]) -> tuple[Frame, ...]:
     stack = []
     for frame in map(as_dict, as_list(frames)):
         logged = frame.get("filename")

@@ -1,15 +1,16 @@
 """From registrations and lowerings to Graphs, each with its own dumps."""
 
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from graphtrace import schema
 from graphtrace.model import Compile, Dump, Graph
+from graphtrace.read.compiles.frames import original_function
 from graphtrace.read.compiles.group import CompileItems
 from graphtrace.read.compiles.lowerings import Lowering
-from graphtrace.read.compiles.naming import COMPILED_AUTOGRAD, first_user_line
+from graphtrace.read.compiles.naming import COMPILED_AUTOGRAD, first_user_line, registered_frame
 from graphtrace.read.log.segment import Item
 from graphtrace.read.values import as_ns, as_text, as_texts
 
@@ -48,12 +49,12 @@ def build_graphs(
     group: CompileItems, compile: Compile | None, lowerings: list[Lowering], indexes: list[DumpIndex]
 ) -> list[FoundGraph]:
     """`indexes` are those of the process, then of the run."""
-    unclaimed = list(lowerings)
+    unclaimed = _Unclaimed(lowerings)
     found = []
     for registration in group.named(schema.GRAPH):
-        lowering = _claim(registration, unclaimed) or _look_up(registration, indexes)
+        lowering = unclaimed.claim(registration) or _look_up(registration, indexes)
         found.append(FoundGraph(_graph(compile, lowering, registration, indexes), lowering, registration))
-    for lowering in unclaimed:
+    for lowering in unclaimed.left:
         # Beside a recorder, these are AOTInductor's, or of a job that died while it compiled them.
         is_whole = "post_grad_graph" in lowering.items or not indexes[0].registered
         if is_whole and (indexes[-1].registered.isdisjoint(_keys(lowering)) or _is_independent(group, indexes[0])):
@@ -84,12 +85,23 @@ def _wanted(registration: Item) -> list[str]:
     return [key for name in ("code_md5", "cache_key") if (key := as_text(registration.body.get(name)))]
 
 
-def _claim(registration: Item, unclaimed: list[Lowering]) -> Lowering | None:
-    for key in _wanted(registration):
-        if lowering := next((lowering for lowering in unclaimed if key in _keys(lowering)), None):
-            unclaimed.remove(lowering)
-            return lowering
-    return None
+class _Unclaimed:
+    """The lowerings of a compile that no registration has taken yet."""
+
+    def __init__(self, lowerings: list[Lowering]) -> None:
+        self.left = dict.fromkeys(lowerings)
+        self._by_key: dict[str, deque[Lowering]] = defaultdict(deque)
+        for lowering in lowerings:
+            for key in _keys(lowering):
+                self._by_key[key].append(lowering)
+
+    def claim(self, registration: Item) -> Lowering | None:
+        for key in _wanted(registration):
+            while self._by_key[key]:
+                if (lowering := self._by_key[key].popleft()) in self.left:
+                    del self.left[lowering]
+                    return lowering
+        return None
 
 
 def _look_up(registration: Item, indexes: list[DumpIndex]) -> Lowering | None:
@@ -119,6 +131,9 @@ def _graph(
     graph.devices = tuple(as_texts(facts.get("devices"))) or _devices(graph)
     if compile is None and (source := first_user_line(graph.dumps)):
         graph.function, graph.filename, graph.line = source.function, source.filename, source.line
+    elif compile is None and registration and (frame := registered_frame(registration)):
+        graph.function, graph.resumed_at = original_function(frame.function) if frame.function else (None, None)
+        graph.filename, graph.line = frame.filename or None, frame.line
     return graph
 
 
@@ -166,5 +181,6 @@ def _share_time(compile: Compile, found: list[FoundGraph]) -> None:
         elif not (each.lowering and each.lowering.late):
             weights[each.graph] = max(each.lowering.duration_ns if each.lowering else 0, 10**6)
     if compile.duration_ns is not None:
+        total = sum(weights.values())
         for graph, weight in weights.items():
-            graph.compile_ns = compile.duration_ns * weight // sum(weights.values())
+            graph.compile_ns = compile.duration_ns * weight // total

@@ -1,6 +1,7 @@
 """Sorting a process's items by the compile that logged them."""
 
-from collections import Counter
+from bisect import bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,6 +20,10 @@ class CompileItems:
     items: list[Item] = field(default_factory=list)
     names: set[str] = field(default_factory=set)
 
+    @property
+    def dumps(self) -> list[Dump]:
+        return [item.dump for item in self.items if item.dump]
+
     def named(self, name: str) -> list[Item]:
         return [item for item in self.items if item.name == name] if name in self.names else []
 
@@ -27,23 +32,45 @@ def group_items(items: Iterable[Item]) -> list[CompileItems]:
     """The first group is that of no compile. An id that opens again, as after `_dynamo.reset()`, is a new compile."""
     groups = [CompileItems(None)]
     current: dict[CompileId | None, CompileItems] = {None: groups[0]}
+    writers = _CodeWriters()
     for item in items:
         compile_id = parse_compile_id(item.body.get("compile_id")) if item.name == schema.GRAPH else item.compile_id
         group = current.get(compile_id)
         if item.name == schema.GRAPH and compile_id is None:
-            group = _sole_writer(as_text(item.body.get("code_md5")), groups) or group
+            # A graph that is registered only at its first call, as after an asynchronous compile, has no compile id.
+            group = writers.only_one(item) or group
+        elif item.name == schema.GRAPH and group and (item.time_ns or 0) < (group.items[0].time_ns or 0):
+            # The record was written late, when `_dynamo.reset()` had given its id to another compile.
+            group = writers.latest_before(item, compile_id) or group
         if group is None or (compile_id and item.name in _OPENERS and _is_over(group, item)):
             group = current[compile_id] = CompileItems(compile_id)
             groups.append(group)
         group.items.append(item)
         group.names.add(item.name)
+        if item.name == "inductor_output_code" and item.logged_md5:
+            writers.add(item, group)
     return groups
 
 
-def _sole_writer(code_md5: str | None, groups: list[CompileItems]) -> CompileItems | None:
-    """A graph that is registered only at its first call, as after an asynchronous compile, has no compile id."""
-    writers = [g for g in groups if any(item.logged_md5 == code_md5 for item in g.named("inductor_output_code"))]
-    return writers[0] if code_md5 and len(writers) == 1 else None
+class _CodeWriters:
+    """The compiles that logged each output code, for a graph's record whose place in the log does not tell its own."""
+
+    def __init__(self) -> None:
+        self._all: dict[str | None, set[CompileItems]] = defaultdict(set)
+        self._by_id: dict[tuple[str | None, CompileId | None], list[tuple[int, CompileItems]]] = defaultdict(list)
+
+    def add(self, code: Item, group: CompileItems) -> None:
+        self._all[code.logged_md5].add(group)
+        self._by_id[code.logged_md5, group.compile_id].append((code.time_ns or 0, group))
+
+    def only_one(self, registration: Item) -> CompileItems | None:
+        writers = self._all[as_text(registration.body.get("code_md5"))]
+        return next(iter(writers)) if len(writers) == 1 else None
+
+    def latest_before(self, registration: Item, compile_id: CompileId | None) -> CompileItems | None:
+        logged = self._by_id[as_text(registration.body.get("code_md5")), compile_id]
+        before = bisect_right(logged, registration.time_ns or 0, key=lambda entry: entry[0])
+        return logged[before - 1][1] if before else None
 
 
 def _is_over(group: CompileItems, opener: Item) -> bool:

@@ -1,6 +1,7 @@
 """Which dumps of a compile go together. A compile can hold many graphs, and few dumps have a key."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from graphtrace.model import Dump
@@ -122,6 +123,9 @@ def _vllm_piece(dump: Dump) -> str | None:
 
 
 def _pair_with_passes(lowerings: list[Lowering], passes: list[AotPass]) -> None:
+    # Those with a backward graph, by the AOT ID of their forward graph; under None, all of them.
+    with_backward: dict[int | None, list[AotPass]] = defaultdict(list)
+    with_backward[None] = [aot for aot in passes if "aot_backward_graph" in aot.dumps]
     for lowering in lowerings:
         if match := _AOT_ID.match(lowering.code.head if lowering.code else b""):
             lowering.aot_id, lowering.kind = int(match[1]), match[2].decode()
@@ -130,15 +134,20 @@ def _pair_with_passes(lowerings: list[Lowering], passes: list[AotPass]) -> None:
         elif lowering.aot and "aot_backward_graph" in lowering.aot.dumps:
             lowering.kind = "backward" if lowering.late or lowering.aot.lowerings else "forward"
         if lowering.kind == "backward" and (lowering.late or not (lowering.aot and lowering.aot.lacks("backward"))):
-            lowering.aot = _pass_of_lazy_backward(lowering, passes)
+            lowering.aot = _pass_of_lazy_backward(lowering, with_backward)
         elif lowering.aot and not lowering.aot.lacks(lowering.kind):
             lowering.aot = None
         if lowering.aot:
             lowering.aot.lowerings.append(lowering)
+            if lowering.aot_id is not None and "aot_backward_graph" in lowering.aot.dumps:
+                with_backward[lowering.aot_id].append(lowering.aot)
 
 
-def _pass_of_lazy_backward(lowering: Lowering, passes: list[AotPass]) -> AotPass | None:
+def _pass_of_lazy_backward(lowering: Lowering, with_backward: dict[int | None, list[AotPass]]) -> AotPass | None:
     """A cache hit can have a stale AOT ID. Failing that id, backward graphs come in reverse order."""
-    waiting = [aot for aot in passes if "aot_backward_graph" in aot.dumps and aot.lacks("backward")]
-    same_id = [aot for aot in waiting if any(forward.aot_id == lowering.aot_id for forward in aot.lowerings)]
-    return (same_id or waiting)[-1] if waiting else None
+    for passes in (with_backward[lowering.aot_id], with_backward[None]):
+        while passes and not passes[-1].lacks("backward"):
+            passes.pop()
+        if passes:
+            return passes[-1]
+    return None

@@ -1,11 +1,14 @@
 """Finding the user's function behind a frame that Dynamo or PyTorch made."""
 
 import re
+from bisect import bisect_right, insort
+from collections import defaultdict
 from collections.abc import Mapping
 
 from graphtrace.ir.source_comments import source_comments
-from graphtrace.model import Compile, Dump, Frame
+from graphtrace.model import Compile, CompileId, Dump, Frame
 from graphtrace.read.compiles.frames import innermost_user_frame, original_function
+from graphtrace.read.log.segment import Item
 from graphtrace.read.values import as_int, as_text
 
 COMPILED_AUTOGRAD = "compiled autograd"
@@ -13,9 +16,29 @@ _WRAPPED_TYPE = re.compile(r"source=L\['fn'\], .*? type=<class '[^']*?(\w+)'>")
 _PLAIN_CALLABLES = ("function", "method", "partial", "builtin_function_or_method")
 
 
-def name_compile(compile: Compile, earlier: list[Compile]) -> None:
+class EarlierCompiles:
+    """Those of a rank so far, for what a compile does not say of itself."""
+
+    def __init__(self) -> None:
+        self.latest_by_id: dict[CompileId, Compile] = {}
+        self.latest_by_frame: dict[int | None, Compile] = {}
+        self._first_lines: dict[tuple[str | None, str | None], list[int]] = defaultdict(list)  # each sorted
+
+    def add(self, compile: Compile) -> None:
+        self.latest_by_id[compile.compile_id] = self.latest_by_frame[compile.compile_id.frame_id] = compile
+        if compile.line is not None:
+            insort(self._first_lines[compile.function, compile.filename], compile.line)
+
+    def first_line(self, compile: Compile) -> int | None:
+        """Of the function, for a frame that starts in the middle of it."""
+        lines = self._first_lines[compile.function, compile.filename]
+        above = bisect_right(lines, compile.line or 0)
+        return lines[above - 1] if above else compile.line
+
+
+def name_compile(compile: Compile, registrations: list[Item], earlier: EarlierCompiles) -> None:
     metrics, compile_id = compile.metrics, compile.compile_id
-    frame = compile.stack[-1] if compile.stack else None
+    frame = compile.stack[-1] if compile.stack else next(filter(None, map(registered_frame, registrations)), None)
     if name := as_text(metrics.get("co_name")):
         frame = Frame(as_text(metrics.get("co_filename")) or "", as_int(metrics.get("co_firstlineno")), name)
     if compile_id.compiled_autograd_id is not None and (frame is None or frame.filename.startswith("<eval_with_key>")):
@@ -26,11 +49,17 @@ def name_compile(compile: Compile, earlier: list[Compile]) -> None:
         compile.function, compile.resumed_at = original_function(frame.function) if frame.function else (None, None)
         compile.filename, compile.line = frame.filename or None, frame.line
         if compile.resumed_at or compile_id.compiled_autograd_id is not None:
-            compile.line = _first_line(compile, earlier)
-    elif twin := next((c for c in reversed(earlier) if c.compile_id.frame_id == compile_id.frame_id), None):
+            compile.line = earlier.first_line(compile)
+    elif same := earlier.latest_by_frame.get(compile_id.frame_id):
         # A compile that the recompile limit refuses has only its frame's number.
-        compile.function, compile.filename, compile.line = twin.function, twin.filename, twin.line
-        compile.resumed_at, compile.stack = twin.resumed_at, twin.stack
+        compile.function, compile.filename, compile.line = same.function, same.filename, same.line
+        compile.resumed_at, compile.stack = same.resumed_at, same.stack
+
+
+def registered_frame(registration: Item) -> Frame | None:
+    """A graph's record names the function where it is repeated in a log that lacks the compile."""
+    function, filename = (as_text(registration.body.get(name)) for name in ("function", "filename"))
+    return Frame(filename or "", as_int(registration.body.get("line")), function) if function or filename else None
 
 
 def first_user_line(dumps: Mapping[str, Dump]) -> Frame | None:
@@ -56,10 +85,3 @@ def _wrapped_callable(compile: Compile) -> Frame | None:
     if wrapped and wrapped[1] not in _PLAIN_CALLABLES:
         return Frame("", None, wrapped[1])
     return first_user_line(compile.dumps)
-
-
-def _first_line(compile: Compile, earlier: list[Compile]) -> int | None:
-    """Of the function, for a frame that starts in the middle of it."""
-    same = (other for other in earlier if (other.function, other.filename) == (compile.function, compile.filename))
-    starts = (other.line for other in same if other.line is not None and other.line <= (compile.line or 0))
-    return max(starts, default=compile.line)

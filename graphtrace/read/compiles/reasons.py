@@ -1,6 +1,7 @@
 """Graph breaks, recompiles, failures and export problems, from the words in which PyTorch logs them."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from graphtrace.model import CompileEvent, Frame, Specialization
@@ -73,7 +74,7 @@ def restart(text: str, frame: Frame | None, time_ns: int | None) -> CompileEvent
     return CompileEvent("restart", first_line(text) or "no reason was logged", text, frame, (), time_ns)
 
 
-def export_event(item: Item, strings: dict[int, str]) -> CompileEvent | None:
+def export_event(item: Item, strings: Mapping[int, str]) -> CompileEvent | None:
     if (kind := _EXPORT_KINDS.get(item.name)) is None or not item.body:
         return None
     op, expression, result, why = (as_text(item.body.get(name)) for name in ("op", "expr", "result", "reason"))
@@ -88,7 +89,7 @@ def export_event(item: Item, strings: dict[int, str]) -> CompileEvent | None:
     return CompileEvent(kind, first_line(reason), "\n".join(facts), innermost_user_frame(stack), stack, item.time_ns)
 
 
-def specialization(item: Item, strings: dict[int, str]) -> Specialization | None:
+def specialization(item: Item, strings: Mapping[int, str]) -> Specialization | None:
     if item.name not in ("symbolic_shape_specialization", "guard_added_fast") or not item.body:
         return None
     body, stack = item.body, _stack_of(item, strings)
@@ -98,7 +99,7 @@ def specialization(item: Item, strings: dict[int, str]) -> Specialization | None
     return Specialization(as_text(body.get("symbol")), value, sources, as_text(body.get("reason")), location, stack)
 
 
-def _stack_of(item: Item, strings: dict[int, str]) -> tuple[Frame, ...]:
+def _stack_of(item: Item, strings: Mapping[int, str]) -> tuple[Frame, ...]:
     return logged_stack(item.body.get("user_stack"), strings) or logged_stack(item.body.get("stack"), strings)
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from graphtrace import schema
 from graphtrace.model import Compile, CompileId, Span
 from graphtrace.read.compiles.group import CompileItems
 from graphtrace.read.log.dump_kinds import METRICS
@@ -36,7 +37,11 @@ def _span(name: str, item: Item, compile_id: CompileId) -> Span | None:
 def add_times(compile: Compile, group: CompileItems) -> None:
     compile_id = compile.compile_id
     own = next(filter(None, (_span("compile", item, compile_id) for item in group.named("compilation_metrics"))), None)
-    if own is None and (start := group.items[0].time_ns) is not None:
+    start = group.items[0].time_ns
+    if own is None and group.items[0].name == schema.GRAPH:
+        # Only its graphs tell of it, so it is over, and how long it took is not known.
+        compile.start_ns = start
+    elif own is None and start is not None:
         # Compiled autograd's capture logs no metrics, and its graph is the last thing that it logs.
         ends = group.named("compilation_metrics") or group.named("compiled_autograd_graph")
         own = Span("compile", start, max(0, (ends[-1].time_ns or start) - start) if ends else None, compile_id)

@@ -14,9 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphtrace import schema
-from graphtrace.schema import KIND_EXECUTION, KIND_MARK, KIND_STEP
-
-__all__ = ["KIND_EXECUTION", "KIND_MARK", "KIND_STEP", "Entries", "decode_records", "merge"]
+from graphtrace.read.problems import Problems
+from graphtrace.schema import KIND_EXECUTION, KIND_STEP
 
 _TYPES = (np.int64, np.uint8, np.int32, np.int64, np.int64, np.int64, np.uint8)
 # Times stay far enough below 2**63 that a duration and a clock's offset can be added.
@@ -24,6 +23,7 @@ LONGEST_NS = 2**61
 _LOWEST = (0, 0, 0, 0, 0, -1, 0)
 _HIGHEST = (2**61, KIND_STEP, 2**31 - 1, 2**63 - 1, LONGEST_NS, LONGEST_NS, len(schema.OUTCOMES) - 1)
 _ROWS_AT_ONCE = 1 << 15
+_RECORDS_PER_DECODE = 4096
 _GRAPH_NAME = re.compile(r"graph_([0-9]{1,10})")
 
 
@@ -47,6 +47,38 @@ class Entries:
 
     def __len__(self) -> int:
         return len(self.seq)
+
+    def __getitem__(self, rows: slice) -> Entries:
+        return Entries(*(getattr(self, name)[rows] for name in schema.COLUMNS))
+
+
+class RecordQueue:
+    """One process's records of entries, decoded many at a time: quicker than one by one, and flat in memory."""
+
+    def __init__(self, problems: Problems) -> None:
+        self._problems = problems
+        self._singles: list[dict[str, Any]] = []
+        self._batches: list[dict[str, Any]] = []
+        self._first_line = 0
+        self._decoded: list[Entries] = []
+
+    def add(self, body: dict[str, Any], line: int, is_batch: bool = False) -> None:
+        self._first_line = self._first_line or line
+        (self._batches if is_batch else self._singles).append(body)
+        if len(self._singles) + len(self._batches) == _RECORDS_PER_DECODE:
+            self._decode()
+
+    def finish(self) -> Entries | None:
+        self._decode()
+        return merge(self._decoded) if self._decoded else None
+
+    def _decode(self) -> None:
+        if self._singles or self._batches:
+            entries, faults = decode_records(self._singles, self._batches)
+            self._decoded.append(entries)
+            for fault in faults:
+                self._problems.add("bad-execution", f"here or later: {fault}", self._first_line)
+        self._singles, self._batches, self._first_line = [], [], 0
 
 
 class _Batch(NamedTuple):

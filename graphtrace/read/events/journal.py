@@ -1,4 +1,4 @@
-"""Reads the journal that a killed process leaves behind."""
+"""Reads the journal of a process that was killed or still runs."""
 
 from __future__ import annotations
 
@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphtrace import schema
-from graphtrace.model.problem import TraceError
+from graphtrace.model import TraceError
 from graphtrace.read.events.batches import LONGEST_NS, Entries
+from graphtrace.schema.slots import SLOT_TYPE, to_columns
 
 _RECORD_AT = schema.JOURNAL_HEADER.size + schema.JOURNAL_STATUS.size
 # A version beyond this is a damaged field rather than a release.
@@ -49,9 +50,9 @@ def read_journal(data: bytes) -> Journal:
 
     area = memoryview(data)[schema.JOURNAL_SLOTS_AT :]
     count = min(capacity, len(area) // schema.JOURNAL_SLOT_BYTES)
-    slots = np.frombuffer(area[: count * schema.JOURNAL_SLOT_BYTES], np.dtype(schema.JOURNAL_SLOT_FIELDS))
+    slots = np.frombuffer(area[: count * schema.JOURNAL_SLOT_BYTES], SLOT_TYPE)
     intact = _intact(slots, capacity)
-    entries = _entries(_without_half_overwritten(intact, capacity))
+    entries = Entries.of(to_columns(_without_half_overwritten(intact, capacity)))
     latest = int((entries.start_ns + np.maximum(entries.duration_ns, 0)).max(initial=0))
     alive = max(heartbeat if heartbeat <= LONGEST_NS else 0, latest)
     damage = _damage(capacity - count, int(np.count_nonzero(slots["ticket"])) - len(intact))
@@ -73,13 +74,15 @@ def _intact(slots: NDArray[np.void], capacity: int) -> NDArray[np.void]:
     ticket, start, end = slots["ticket"], slots["start"], np.abs(slots["end"])
     sound = (ticket > 0) & (ticket <= LONGEST_NS) & (ticket % capacity == np.arange(len(slots)))
     sound &= (start >= 0) & (start <= LONGEST_NS) & ((end == 0) | (end >= start)) & (end <= LONGEST_NS)
-    sound &= _kinds(slots) <= schema.KIND_STEP
+    sound &= slots["tag"] & (1 << schema.KIND_BITS) - 1 <= schema.KIND_STEP
     places = np.flatnonzero(sound)
     places = places[np.argsort(ticket[places])]
     if len(places):
-        # All true tickets lie within one lap of each other.
-        middle = ticket[places[(len(places) - 1) // 2]]
-        places = places[np.abs(ticket[places] - middle) < capacity]
+        # True tickets lie within one lap of each other or, in a copy made while the job ran, in runs from several laps.
+        tickets = ticket[places]
+        follows = np.diff(tickets) == 1
+        in_a_run = np.append(follows, False) | np.append(False, follows)
+        places = places[in_a_run | (np.abs(tickets - tickets[(len(places) - 1) // 2]) < capacity)]
     return slots.take(places)
 
 
@@ -87,19 +90,6 @@ def _without_half_overwritten(slots: NDArray[np.void], capacity: int) -> NDArray
     """A kill while an entry is being stored leaves the oldest ticket on a slot whose end has been cleared."""
     lapped = len(slots) > 0 and slots["ticket"][-1] - slots["ticket"][0] == capacity - 1
     return slots[1:] if lapped and slots["end"][0] == 0 else slots
-
-
-def _kinds(slots: NDArray[np.void]) -> NDArray[np.uint32]:
-    kinds: NDArray[np.uint32] = slots["tag"] & (1 << schema.KIND_BITS) - 1
-    return kinds
-
-
-def _entries(slots: NDArray[np.void]) -> Entries:
-    start, end = slots["start"], slots["end"]
-    duration = np.where(end == 0, -1, np.abs(end) - start)
-    outcome = np.select([end > 0, end < 0], [schema.RETURNED, schema.RAISED], schema.OPEN)
-    number = slots["tag"] >> schema.KIND_BITS
-    return Entries.of([slots["ticket"] - 1, _kinds(slots), number, slots["thread"], start, duration, outcome])
 
 
 def _damage(missing: int, damaged: int) -> str | None:

@@ -4,7 +4,8 @@ import re
 
 from graphtrace.read.events.journal import read_journal
 from graphtrace.read.files.decode import Decoder, wide_encoding
-from graphtrace.read.files.find import InputFile
+from graphtrace.read.files.find import InputFile, is_removed_journal
+from graphtrace.read.files.outputs import kind_of_output
 from graphtrace.read.files.unpack import Member, members
 from graphtrace.read.limits import LimitExceeded
 from graphtrace.read.log.scan import Scanner
@@ -15,31 +16,46 @@ from graphtrace.read.problems import Problems
 from graphtrace.schema import JOURNAL_MAGIC
 
 _RECORD = "record with TORCH_TRACE=/tmp/t and pass that folder"
+_PASS_THE_TRACE = "pass the folder that TORCH_TRACE pointed to"
 _MISTAKES = (
     (
         rb'"traceEvents"|"schemaVersion"|^\[\s*\{[^\]]{0,2000}"ph":',
         f"is a profiler trace, not a compile trace; {_RECORD}",
     ),
-    (rb"(?i)^\s*<(!doctype )?html", "is a finished report; pass the folder that TORCH_TRACE pointed to"),
+    (rb"(?i)^\s*<(!doctype )?html", f"is a finished report; {_PASS_THE_TRACE}"),
     (
         rb"[VIWE]\d{4} \d\d:\d\d:\d\d\.\d+ +\d+ \S+\] |\] torch\._(dynamo|inductor)\S*: \[",
         f"is plain TORCH_LOGS or console text, which has no structured records; {_RECORD}",
     ),
 )
+# What tools call a log or an archive, also once it has been rotated or split: a.log.1, a.tar.gz.002
+_TRACE_SUFFIX = re.compile(r"\.(log|journal|gz|tgz|bz2|xz|lzma|zst|lz4|zip|tar)(\.\w+)*$")
 
 
 def read_file(file: InputFile, hold_text: bool) -> FileContent:
     """Unless `hold_text`, dumps stay in the file or, where they cannot be read again from there, are compressed."""
     content = FileContent()
     problems = Problems(file.name)
+    is_output = is_fragment = False
     try:
         for member in members(file.path, file.name, problems):
-            _read_member(member, hold_text, content)
+            head = member.stream.head
+            if output := kind_of_output(head):
+                is_output = member.path is not None
+                content.explanation = content.explanation or f"{member.stream.name} is {output}; {_PASS_THE_TRACE}"
+            else:
+                is_fragment |= head.startswith(b"\t")
+                _read_member(member, hold_text, content)
     except LimitExceeded as error:
         problems.add("limit", str(error))
     except OSError as error:
+        if is_removed_journal(file.path):
+            return FileContent(may_hold_trace=True)
         problems.add("unreadable", f"cannot be read: {error.strerror or error}")
     content.problems += problems.all()
+    by_content = content.segments or content.journals or content.problems or is_fragment
+    by_name = file.found == "named" or _is_named_as_log(file.name) or _TRACE_SUFFIX.search(file.name)
+    content.may_hold_trace = bool(by_content or (by_name and not is_output))
     return content
 
 
@@ -48,10 +64,7 @@ def _read_member(member: Member, hold_text: bool, content: FileContent) -> None:
     problems = Problems(name)
     if head.startswith(JOURNAL_MAGIC):
         try:
-            journal = read_journal(member.stream.read())
-            content.journals.append((name, journal))
-            if journal.damage:
-                problems.add("damaged-journal", f"is a damaged journal: {journal.damage}")
+            content.journals.append((name, read_journal(member.stream.read())))
         except ValueError as error:
             problems.add("damaged-journal", f"is a journal that cannot be used: {error}")
     elif not is_binary(head):

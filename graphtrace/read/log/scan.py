@@ -104,7 +104,7 @@ class Scanner:
         """Logs get joined into one file, and containers hand out the same pids again and again."""
         segment = builder.segment
         if key == "str":
-            return as_list(envelope[key])[1:] == [0] and 0 in segment.strings
+            return as_list(envelope[key])[1:] == [0] and segment.has_own_strings
         if key == schema.PROCESS and segment.process:
             return segment.process_id != as_dict(envelope[key]).get("process") or builder.is_copy_of_first(record)
         return builder.is_copy_of_first(record)

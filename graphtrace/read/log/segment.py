@@ -10,6 +10,8 @@ from graphtrace.read.files.stored_text import StoredText
 
 # Not a record of its own: the compile event with which a lazy backward compile begins.
 BACKWARD_START = "backward compile begins"
+# The cause of the notice with which a process begins a new log, because the one that it had is gone.
+LOG_REMOVED = "log-removed"
 
 
 @dataclass(slots=True)
@@ -44,10 +46,16 @@ class Segment:
     items: list[Item] = field(default_factory=list)
     entries: Entries | None = None
     compile_events: StoredText | None = None
+    replaces_a_log: bool = False  # see LOG_REMOVED
 
     @property
     def process_id(self) -> str | None:
         return self.process["process"] if self.process else None
+
+    @property
+    def has_own_strings(self) -> bool:
+        """A process numbers its file names from 0, once."""
+        return 0 in self.strings
 
 
 @dataclass
@@ -57,3 +65,4 @@ class FileContent:
     problems: list[Problem] = field(default_factory=list)
     # For a file that holds no trace but is a known mistake: what it is and what to do.
     explanation: str | None = None
+    may_hold_trace: bool = False  # also if it is damaged, or is named as a part of a trace and still empty

@@ -9,18 +9,17 @@ import orjson
 
 from graphtrace import schema
 from graphtrace.model import CompileId, Dump
-from graphtrace.read.events.execution_queue import ExecutionQueue
+from graphtrace.read.events.batches import RecordQueue
 from graphtrace.read.files.stored_text import StoredText
 from graphtrace.read.log import payload
 from graphtrace.read.log.clock import Clock
 from graphtrace.read.log.dump_kinds import METRICS, kind_of, language_of
-from graphtrace.read.log.segment import BACKWARD_START, Item, Segment
+from graphtrace.read.log.segment import BACKWARD_START, LOG_REMOVED, Item, Segment
 from graphtrace.read.log.split import Record
 from graphtrace.read.problems import Problems
 from graphtrace.read.values import as_dict, as_int, as_list, as_ns, as_text, parse_json
 
 _NAMED_BY_BODY = ("artifact", "graph_dump")
-_RECORDER_NOTES = (schema.GRAPH, schema.LABEL, schema.NOTICE, schema.ALIVE, schema.END)
 # Payload-less records whose body the model reads. All others are only kept as text.
 _BODY_IS_READ = {
     *("symbolic_shape_specialization", "guard_added_fast", "guard_added", "missing_fake_kernel"),
@@ -59,16 +58,17 @@ class SegmentBuilder:
         self._events = StoredText(storage.path)
         self._open_lines: dict[CompileId | None, dict[str, _Lines]] = {}
         self._all_lines: list[_Lines] = []
-        self._executions = ExecutionQueue(problems)
+        self._executions = RecordQueue(problems)
         self._handlers: dict[str, Callable[[Record, str, dict[str, Any]], None]] = {
             "str": self._add_string,
             "chromium_event": self._add_compile_event,
             "dynamo_start": self._add_start,
             "link": self._add_note,
+            **dict.fromkeys(schema.RECORD_KEYS, self._add_note),
             schema.PROCESS: self._add_process,
+            schema.NOTICE: self._add_notice,
             schema.FUSION: self._add_fusion,
             schema.EXECUTION: self._add_batch,
-            **dict.fromkeys(_RECORDER_NOTES, self._add_note),
             **dict.fromkeys(METRICS, self._add_metrics),
         }
 
@@ -153,6 +153,10 @@ class SegmentBuilder:
 
     def _add_note(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
         self._item(record, key, envelope, as_dict(envelope[key]))
+
+    def _add_notice(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
+        self._add_note(record, key, envelope)
+        self.segment.replaces_a_log |= as_dict(envelope[key]).get("cause") == LOG_REMOVED
 
     def _add_process(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
         process = as_dict(envelope[key])

@@ -1,108 +1,28 @@
-"""From segments to processes: copies dropped, files joined, and children tied to their parents."""
+"""From segments to processes: copies dropped, and the files of one process joined."""
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from itertools import islice
 
-from graphtrace import schema
-from graphtrace.read import limits
-from graphtrace.read.events.journal import Journal
-from graphtrace.read.log.segment import Item, Segment
+from graphtrace.read.log.segment import Segment
 from graphtrace.read.problems import Problems
-from graphtrace.read.values import as_int, as_text
+from graphtrace.read.runs.parents import find_parents
+from graphtrace.read.runs.process_log import ProcessLog, rank_in_name
 
-_RANK_IN_NAME = re.compile(r"(?<![a-z])rank[_ -]?(\d{1,6})(?![0-9a-z])[^/\\]*$", re.IGNORECASE)
-
-
-@dataclass(eq=False)
-class ProcessLog:
-    """All that one process left behind."""
-
-    segments: list[Segment]
-    journals: list[tuple[str, Journal]] = field(default_factory=list)
-    parent: ProcessLog | None = None
-
-    @cached_property
-    def record(self) -> dict[str, Any]:
-        """The schema.ProcessRecord, or nothing if graphtrace did not run in it."""
-        record: dict[str, Any] = {}
-        for segment in self.segments:
-            record |= segment.process or {}
-        return record
-
-    @cached_property
-    def rank(self) -> int | None:
-        ranks = [segment.rank for segment in self.segments] + [self.number("rank")]
-        ranks += [rank_in_name(segment.file) for segment in self.segments]
-        return next((rank for rank in ranks if rank is not None and 0 <= rank < limits.RANK), None)
-
-    @property
-    def pid(self) -> int:
-        return self.segments[0].pid
-
-    @property
-    def files(self) -> list[str]:
-        return list(dict.fromkeys([segment.file for segment in self.segments] + [name for name, _ in self.journals]))
-
-    @property
-    def clock_offset_ns(self) -> int:
-        """Wall clock less monotonic clock."""
-        return (self.number("wall_ns") or 0) - (self.number("monotonic_ns") or 0)
-
-    @property
-    def start_ns(self) -> int:
-        return self.number("wall_ns") or self.segments[0].start_ns or 0
-
-    @property
-    def end_ns(self) -> int:
-        return max(self.start_ns, *(segment.end_ns or 0 for segment in self.segments))
-
-    def text(self, name: str) -> str | None:
-        return as_text(self.record.get(name))
-
-    def number(self, name: str) -> int | None:
-        return as_int(self.record.get(name))
-
-    def items(self) -> Iterator[Item]:
-        for segment in self.segments:
-            yield from segment.items
-
-    def ancestors(self) -> Iterator[ProcessLog]:
-        process = self.parent
-        while process:
-            yield process
-            process = process.parent
-
-    def strings(self) -> dict[int, str]:
-        """A fork child goes on with its parent's table."""
-        family = reversed([self, *self.ancestors()])
-        return {n: text for process in family for segment in process.segments for n, text in segment.strings.items()}
-
-
-def rank_in_name(file: str) -> int | None:
-    match = _RANK_IN_NAME.search(file)
-    return int(match[1]) if match else None
+# Containers hand out one pid again and again. A file continues one of the latest processes that are like it.
+_LATEST_ALIKE = 16
 
 
 def find_processes(segments: list[Segment], problems: Problems) -> list[ProcessLog]:
     """Oldest first."""
     _report_disagreements(segments, problems)
     segments = sorted(_without_copies(segments), key=lambda segment: (segment.start_ns or 0, segment.rank or 0))
-    processes: list[ProcessLog] = []
-    by_pid: dict[int, list[ProcessLog]] = defaultdict(list)
-    for segment in segments:
-        process = next((known for known in reversed(by_pid[segment.pid]) if _continues(segment, known)), None)
-        if process:
-            process.segments.append(segment)
-        else:
-            processes.append(ProcessLog([segment]))
-            by_pid[segment.pid].append(processes[-1])
-    _find_parents(processes)
+    # The stamps of a log that was begun in mid-run can lack all that would date them.
+    processes = [ProcessLog(sorted(each.segments, key=lambda part: part.replaces_a_log)) for each in _join(segments)]
+    find_parents(processes)
     return processes
 
 
@@ -118,81 +38,68 @@ def _report_disagreements(segments: list[Segment], problems: Problems) -> None:
             problems.add("rank-disagrees", message, ranked[0].rank_line, file)
 
 
-def _without_copies(segments: list[Segment]) -> Iterable[Segment]:
+def _rank_of(segment: Segment) -> int | None:
+    return rank_in_name(segment.file) if segment.rank is None else segment.rank
+
+
+def _without_copies(segments: list[Segment]) -> Iterator[Segment]:
     """The longest copy stays, since one may have been taken while the job ran."""
     copies: dict[bytes, list[Segment]] = defaultdict(list)
     for segment in segments:
         copies[segment.first_record].append(segment)
     for alike in copies.values():
-        kept: dict[tuple[int | None, str | None], Segment] = {}
+        # A shorter copy can end before it tells its rank or its process.
+        covered: set[tuple[int | None, str | None]] = set()
         for segment in sorted(alike, key=lambda segment: (-segment.record_count, rank_in_name(segment.file) is None)):
-            rank = rank_in_name(segment.file) if segment.rank is None else segment.rank
-            identity = (rank, segment.process_id)
-            is_copy = identity in kept or (
-                None in identity
-                and any(
-                    all(mine in (None, theirs) for mine, theirs in zip(identity, other, strict=True)) for other in kept
-                )
-            )
-            if not is_copy:
-                kept[identity] = segment
-        yield from kept.values()
+            rank, process = _rank_of(segment), segment.process_id
+            if (rank, process) not in covered:
+                covered |= {(rank, process), (rank, None), (None, process), (None, None)}
+                yield segment
 
 
-def _continues(segment: Segment, process: ProcessLog) -> bool:
-    """Whether a segment with the same pid is a further file of this process."""
-    ranks = {earlier.rank for earlier in process.segments} - {None}
-    if segment.rank is not None and ranks - {segment.rank} and (segment.start_ns or 0) < process.end_ns:
-        return False
-    ids = {earlier.process_id for earlier in process.segments} - {None}
-    if segment.process_id and ids:
-        return segment.process_id in ids
-    if segment.rank is not None and ranks - {segment.rank}:
-        return False
-    if segment.rank is None and len({rank_in_name(part.file) for part in (segment, *process.segments)} - {None}) > 1:
-        return False
-    return not (_has_own_strings(segment) and any(map(_has_own_strings, process.segments)))
+@dataclass(eq=False)
+class _Joined:
+    """The segments of one process so far, and what they say of it."""
 
+    number: int
+    segments: list[Segment] = field(default_factory=list)
+    ranks: set[int | None] = field(default_factory=set)
+    ranks_in_names: set[int | None] = field(default_factory=set)
+    process_id: str | None = None
+    has_own_strings: bool = False
+    end_ns: int = 0
 
-def _has_own_strings(segment: Segment) -> bool:
-    """A process numbers its file names from 0, once."""
-    return 0 in segment.strings
+    def add(self, segment: Segment) -> None:
+        self.segments.append(segment)
+        self.ranks.add(segment.rank)
+        self.ranks_in_names.add(rank_in_name(segment.file))
+        self.process_id = self.process_id or segment.process_id
+        self.has_own_strings |= segment.has_own_strings
+        self.end_ns = max(self.end_ns, segment.end_ns or 0)
 
-
-def _find_parents(processes: list[ProcessLog]) -> None:
-    by_id = {process.text("process"): process for process in processes if process.record}
-    for index, process in enumerate(processes):
-        if process.record:
-            parent = by_id.get(process.text("parent") or "")
-        else:
-            parent = _guess_parent(process, processes[:index]) if _looks_like_child(process) else None
-        if parent and parent is not process and process not in parent.ancestors():
-            process.parent = parent
-
-
-def _looks_like_child(process: ProcessLog) -> bool:
-    return not any(map(_has_own_strings, process.segments)) or not _starts_compiles(process)
-
-
-def _starts_compiles(process: ProcessLog) -> bool:
-    return any(item.name == "dynamo_start" for item in process.items())
-
-
-def _guess_parent(process: ProcessLog, earlier: list[ProcessLog]) -> ProcessLog | None:
-    """A fork child inherits its parent's strings; a compile worker logs dumps while its parent runs."""
-    inherits = not any(map(_has_own_strings, process.segments)) and _starts_compiles(process)
-    codes = {item.logged_md5 for item in process.items()} - {None}
-
-    def is_possible(other: ProcessLog) -> bool:
-        if process.rank not in (None, other.rank):
+    def is_continued_by(self, segment: Segment) -> bool:
+        """Whether a segment with the same pid is a further file of this process."""
+        other_rank = segment.rank is not None and bool(self.ranks - {None, segment.rank})
+        if other_rank and (segment.start_ns or 0) < self.end_ns:
             return False
-        if inherits:
-            return any(map(_has_own_strings, other.segments))
-        return _starts_compiles(other) and process.start_ns <= other.end_ns
+        if segment.process_id and self.process_id:
+            return segment.process_id == self.process_id
+        if segment.rank is None and len((self.ranks_in_names | {rank_in_name(segment.file)}) - {None}) > 1:
+            return False
+        return not other_rank and not (segment.has_own_strings and self.has_own_strings)
 
-    def evidence(other: ProcessLog) -> tuple[bool, bool, int]:
-        registered = (item.body.get("code_md5") for item in other.items() if item.name == schema.GRAPH)
-        uses_its_code = any(isinstance(md5, str) and md5 in codes for md5 in registered)
-        return uses_its_code, process.segments[0].file in other.files, other.start_ns
 
-    return max(filter(is_possible, earlier), key=evidence, default=None)
+def _join(segments: list[Segment]) -> list[_Joined]:
+    processes: list[_Joined] = []
+    alike: dict[Hashable, dict[_Joined, None]] = defaultdict(dict)
+    for segment in segments:
+        pid, rank = segment.pid, _rank_of(segment)
+        keys = [pid, (pid, "rank", rank), (pid, "process", segment.process_id)]
+        latest = (islice(reversed(alike[key]), _LATEST_ALIKE) for key in (*keys, (pid, "rank", None)))
+        possible = (known for some in latest for known in some if known.is_continued_by(segment))
+        if (process := max(possible, key=lambda known: known.number, default=None)) is None:
+            processes.append(process := _Joined(len(processes)))
+        process.add(segment)
+        for key in keys:
+            alike[key][process] = None
+    return processes

@@ -4,15 +4,17 @@ Hosts' clocks differ and runs can follow each other within seconds, so time is t
 what the recorder knows of launchers and parents, and the rule that a run has each rank once.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 
-from graphtrace.read.runs.processes import ProcessLog
+from graphtrace.read.runs.process_log import ProcessLog
 
 _SECOND = 10**9
 _GAP_ON_ONE_HOST = 60 * _SECOND
 _GAP_BETWEEN_HOSTS = 15 * 3600 * _SECOND  # a clock can be off by a whole time zone
+_NEIGHBOURS = 16  # how many runs on either side of its start a process is compared with
 
 
 @dataclass(eq=False)
@@ -30,6 +32,14 @@ class Run:
     @property
     def processes(self) -> list[ProcessLog]:
         return [process for processes in self.ranks.values() for process in processes]
+
+    @property
+    def files(self) -> set[str]:
+        return {file for process in self.processes for file in process.files}
+
+    @property
+    def job(self) -> str | None:
+        return self._first.text("job") if self._first else None
 
     def add(self, rank: int, process: ProcessLog) -> None:
         self.ranks.setdefault(rank, []).append(process)
@@ -53,6 +63,10 @@ class Run:
         return abs(process.start_ns - peer.start_ns) if gap <= _widest_gap(process, peer) else None
 
 
+# The runs that have a process of each launch, as the keys of a dict: in order, and each once.
+_ByLaunch = dict[Hashable, dict[Run, None]]
+
+
 def _widest_gap(process: ProcessLog, peer: ProcessLog) -> int:
     """How long one process of a run can seem to start after another has ended."""
     if process.text("host") is None or process.text("host") != peer.text("host"):
@@ -63,7 +77,7 @@ def _widest_gap(process: ProcessLog, peer: ProcessLog) -> int:
 def find_runs(processes: list[ProcessLog]) -> list[Run]:
     """Oldest first."""
     runs: list[Run] = []
-    by_launch: dict[Hashable, list[Run]] = defaultdict(list)
+    by_launch: _ByLaunch = defaultdict(dict)
     owners: dict[int, list[ProcessLog]] = defaultdict(list)
     for process in processes:
         if process.rank is not None and all(other.rank != process.rank for other in process.ancestors()):
@@ -74,7 +88,7 @@ def find_runs(processes: list[ProcessLog]) -> list[Run]:
     _place_the_rest(processes, runs, by_launch)
     for run in runs:
         run.ranks = dict(sorted(run.ranks.items()))
-    return sorted(runs, key=lambda run: run.start_ns)
+    return _by_start(runs)
 
 
 def _launch(process: ProcessLog) -> Hashable:
@@ -85,62 +99,79 @@ def _launch(process: ProcessLog) -> Hashable:
     return root.text("parent") or root.text("process") or id(root)
 
 
-def _place_rank(rank: int, owners: list[ProcessLog], runs: list[Run], by_launch: dict[Hashable, list[Run]]) -> None:
+def _place_rank(rank: int, owners: list[ProcessLog], runs: list[Run], by_launch: _ByLaunch) -> None:
     def place(process: ProcessLog, run: Run) -> None:
         run.add(rank, process)
-        if run not in by_launch[_launch(process)]:
-            by_launch[_launch(process)].append(run)
+        by_launch[_launch(process)][run] = None
 
+    open_runs = {key: [run for run in by_launch[key] if rank not in run.ranks] for key in set(map(_launch, owners))}
     waiting = []
     for process in owners:
-        open_runs = [run for run in by_launch[_launch(process)] if rank not in run.ranks]
-        if len(open_runs) == 1:
-            place(process, open_runs[0])
+        launched = open_runs[_launch(process)]
+        if len(launched) == 1 and rank not in launched[0].ranks:
+            place(process, launched[0])
         else:
             waiting.append(process)
-    for process, run in _pairs(
-        waiting, sorted((run for run in runs if rank not in run.ranks), key=lambda run: run.start_ns)
-    ):
-        place(process, run)
-        waiting.remove(process)
+    pairs = _pairs(waiting, _by_start(run for run in runs if rank not in run.ranks)) if waiting else {}
     for process in waiting:
-        runs.append(Run())
-        place(process, runs[-1])
+        if process not in pairs:
+            runs.append(Run())
+        place(process, pairs.get(process, runs[-1]))
 
 
-def _pairs(processes: list[ProcessLog], runs: list[Run]) -> list[tuple[ProcessLog, Run]]:
+def _by_start(runs: Iterable[Run]) -> list[Run]:
+    return sorted(runs, key=lambda run: run.start_ns)
+
+
+def _near(process: ProcessLog, runs: list[Run]) -> list[Run]:
+    """`runs` are in start order."""
+    at = bisect_left(runs, process.start_ns, key=lambda run: run.start_ns)
+    return runs[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS]
+
+
+def _pairs(processes: list[ProcessLog], runs: list[Run]) -> dict[ProcessLog, Run]:
+    """One to one and in start order if they can be, since clocks differ. Else the closest starts go together."""
+    by_job = defaultdict(list)
+    for run in runs:
+        by_job[run.job].append(run)
     distances = {
         (process, run): distance
-        for process in processes
-        for run in runs
+        for place, process in enumerate(processes)
+        for run in dict.fromkeys(
+            [*_near(process, runs), *_near(process, by_job[process.text("job")]), *runs[place : place + 1]]
+        )
         if (distance := run.distance(process)) is not None
     }
-    possible = [run for run in runs if any((process, run) in distances for process in processes)]
-    in_order = list(zip(processes, possible, strict=False))
-    if len(processes) == len(possible) and all(pair in distances for pair in in_order):
+    reached = {run for _, run in distances}
+    possible = [run for run in runs if run in reached]
+    in_order = dict(zip(processes, possible, strict=False))
+    if len(processes) == len(possible) and all(run.distance(process) is not None for process, run in in_order.items()):
         return in_order
-    pairs: list[tuple[ProcessLog, Run]] = []
+    pairs: dict[ProcessLog, Run] = {}
+    filled = set()
     for process, run in sorted(distances, key=distances.__getitem__):
-        if all(process is not taken and run is not filled for taken, filled in pairs):
-            pairs.append((process, run))
+        if process not in pairs and run not in filled:
+            pairs[process] = run
+            filled.add(run)
     return pairs
 
 
-def _place_the_rest(processes: list[ProcessLog], runs: list[Run], by_launch: dict[Hashable, list[Run]]) -> None:
+def _place_the_rest(processes: list[ProcessLog], runs: list[Run], by_launch: _ByLaunch) -> None:
     """Children go with their parents; a process with no rank is rank 0."""
     homes = {process: (run, rank) for run in runs for rank, placed in run.ranks.items() for process in placed}
+    launches = {key: _by_start(launched) for key, launched in by_launch.items()}
     for process in sorted(processes, key=lambda process: len([*process.ancestors()])):
         if process in homes:
             continue
         home = next((homes[other] for other in process.ancestors() if other in homes), None)
         if home is None:
-            launched = by_launch[_launch(process)]
+            launched = launches.setdefault(_launch(process), [])
             if not launched:
                 runs.append(Run())
                 launched.append(runs[-1])
             elif not _did_something(process):
                 continue  # it only started the ranks
-            home = (min(launched, key=lambda run: abs(run.start_ns - process.start_ns)), 0)
+            home = (min(_near(process, launched), key=lambda run: abs(run.start_ns - process.start_ns)), 0)
         homes[process] = home
         home[0].add(home[1], process)
 

@@ -1,0 +1,68 @@
+"""Ties children to their parents: by the recorder's word or, where it did not run in the child, by a guess."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+
+from graphtrace import schema
+from graphtrace.read.runs.process_log import ProcessLog
+from graphtrace.read.values import as_text
+
+
+def find_parents(processes: list[ProcessLog]) -> None:
+    """`processes` are oldest first."""
+    by_id = {process.text("process"): process for process in processes if process.record}
+    unsure = {process for process in processes if not process.record and _looks_like_child(process)}
+    earlier = _PossibleParents()
+    for process in processes:
+        parent = earlier.guess(process) if process in unsure else by_id.get(process.text("parent") or "")
+        if parent and parent is not process and process not in parent.ancestors():
+            process.parent = parent
+        if unsure:
+            earlier.add(process)
+
+
+def _looks_like_child(process: ProcessLog) -> bool:
+    return not _has_own_strings(process) or not _starts_compiles(process)
+
+
+def _has_own_strings(process: ProcessLog) -> bool:
+    return any(segment.has_own_strings for segment in process.segments)
+
+
+def _starts_compiles(process: ProcessLog) -> bool:
+    return any(item.name == "dynamo_start" for item in process.items)
+
+
+class _PossibleParents:
+    """A fork child inherits its parent's strings; a compile worker logs dumps while its parent runs."""
+
+    def __init__(self) -> None:
+        # By the kind of child, its rank and a clue: nothing, a file, or the md5 of code. The latest last.
+        self._by_clue: dict[Hashable, list[ProcessLog]] = defaultdict(list)
+        self._codes: dict[ProcessLog, set[str]] = {}
+        self._files: dict[ProcessLog, set[str]] = {}
+
+    def add(self, process: ProcessLog) -> None:
+        registered = (as_text(item.body.get("code_md5")) for item in process.named(schema.GRAPH))
+        self._codes[process], self._files[process] = set(filter(None, registered)), set(process.files)
+        children = ["fork"] * _has_own_strings(process) + ["worker"] * _starts_compiles(process)
+        for child in children:
+            for rank in {None, process.rank}:
+                for clue in (None, *self._files[process], *self._codes[process]):
+                    self._by_clue[child, rank, clue].append(process)
+
+    def guess(self, process: ProcessLog) -> ProcessLog | None:
+        child = "fork" if _starts_compiles(process) else "worker"
+        codes = {item.logged_md5: None for item in process.items if item.logged_md5}
+        possible = []
+        for clue in (None, process.file, *codes):
+            parents = self._by_clue.get((child, process.rank, clue), [])
+            # One that has ended by now has ended for all later workers too.
+            while child == "worker" and parents and parents[-1].end_ns < process.start_ns:
+                parents.pop()
+            possible += parents[-1:]
+
+        def evidence(other: ProcessLog) -> tuple[bool, bool, int]:
+            return not self._codes[other].isdisjoint(codes), process.file in self._files[other], other.start_ns
+
+        return max(dict.fromkeys(possible), key=evidence, default=None)
