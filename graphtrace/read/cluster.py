@@ -83,7 +83,7 @@ def _connect(address: str) -> Any:
     except ImportError:
         raise TraceError("--dask needs the package 'distributed'; install graphtrace with the extra [dask]") from None
     # Dask would print tracebacks beside our one line.
-    for name in ("distributed", "tornado.application"):
+    for name in ("distributed", "distributed.client", "tornado.application", "asyncio"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         return distributed.Client(address, timeout=_WAIT_S, set_as_default=False)

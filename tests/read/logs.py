@@ -2,7 +2,12 @@
 
 import hashlib
 import json
+import zlib
 
+import numpy as np
+
+from graphtrace import schema
+from graphtrace.record.batches import batch_record
 from tests.support import SAMPLES
 
 TWO_RANKS = SAMPLES / "two_ranks"
@@ -27,6 +32,10 @@ def texts(dumps):
 
 def order_of(rank):
     return [(e.graph.name, e.start_ns, e.duration_ns, e.outcome) for e in rank.executions]
+
+
+def gaps(trace):
+    return [(gap.index, gap.count) for gap in trace.ranks[0].gaps]
 
 
 def causes(trace):
@@ -77,7 +86,34 @@ class Log:
     def recorded(self, process, start_s=0, **facts):
         anchor = {"wall_ns": (1_772_359_200 + start_s) * 10**9, "monotonic_ns": 0}
         body = {"process": process, "format": 1, "host": "a", "pid": self.pid, "rank": self.rank} | anchor | facts
+        self.process = body
         return self.add("graphtrace_process", body, rank=...)
+
+    def note(self, key, **body):
+        """One of the recorder's records."""
+        return self.add(f"graphtrace_{key}", {"process": self.process["process"], **body})
+
+    def graph(self, number=0, frame=0, **facts):
+        return self.note("graph", graph=f"graph_{number}", compile_id=f"{frame}/0", kind="inference", **facts)
+
+    def entries(self, seqs, kind=schema.KIND_EXECUTION, number=0):
+        """Each starts at `seq` microseconds."""
+        return self.rows([[seq, kind, number, 1, 1000 * seq, 500, schema.RETURNED] for seq in seqs])
+
+    def rows(self, rows):
+        return self.add(schema.EXECUTION, batch_record(self.process["process"], np.array(rows, np.int64).T))
+
+    def write_journal(self, folder, seqs, slots=8):
+        """The ring after the entries `seqs` of graph 0 have been stored in it."""
+        ring = np.zeros(slots, schema.JOURNAL_SLOT_FIELDS)
+        for seq in seqs:
+            ring[(seq + 1) % slots] = (1000 * seq + 500, 1000 * seq, 0, 1, seq + 1)
+        text = json.dumps(self.process).encode()
+        header = schema.JOURNAL_HEADER.pack(schema.JOURNAL_MAGIC, 1, slots, len(text), zlib.crc32(text))
+        head = header + schema.JOURNAL_STATUS.pack(0, -1, -1) + text
+        path = folder / f"graphtrace_{self.process['process']}.journal"
+        path.write_bytes(head.ljust(schema.JOURNAL_SLOTS_AT, b"\0") + ring.tobytes())
+        return path
 
     def __bytes__(self):
         return "".join(f"{line}\n" for line in self.lines).encode()

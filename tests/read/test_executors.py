@@ -3,9 +3,13 @@
 import os
 import signal
 import socket
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import distributed
 import pytest
@@ -74,3 +78,45 @@ def test_an_unreachable_scheduler(monkeypatch):
             cluster.dask_executor(f"127.0.0.1:{silent.getsockname()[1]}"),
         ):
             pass
+
+
+@contextmanager
+def stuck_on_a_cluster(folder):
+    """A cluster in processes of its own, and the command, which waits for a worker that is reading a pipe."""
+    os.mkfifo(pipe := folder / "slow.log")
+    address_file = folder / "scheduler.json"
+    dask = [Path(sys.executable).with_name("dask")]
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    local += ["--scheduler-file", address_file]
+    impatient = "import graphtrace.read.cluster as c, graphtrace.cli as cli; c._WAIT_S = 2; cli.main()"
+    with ExitStack() as stack:
+
+        def start(*command, stderr=subprocess.DEVNULL):
+            process = stack.enter_context(subprocess.Popen(command, stderr=stderr, text=True))
+            stack.callback(process.kill)
+            return process
+
+        scheduler = start(*dask, "scheduler", "--port", "0", *local)
+        worker = start(*dask, "worker", "--no-nanny", "--nthreads", "1", *local)
+        with distributed.Client(scheduler_file=str(address_file), set_as_default=False) as client:
+            client.wait_for_workers(1)
+            address = client.scheduler.address
+        command = start(sys.executable, "-c", impatient, "check", pipe, HANG, "--dask", address, stderr=subprocess.PIPE)
+        with open(pipe, "wb"):  # returns once the worker has opened it
+            yield {"scheduler": scheduler, "worker": worker, "command": command}
+
+
+@pytest.mark.parametrize(
+    ("victim", "sent", "code", "words"),
+    [
+        ("worker", signal.SIGKILL, 2, "has lost all its workers"),
+        ("scheduler", signal.SIGKILL, 2, "stopped answering"),
+        ("scheduler", signal.SIGSTOP, 2, "stopped answering"),
+        ("command", signal.SIGINT, 130, ""),
+    ],
+)
+def test_waiting_for_a_cluster_ends_with_at_most_one_line(victim, sent, code, words, tmp_path):
+    with stuck_on_a_cluster(tmp_path) as processes:
+        processes[victim].send_signal(sent)
+        _, said = processes["command"].communicate(timeout=60)
+    assert processes["command"].returncode == code and words in said and len(said.strip().split("\n")) == 1, said

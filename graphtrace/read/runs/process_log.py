@@ -95,7 +95,7 @@ class ProcessLog:
         """Each once. Of a repeated record the first counts, with any fields that only a repeat has."""
         items = []
         firsts: dict[tuple[str, str | int], Item] = {}
-        for item in (item for segment in self.segments for item in segment.items):
+        for item in _without_repeated_dumps(self.segments):
             which = item.body.get(_REPEATED[item.name]) if item.name in _REPEATED else None
             first = firsts.setdefault((item.name, which), item) if isinstance(which, str | int) else item
             if first is not item:
@@ -143,6 +143,16 @@ class ProcessLog:
     @cached_property
     def _own_strings(self) -> dict[int, str]:
         return {number: text for segment in self.segments for number, text in segment.strings.items()}
+
+
+def _without_repeated_dumps(segments: list[Segment]) -> Iterator[Item]:
+    """A log that replaces another repeats the dumps of its graphs, outside any compile."""
+    seen: set[str | None] = set()
+    for segment in segments:
+        for item in segment.items:
+            if not (segment.replaces_a_log and item.compile_id is None and item.logged_md5 and item.logged_md5 in seen):
+                yield item
+            seen.add(item.logged_md5)
 
 
 def _before_a_torn_read(entries: Entries, logged_to: int, journals: list[tuple[str, Journal]]) -> Entries:
