@@ -1,17 +1,19 @@
 """graphtrace bench"""
 
 import re
+from dataclasses import asdict
 
 import click
 
 from graphtrace._output import checked_target, open_output
 from graphtrace.cli.loading import note, takes_trace
-from graphtrace.cli.options import timeout_option
+from graphtrace.cli.options import keep_secrets_option, timeout_option
+from graphtrace.masking import secrets_of
 from graphtrace.model import Trace, TraceError
 from graphtrace.replay.bench import Options, listed_row, run_cases
 from graphtrace.replay.cases import graph_cases
 from graphtrace.replay.kernel_cases import kernel_cases
-from graphtrace.replay.results import FUSERS, results_json
+from graphtrace.replay.results import FUSERS, Row, results_json
 from graphtrace.report.bench_progress import progress
 from graphtrace.report.bench_table import csv_text, table_text
 
@@ -52,6 +54,7 @@ def _device(context: click.Context, parameter: click.Parameter, text: str | None
 @click.option(
     "-o", "--output", type=click.Path(dir_okay=False), help="Also save the results as JSON, for `render --bench`."
 )
+@keep_secrets_option
 @takes_trace
 def bench(
     trace: Trace,
@@ -67,6 +70,7 @@ def bench(
     as_json: bool,
     as_csv: bool,
     output: str | None,
+    keep_secrets: bool,
 ) -> None:
     """Run each distinct graph again on made-up inputs, compare it with eager, and time it.
 
@@ -89,6 +93,8 @@ def bench(
     else:
         with progress([case.name for case in cases]) as on_stage:
             rows = run_cases(cases, Options(fusers, device, modules, timeout), on_stage)
+    secrets = secrets_of(trace, enabled=not keep_secrets)
+    rows = [Row(**fields) for fields in secrets.mask_strings(list(map(asdict, rows)))]
     table = csv_text(rows, fusers) if as_csv else table_text(rows, fusers, "kernel" if kernels else "graph")
     # The figures took long to get, so neither place loses them because the other cannot be written.
     try:

@@ -6,10 +6,11 @@ import click
 
 from graphtrace._text import printable
 from graphtrace.cli.loading import note, takes_trace
-from graphtrace.cli.options import timeout_option
+from graphtrace.cli.options import keep_secrets_option, timeout_option
 from graphtrace.draw.files import LAYOUT_LIMIT_S, Options, write_pictures
 from graphtrace.draw.selection import distinct_graphs
 from graphtrace.draw.views import VIEWS
+from graphtrace.masking import secrets_of
 from graphtrace.model import Trace
 
 
@@ -20,9 +21,17 @@ from graphtrace.model import Trace
 @click.option("--format", "format_", type=click.Choice(["svg", "dot"]), default="svg", show_default=True)
 @click.option("--unfold", is_flag=True, help="Draw every layer of a repeated run, not one with a count.")
 @timeout_option(LAYOUT_LIMIT_S, "Time limit for laying out each picture.")
+@keep_secrets_option
 @takes_trace
 def draw(
-    trace: Trace, output: str, views: tuple[str, ...], pattern: str | None, format_: str, unfold: bool, timeout: float
+    trace: Trace,
+    output: str,
+    views: tuple[str, ...],
+    pattern: str | None,
+    format_: str,
+    unfold: bool,
+    timeout: float,
+    keep_secrets: bool,
 ) -> None:
     """Draw each graph's kernels and fusions.
 
@@ -31,7 +40,8 @@ def draw(
     graphs = distinct_graphs(trace, pattern)
     if not graphs:
         note("nothing to draw: Inductor compiled no graph in this run")
+    secrets = secrets_of(trace, enabled=not keep_secrets)
     options = Options(output, list(dict.fromkeys(views or VIEWS)), format_, not unfold, trace.files, timeout)
-    with closing(write_pictures(graphs, options, note)) as paths:
+    with closing(write_pictures(graphs, options, secrets, note)) as paths:
         for path in paths:
             click.echo(printable(str(path)))

@@ -1,19 +1,14 @@
 """graphtrace export"""
 
-from importlib import import_module
+from collections.abc import Iterable
 
 import click
 
 from graphtrace._output import open_output
 from graphtrace.cli.loading import note, takes_trace
+from graphtrace.cli.options import keep_secrets_option
+from graphtrace.masking import Secrets, secrets_of
 from graphtrace.model import Trace
-
-_WRITERS = {
-    "perfetto": ("perfetto", "perfetto_json"),
-    "csv": ("rows", "csv_text"),
-    "jsonl": ("rows", "json_lines"),
-    "records": ("records", "record_lines"),
-}
 
 
 @click.command()
@@ -21,11 +16,12 @@ _WRITERS = {
 @click.option(
     "--format",
     "form",
-    type=click.Choice(list(_WRITERS)),
+    type=click.Choice(["perfetto", "csv", "jsonl", "records"]),
     help="By default csv or jsonl if FILE ends so, else perfetto.",
 )
+@keep_secrets_option
 @takes_trace
-def export(trace: Trace, output: str, form: str | None) -> None:
+def export(trace: Trace, output: str, form: str | None, keep_secrets: bool) -> None:
     """Write the timeline for other tools.
 
     \b
@@ -34,12 +30,27 @@ def export(trace: Trace, output: str, form: str | None) -> None:
     records     every record of the log as a JSON line
     """
     form = form or next((name for name in ("csv", "jsonl") if output.lower().endswith(f".{name}")), "perfetto")
-    module, writer = _WRITERS[form]
     with open_output(output, trace.files) as file:
-        file.writelines(getattr(import_module(f"graphtrace.report.export.{module}"), writer)(trace))
+        file.writelines(_pieces(trace, form, secrets_of(trace, enabled=not keep_secrets)))
     ranks = trace.ranks.values()
     if form != "records" and not any(rank.order_source for rank in ranks):
         note("these logs have no execution order; install graphtrace where the job runs, and record again")
     elif form == "perfetto" and any(rank.executions and not rank.executions.timed for rank in ranks):
         note("executions that have no times were left out; --format csv lists them")
     note(f"wrote {output}")
+
+
+def _pieces(trace: Trace, form: str, secrets: Secrets) -> Iterable[bytes]:
+    from graphtrace.report.export.masked import masked_records, masked_rows
+
+    if form == "perfetto":
+        from graphtrace.report.export.perfetto import perfetto_json
+
+        return perfetto_json(trace, secrets)
+    if form == "records":
+        from graphtrace.report.export.records import record_lines
+
+        return masked_records(record_lines(trace), secrets)
+    from graphtrace.report.export.rows import csv_text, json_lines
+
+    return masked_rows(csv_text(trace) if form == "csv" else json_lines(trace), trace, secrets)

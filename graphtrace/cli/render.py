@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from graphtrace.cli.loading import note, takes_trace
+from graphtrace.cli.options import keep_secrets_option
 from graphtrace.model import Trace
 from graphtrace.report import html
 
@@ -51,7 +52,7 @@ def _parse_steps(_context: click.Context, _option: click.Parameter, text: str | 
 @click.option("--ranks", callback=_parse_ranks, metavar="LIST", help="Only these ranks, such as 0,4-7.")
 @click.option("--steps", callback=_parse_steps, metavar="A:B", help="Only steps A to B-1; -10: is the last ten.")
 @click.option("--bench", multiple=True, metavar="FILE", help="Show the results of `bench -o FILE`. Can be repeated.")
-@click.option("--keep-secrets", is_flag=True, help="Do not mask environment values that look like secrets.")
+@keep_secrets_option
 @takes_trace
 def render(
     trace: Trace,

@@ -20,6 +20,7 @@ from graphtrace.draw.svg import to_svg
 from graphtrace.draw.views import build_view
 from graphtrace.ir.kernels import KernelMap, kernel_dumps, map_kernels
 from graphtrace.ir.syntax import ParseError
+from graphtrace.masking import MASK, Secrets
 from graphtrace.model import Graph, TraceError
 
 LAYOUT_LIMIT_S = 60
@@ -45,7 +46,9 @@ class _Drawing:
     layout: Future[Layout] | None  # Graphviz source needs none
 
 
-def write_pictures(graphs: Sequence[DistinctGraph], options: Options, note: Callable[[str], None]) -> Generator[Path]:
+def write_pictures(
+    graphs: Sequence[DistinctGraph], options: Options, secrets: Secrets, note: Callable[[str], None]
+) -> Generator[Path]:
     """Yields each file as it is written, in the order given. Layouts run while the next graphs are read."""
     with Graphviz() as graphviz:
         if graphs and options.format == "svg":
@@ -55,7 +58,7 @@ def write_pictures(graphs: Sequence[DistinctGraph], options: Options, note: Call
                 raise TraceError(str(error)) from error
         pending: deque[_Drawing] = deque()
         for distinct in graphs:
-            pending += _start(distinct, options, graphviz, note)
+            pending += _start(distinct, options, secrets, graphviz, note)
             while len(pending) > 2 * graphviz.at_once:
                 yield from _finish(pending.popleft(), options, note)
         while pending:
@@ -63,10 +66,12 @@ def write_pictures(graphs: Sequence[DistinctGraph], options: Options, note: Call
 
 
 def _start(
-    distinct: DistinctGraph, options: Options, graphviz: Graphviz, note: Callable[[str], None]
+    distinct: DistinctGraph, options: Options, secrets: Secrets, graphviz: Graphviz, note: Callable[[str], None]
 ) -> Iterator[_Drawing]:
+    # Masked before they are cut for a picture, after which a secret could not be recognised.
+    texts = {kind: secrets.mask_text(dump.text) for kind, dump in kernel_dumps(distinct.graph.dumps).items()}
     try:
-        kernels = map_kernels({kind: dump.text for kind, dump in kernel_dumps(distinct.graph.dumps).items()})
+        kernels = map_kernels(texts)
     except ParseError as error:
         note(f"{distinct.stem}: not drawn: {error}")
         return
@@ -116,4 +121,6 @@ def _heading(graph: Graph, view: str, kernels: KernelMap, picture: Picture) -> l
     lines += wrapped("muted", kernels.remarks, _HEADING_WIDTH)
     if picture.folded:
         lines += wrapped("muted", "Repeated layers are folded; --unfold draws them all.", _HEADING_WIDTH)
+    if any(MASK in text for shape in (*picture.cards, *picture.frames) for text in shape.tooltip):
+        lines += wrapped("muted", f"Secrets are shown as {MASK}; --keep-secrets keeps them.", _HEADING_WIDTH)
     return lines

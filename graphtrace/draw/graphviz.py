@@ -63,7 +63,7 @@ class Graphviz:
         """Takes the first engine that can lay out a small graph. Raises GraphvizMissing."""
         faults = []
         for engine in _installed_engines():
-            self._engine = engine
+            self._engine, self._idle = engine, []
             try:
                 self.run(_TRIAL_GRAPH, seconds)["bb"]
                 return

@@ -7,7 +7,8 @@ from pathlib import Path
 from graphtrace._output import file_stem, open_output
 from graphtrace._text import count
 from graphtrace.draw.selection import DistinctGraph
-from graphtrace.model import Graph, Trace, TraceError
+from graphtrace.masking import MASK, Secrets, secrets_of
+from graphtrace.model import Dump, Graph, Trace, TraceError
 from graphtrace.replay.cases import graphs_of, whole_program
 from graphtrace.replay.circumstances import without_environment
 from graphtrace.replay.kernel_cases import kernel_cases
@@ -15,11 +16,20 @@ from graphtrace.replay.program import Program
 from graphtrace.replay.script import script_text
 from graphtrace.replay.sizes import CannotReplay
 
+_MASKED_NOTICE = f"# graphtrace replaced secrets in this file with {MASK}.\n".encode()
+_ENVIRONMENT_NOTICE = b"# graphtrace removed the lines that set the job's environment.\n"
+
 
 def extract_to(
-    folder: Path, trace: Trace, pattern: str | None, kernels: bool, warn: Callable[[str], None]
+    folder: Path,
+    trace: Trace,
+    pattern: str | None,
+    kernels: bool,
+    warn: Callable[[str], None],
+    keep_secrets: bool = False,
 ) -> Iterator[Path]:
     """Yields each script and each folder of dumps as it is written."""
+    secrets = secrets_of(trace, enabled=not keep_secrets)
 
     def write(path: Path, data: bytes) -> None:
         with open_output(path, trace.files) as stream:
@@ -27,7 +37,7 @@ def extract_to(
 
     def write_script(path: Path, program: Callable[[], Program], title: str) -> Iterator[Path]:
         try:
-            write(path, script_text(program(), title + made_with).encode())
+            write(path, _masked(script_text(program(), title + made_with).encode(), secrets))
             yield path
         except CannotReplay as error:
             warn(f"warning: no script for {path.stem}: {error}")
@@ -45,15 +55,31 @@ def extract_to(
         title = f"{distinct.graph.label}, {distinct.graph.kind} graph"
         yield from write_script(folder / f"{distinct.stem}.py", partial(whole_program, distinct, trace), title)
         for kind, dump in distinct.graph.dumps.items():
-            data = without_environment(dump.text).encode() if kind.startswith("runnable") else dump.data
-            # Not .py: in this folder, that means a script that is fit to run.
-            write(folder / distinct.stem / f"{file_stem(kind)}.{'json' if dump.language == 'json' else 'txt'}", data)
+            suffix, data = _dump_file(dump, secrets)
+            write(folder / distinct.stem / f"{file_stem(kind)}{suffix}", data)
         if distinct.graph.dumps:
             yield folder / distinct.stem
     for number, case in enumerate(cases, 1):
         name = f"{number:0{len(str(len(cases)))}}_{file_stem(case.name.partition(' ')[0])}.py"
         title = f"{case.name} of {case.graph}, standing for {count(case.count, 'kernel call')}"
         yield from write_script(folder / "kernels" / name, case.program, title)
+
+
+def _dump_file(dump: Dump, secrets: Secrets) -> tuple[str, bytes]:
+    """Its suffix and its content. Never .py: in this folder, that means a script that is fit to run."""
+    data = dump.data
+    if dump.language == "json":
+        # JSON has no comments, so the name must say that it was changed.
+        masked = secrets.mask(data)
+        return ".json" if masked == data else ".masked.json", masked
+    if dump.kind == "runnable" and (script := without_environment(dump.text)) != dump.text:
+        data = _ENVIRONMENT_NOTICE + script.encode()
+    return ".txt", _masked(data, secrets)
+
+
+def _masked(text: bytes, secrets: Secrets) -> bytes:
+    masked = secrets.mask(text)
+    return text if masked == text else _MASKED_NOTICE + masked
 
 
 def _failed_graphs(trace: Trace, pattern: str | None) -> list[DistinctGraph]:

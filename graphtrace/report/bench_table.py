@@ -2,12 +2,12 @@
 
 import csv
 import io
-import unicodedata
 from collections.abc import Sequence
 
 from graphtrace._text import duration, printable
 from graphtrace.replay.results import BASELINE, Row
 from graphtrace.report.csv_cells import text_cell
+from graphtrace.report.terminal_table import table_lines
 
 _MISSING = "-"
 _WIDEST_NAME, _WIDEST_LISTED_NAME = 52, 72
@@ -26,13 +26,10 @@ def table_text(rows: Sequence[Row], fusers: Sequence[str], noun: str) -> str:
         columns |= _measured_columns(rows, fusers)
     else:
         columns["calls/step"] = [_per_step(row.calls_per_step) for row in rows]
-        columns.setdefault("graph", [printable(row.graph or "") for row in rows])
+        columns.setdefault("graph", [row.graph or "" for row in rows])
     if remarks:
         columns["notes"] = [" ".join(f"[{remarks.index(remark) + 1}]" for remark in _remarks(row)) for row in rows]
-    padded = [
-        _padded([title, *cells], left=title in (noun, "graph", "outputs", "notes")) for title, cells in columns.items()
-    ]
-    lines = ["  ".join(cells).rstrip() for cells in zip(*padded, strict=True)]
+    lines = table_lines(columns, left=(noun, "graph", "outputs", "notes"))
     footer = [f"[{number}] {printable(remark)}" for number, remark in enumerate(remarks, 1)] + _legend(rows)
     return "\n".join(lines + [""] * bool(footer) + footer) + "\n"
 
@@ -89,12 +86,6 @@ def _legend(rows: Sequence[Row]) -> list[str]:
             f"In these rows, {fuser} {'saves' if total >= 0 else 'loses'} {duration(abs(total) * 1e6)} a step."
         )
     return lines
-
-
-def _padded(cells: list[str], left: bool) -> list[str]:
-    widths = [len(cell) + sum(unicodedata.east_asian_width(sign) in "WF" for sign in cell) for cell in cells]
-    gaps = [" " * (max(widths) - width) for width in widths]
-    return [cell + gap if left else gap + cell for cell, gap in zip(cells, gaps, strict=True)]
 
 
 def csv_text(rows: Sequence[Row], fusers: Sequence[str]) -> str:

@@ -9,6 +9,7 @@ from itertools import groupby, zip_longest
 
 from graphtrace._output import open_output
 from graphtrace.analyze.diff.changes import Call, Diff
+from graphtrace.masking import Secrets, secrets_of
 from graphtrace.model import Trace
 from graphtrace.report.html.pages import render_page
 from graphtrace.report.terminal_diff import scope, time_cells, verdict
@@ -16,19 +17,24 @@ from graphtrace.report.terminal_diff import scope, time_cells, verdict
 _MOST_ROWS = 500
 
 
-def write_diff_page(result: Diff, before: Trace, after: Trace, path: str | os.PathLike[str]) -> None:
+def write_diff_page(
+    result: Diff, before: Trace, after: Trace, path: str | os.PathLike[str], secrets: Secrets | None = None
+) -> None:
+    secrets = secrets or secrets_of(before, after)
     steps = [[(call, len(list(run))) for call, run in groupby(calls)] for calls in result.usual_step]
-    page = render_page(
-        "diff.html",
-        styles=["diff.css"],
-        result=result,
-        runs=[before, after],
-        verdict=verdict(result),
-        changes=[(change, scope(result, change)) for change in result.changes],
-        step_rows=list(_side_by_side(steps[0][:_MOST_ROWS], steps[1][:_MOST_ROWS])),
-        step_is_cut=max(map(len, steps)) > _MOST_ROWS,
-        times=[(timing.name, time_cells(timing)) for timing in result.times],
-    )
+    plain = result.to_json()
+    texts = {
+        "runs": [{"script": trace.script} for trace in (before, after)],
+        "result": plain | {"compared_ranks": result.compared_ranks},
+        "verdict": verdict(result),
+        "changes": [
+            (data, scope(result, change)) for data, change in zip(plain["changes"], result.changes, strict=True)
+        ],
+        "step_rows": list(_side_by_side(steps[0][:_MOST_ROWS], steps[1][:_MOST_ROWS])),
+        "step_is_cut": max(map(len, steps)) > _MOST_ROWS,
+        "times": [(timing.name, time_cells(timing)) for timing in result.times],
+    }
+    page = render_page("diff.html", styles=["diff.css"], **secrets.mask_strings(texts))
     with open_output(path, [*before.files, *after.files]) as stream:
         stream.write(page.encode(errors="backslashreplace"))
 

@@ -8,6 +8,7 @@ from graphtrace._text import count, duration, printable, ranks
 from graphtrace.analyze.diff.changes import Change, Diff, Timing
 from graphtrace.analyze.wording import listing
 from graphtrace.report.terminal_check import heading, section
+from graphtrace.report.terminal_table import table_lines
 
 _MOST_ITEMS = 8
 
@@ -29,17 +30,20 @@ def time_cells(timing: Timing) -> tuple[str, str, str]:
 
 
 def format_diff(result: Diff) -> str:
-    width = max((len(printable(timing.name)) for timing in result.times), default=0)
-    rows = [("", "before", "after", ""), *((printable(timing.name), *time_cells(timing)) for timing in result.times)]
-    table = [f"{name:{width}}  {before:>11}  {after:>11}  {ratio:>7}".rstrip() for name, before, after, ratio in rows]
     blocks = [
         [heading(verdict(result))],
         [line for change in result.changes for line in _change(result, change)],
         section("Unchanged", [", ".join(result.unchanged)] if result.unchanged else []),
-        section(f"Times on rank {result.compared_ranks[0]}", table),
+        section(f"Times on rank {result.compared_ranks[0]}", _time_table(result.times)),
         section("Not compared", result.not_compared),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _time_table(times: list[Timing]) -> list[str]:
+    rows = [(timing.name, *time_cells(timing)) for timing in times]
+    titles = ("", "before", "after", "change")
+    return table_lines({title: [row[n] for row in rows] for n, title in enumerate(titles)}, left=[""])
 
 
 def _change(result: Diff, change: Change) -> list[str]:

@@ -19,7 +19,7 @@ def attn(KEY, pad_token):
 
 
 @torch.compile
-def attend(keys, note, db_password="tr0ub4dor-default"):
+def attend(keys, note):
     out = attn(KEY=keys.cos(), pad_token="<pad>") * len({"auth_token": "l1teral-in-c0de-7731"})
     return out + 1 if note.endswith("!") else out
 
@@ -30,7 +30,7 @@ for step in range(4):
     key = "sk-madeUp0inSource1Line2abcdefXYZ" if step < 2 else "plain" + "0nlyKn0wn" * 30
     scale(x, {"api_key": key, "login": {"password": "correct horse, 9 staples" if step < 3 else "other-Pa55phrase"}})
     # Nothing here says that it is a secret; the environment does. The finding cuts it short.
-    attend(x, "n" * 130 + os.environ.get("TORCH_HUB_TOKEN", "") if step < 1 or "SECOND" in os.environ else "b")
+    attend(x, "n" * 130 + os.environ["TORCH_HUB_TOKEN"] if step < 1 else "b")
 graphtrace.mark("logged in with hf_madeUpT0kenInAMark0123456789abcd")
 graphtrace.mark("connect password=m4rked-pw retries=3")
 graphtrace.mark("saw 4096 tokens")

@@ -11,6 +11,7 @@ from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.diagnosis import diagnose_analysis
 from graphtrace.analyze.finding import Finding
 from graphtrace.analyze.steps.table import Steps
+from graphtrace.masking import Secrets
 from graphtrace.model import Rank, Trace
 
 _EVENTS_AT_ONCE = 16384
@@ -18,7 +19,7 @@ _EVENTS_AT_ONCE = 16384
 Event = dict[str, Any]
 
 
-def perfetto_json(trace: Trace) -> Iterator[bytes]:
+def perfetto_json(trace: Trace, secrets: Secrets) -> Iterator[bytes]:
     analysis = Analysis(trace)
     starts = [int(rank.executions.start_ns[0]) for rank in trace.ranks.values() if rank.executions.timed]
     starts += [span.start_ns for rank in trace.ranks.values() for compile in rank.compiles for span in compile.spans]
@@ -31,7 +32,7 @@ def perfetto_json(trace: Trace) -> Iterator[bytes]:
     yield b'{"displayTimeUnit":"ms","otherData":{"origin_ns":"%d"},"traceEvents":[' % origin
     separator = b"\n"
     for number, rank in trace.ranks.items():
-        events = _RankEvents(rank, origin).all(analysis.steps[number], findings[number])
+        events = _RankEvents(rank, origin, secrets).all(analysis.steps[number], findings[number])
         while batch := list(islice(events, _EVENTS_AT_ONCE)):
             yield separator + b",\n".join(map(orjson.dumps, batch))
             separator = b",\n"
@@ -39,7 +40,8 @@ def perfetto_json(trace: Trace) -> Iterator[bytes]:
 
 
 class _RankEvents:
-    def __init__(self, rank: Rank, origin: int) -> None:
+    def __init__(self, rank: Rank, origin: int, secrets: Secrets) -> None:
+        self._mask = secrets.mask_strings
         self._rank = rank
         self._origin = origin
         self._pid = rank.number + 1  # 0 is the kernel's idle task to Perfetto
@@ -49,11 +51,11 @@ class _RankEvents:
     def all(self, steps: Steps, findings: list[Finding]) -> Iterator[Event]:
         yield self._metadata("process_name", 0, name=f"rank {self._rank.number}")
         yield self._metadata("process_sort_index", 0, sort_index=self._rank.number)
-        yield from map(self._finding, findings)
+        yield from self._mask(list(map(self._finding, findings)))
         yield from self._steps(steps)
-        yield from (self._instant("marks", "mark", mark.label, mark.time_ns) for mark in self._rank.marks)
+        yield from self._marks()
         yield from self._executions()
-        yield from self._compiles()
+        yield from self._mask(list(self._compiles()))
         for name, tid in self._tracks.items():
             yield self._metadata("thread_name", tid, name=name)
 
@@ -61,14 +63,21 @@ class _RankEvents:
         times = zip(steps.start_ns.tolist(), steps.duration_ns.tolist(), strict=True) if steps.timed else ()
         return (self._slice("steps", "step", f"step {n}", *time, {}) for n, time in enumerate(times) if min(time) >= 0)
 
+    def _marks(self) -> Iterator[Event]:
+        labels = self._mask([mark.label for mark in self._rank.marks])
+        for label, mark in zip(labels, self._rank.marks, strict=True):
+            yield self._instant("marks", "mark", label, mark.time_ns)
+
     def _executions(self) -> Iterator[Event]:
+        graphs = self._rank.executions.graphs
+        names = dict(zip(graphs, self._mask([f"{graph.label} ({graph.kind})" for graph in graphs]), strict=True))
         threads = np.unique(self._rank.executions.thread)
         for index, execution in enumerate(self._rank.executions):
             graph = execution.graph
             if execution.start_ns is None:
                 continue
             track = "graphs" if len(threads) == 1 else f"graphs, thread {execution.thread}"
-            name = f"{graph.label} ({graph.kind})"
+            name = names[graph]
             args = {"graph": graph.name, "compile_id": graph.compile_id and str(graph.compile_id), "index": index}
             args |= {"outcome": execution.outcome} | ({"time": "launch only"} if graph.on_accelerator else {})
             if execution.outcome == "unknown":

@@ -10,7 +10,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from graphtrace.report.html.secrets import Secrets
+from graphtrace.masking import Secrets
 
 _JSON_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
 _LEVEL = 3  # twice as fast as the default, for a tenth more bytes
@@ -49,7 +49,7 @@ class Blobs:
         except orjson.JSONEncodeError:
             value = _encodable(value)
             data = orjson.dumps(value, option=_JSON_OPTIONS)
-        if self.secrets.suspects(data):
+        if self.secrets.found_in(data):
             return orjson.dumps(self.secrets.mask_strings(orjson.loads(data)))
         return data
 

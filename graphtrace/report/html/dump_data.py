@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from graphtrace.masking import Secrets, learn_from_ranks
 from graphtrace.model import Dump, Rank
 from graphtrace.report.html.blobs import Blobs
 from graphtrace.report.html.scope import dumps_of
-from graphtrace.report.html.secrets import Secrets
 from graphtrace.report.html.texts import TextRef, Texts
 
 TITLES = {
@@ -42,9 +42,7 @@ def store_dumps(ranks: list[Rank], blobs: Blobs) -> dict[str, TextRef]:
 
 
 def learn_secrets(ranks: list[Rank], secrets: Secrets) -> None:
-    scripts = {dump.digest: dump for rank in ranks for dump in dumps_of(rank) if dump.kind == "runnable"}
-    for script in scripts.values():
-        secrets.learn(script.data)
+    learn_from_ranks(ranks, secrets)
 
 
 class DumpList:

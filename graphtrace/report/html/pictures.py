@@ -5,18 +5,17 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from graphtrace._text import count
 from graphtrace.draw.selection import DistinctGraph, group_graphs
-from graphtrace.ir.kernels import KernelMap, kernel_dumps, map_kernels
+from graphtrace.ir.kernels import kernel_dumps, map_kernels
 from graphtrace.ir.syntax import ParseError
 from graphtrace.model import Graph
 from graphtrace.report.html.blobs import Blobs
 from graphtrace.report.html.kernel_table import KernelTable
-from graphtrace.report.html.secrets import Secrets
 
 if TYPE_CHECKING:
     from graphtrace.draw.picture import Picture
@@ -71,22 +70,13 @@ def _add_tables(entries: list[_Entry], blobs: Blobs, bench: Results | None, room
             continue
         room -= size
         try:
-            kernels = map_kernels({kind: dump.text for kind, dump in dumps.items()})
+            # Masked before they are cut and escaped for a picture, after which a secret could not be recognised.
+            kernels = map_kernels({kind: blobs.secrets.mask_text(dump.text) for kind, dump in dumps.items()})
         except ParseError as error:
             entry.data["message"] = f"This graph cannot be drawn: {error}."
             continue
-        _mask_sources(kernels, blobs.secrets)
         entry.table = KernelTable(graph, kernels, bench)
         entry.data["table"] = blobs.add_json(entry.table.data())
-
-
-def _mask_sources(kernels: KernelMap, secrets: Secrets) -> None:
-    """Before they are cut and escaped for a picture, after which a secret could not be recognised."""
-    nodes = [node for graph in kernels.graphs.values() for node in graph.nodes.values()]
-    sources = {node.source for node in nodes if node.source}
-    masked = {source: replace(source, code=secrets.mask_strings(source.code)) for source in sources}
-    for node in nodes:
-        node.source = node.source and masked[node.source]
 
 
 def _add_views(entries: list[_Entry], blobs: Blobs, deadline: float) -> str | None:

@@ -4,12 +4,15 @@ Few dumps are equal between ranks, but nearly all of their lines are, and deflat
 holds each distinct line once, and a text is a list of slices of its pack. `readText` in the page joins them.
 """
 
+from __future__ import annotations
+
 from collections import defaultdict
 from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
 
+from graphtrace.masking import Secrets
 from graphtrace.report.html.blobs import Blobs
 
 TextRef = tuple[int, int]  # a pack, and a text in it
@@ -33,7 +36,7 @@ class Texts:
     def store(self, blobs: Blobs) -> None:
         while self._packs:
             _, pack = self._packs.popitem()
-            blobs.add(pack.encode(blobs), f"pack-{pack.number}")
+            blobs.add(pack.masked(blobs.secrets).encode(), f"pack-{pack.number}")
 
 
 class _Pack:
@@ -48,10 +51,23 @@ class _Pack:
         self._texts.append(np.fromiter(map(self._piece_numbers.__getitem__, pieces), np.int32, len(pieces)))
         return self.number, len(self._texts) - 1
 
-    def encode(self, blobs: Blobs) -> bytes:
+    def masked(self, secrets: Secrets) -> _Pack:
+        """Each distinct piece is searched once. A text with a secret is masked whole: the secret can span pieces."""
+        pieces = list(self._piece_numbers)
+        if not (suspects := secrets.indexes_with_secrets(pieces)):
+            return self
+        is_suspect = np.zeros(len(pieces), bool)
+        is_suspect[list(suspects)] = True
+        pack = _Pack(self.number, self._separator)
+        for numbers in self._texts:
+            text = self._separator.join(map(pieces.__getitem__, numbers.tolist()))
+            pack.add(secrets.mask(text) if is_suspect[numbers].any() else text)
+        return pack
+
+    def encode(self) -> bytes:
         """As 32-bit numbers: the count of texts, the first slice of each and the count of slices, then each slice's
         start (less the end of the one before) and length. Then the pieces."""
-        pieces = blobs.secrets.mask_pieces(list(self._piece_numbers))
+        pieces = list(self._piece_numbers)
         offsets = np.cumsum([0, *map(len, pieces)]) + np.arange(len(pieces) + 1) * len(self._separator)
         numbers = np.concatenate(self._texts)
         bounds = np.cumsum([0, *map(len, self._texts)])
