@@ -44,6 +44,7 @@ class _Drawing:
     picture: Picture
     heading: list[Line]
     layout: Future[Layout] | None  # Graphviz source needs none
+    remarks: str | None  # the source and coverage of the groups, with the first view of a graph
 
 
 def write_pictures(
@@ -75,7 +76,7 @@ def _start(
     except ParseError as error:
         note(f"{distinct.stem}: not drawn: {error}")
         return
-    note(f"{distinct.stem}: {kernels.remarks}")
+    remarks: str | None = f"{distinct.stem}: {kernels.remarks}"
     for view in options.views:
         try:
             picture = build_view(kernels, view, options.fold)
@@ -85,7 +86,8 @@ def _start(
         path = Path(options.folder, f"{distinct.stem}_{view}.{options.format}")
         is_svg = options.format == "svg"
         layout = graphviz.in_background(lay_out, picture, options.timeout, graphviz) if is_svg else None
-        yield _Drawing(path, picture, _heading(distinct.graph, view, kernels, picture), layout)
+        yield _Drawing(path, picture, _heading(distinct.graph, view, kernels, picture), layout, remarks)
+        remarks = None
 
 
 def _finish(drawing: _Drawing, options: Options, note: Callable[[str], None]) -> Iterator[Path]:
@@ -105,6 +107,8 @@ def _finish(drawing: _Drawing, options: Options, note: Callable[[str], None]) ->
             return
     with open_output(drawing.path, options.inputs) as stream:
         stream.write(text.encode())
+    if drawing.remarks:
+        note(drawing.remarks)
     yield drawing.path
 
 
