@@ -100,10 +100,10 @@ class Analysis:
         orders: dict[object, Order] = {}
         for rank in self.ranks.values():
             if len(rank.executions):
-                text = self.alphabet.spell(rank)
+                text, has_gap = self.alphabet.spell(rank), rank.number in self.incomplete
                 marks = tuple(mark.index for mark in rank.step_marks)
-                key = (text, marks, order_is_reliable(rank), rank.number in self.incomplete)
-                orders.setdefault(key, Order(text, self.alphabet, [])).ranks.append(rank)
+                key = (text, marks, order_is_reliable(rank), has_gap)
+                orders.setdefault(key, Order(text, self.alphabet, [], has_gap)).ranks.append(rank)
         return sorted(orders.values(), key=lambda order: -len(order.ranks))
 
     @cached_property

@@ -8,9 +8,10 @@ from itertools import takewhile
 from graphtrace.analyze.wording import with_notes
 from graphtrace.model import CompileEvent
 
-_STRING = r"""(?<!\w)[bBfFrRuU]{0,2}(?:'(?:\\.|[^'\\])*'?|"(?:\\.|[^"\\])*"?)"""
-# A string stays with what it is compared to, which may be the name that shows it to be a secret.
-_PIECE = re.compile(rf"{_STRING}(?: (?:==|!=|is|(?:not )?in) \S+)?|[^\s()\[\],]+|.")
+_OPENING = r"""(?<!\w)[bBfFrRuU]{0,2}(?=['"])"""
+_STRING = _OPENING + r"""(?:'(?:\\.|[^'\\])*'?|"(?:\\.|[^"\\])*"?)"""
+# A string, a word or a sign. A string stays with what it is compared to, whose name may show it to be a secret.
+_PIECE = re.compile(rf"{_STRING}(?: (?:==|!=|is|(?:not )?in) \S+)?|(?:(?!{_OPENING})[^\s()\[\],])+|.")
 _PLAIN_WORDS = re.compile(r"[A-Za-z -]+")
 _HINT = re.compile(r"Hint: (.+)")
 

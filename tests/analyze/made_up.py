@@ -15,12 +15,13 @@ A last word tells how the rank ended if it did not exit normally: `KILLED:4` is 
 import hashlib
 import re
 import zlib
+from dataclasses import replace
 
 import numpy as np
 
 import graphtrace
 from graphtrace.analyze.analysis import Analysis
-from graphtrace.model import CompileId, Dump, Executions, Graph, Mark, Process, Rank, Trace
+from graphtrace.model import Compile, CompileId, Dump, Executions, Gap, Graph, Mark, Process, Rank, Span, Trace
 from graphtrace.schema import OPEN, RAISED, RETURNED
 
 MS = 10**6
@@ -112,6 +113,31 @@ def made_up(*scripts, device="cpu"):
             runner.now = together
     ranks = {n: runner.rank(n, EPOCH + (-1) ** n * n * 180_000 * MS) for n, runner in enumerate(runners)}
     return Trace(ranks, world_size=len(ranks))
+
+
+def compiled(trace, event=lambda graph, number: None):
+    """Gives each graph a compile just before its first execution, with the event that `event` makes for it."""
+    for rank in trace.ranks.values():
+        starts = {execution.graph: execution.start_ns for execution in reversed(list(rank.executions))}
+        for number, graph in enumerate(rank.graphs):
+            start, happened = starts[graph] - 2000, event(graph, number)
+            graph.compile = Compile(CompileId(number, 0), graph.function, graph.filename, graph.line, status="ok")
+            graph.compile.start_ns, graph.compile.spans = start, [Span("compile", start, 1000)]
+            graph.compile.events, graph.compile.graphs = [happened] if happened else [], [graph]
+            rank.compiles.append(graph.compile)
+    return trace
+
+
+def lose(trace, number, first, end):
+    """Takes these executions out of a rank's record, with the marks among them, and leaves a gap."""
+    rank = trace.ranks[number]
+    old, lost = rank.executions, np.arange(first, end)
+    columns = old.graph_index, old.start_ns, old.duration_ns, old.outcome_index, old.thread
+    rank.executions = Executions(old.graphs, *(np.delete(column, lost) for column in columns))
+    later = [replace(mark, index=mark.index - len(lost)) for mark in rank.step_marks if mark.index >= end]
+    rank.step_marks = [mark for mark in rank.step_marks if mark.index <= first] + later
+    rank.gaps.append(Gap(first, len(lost)))
+    return trace
 
 
 def loop(step, count, **odd):

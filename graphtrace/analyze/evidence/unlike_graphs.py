@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from graphtrace.analyze.analysis import Analysis
+from graphtrace.analyze.analysis import Analysis, once_per_analysis
 from graphtrace.analyze.graphs.identity import structure
 from graphtrace.analyze.graphs.op_diff import tensor_ops
 from graphtrace.analyze.ranks.programs import Program
@@ -27,8 +27,7 @@ class GraphOnRank:
 
 def executed_unlike(analysis: Analysis, program: Program) -> Iterator[list[GraphOnRank]]:
     """For each role, where the fingerprints first differ and where the ops do, so that one cannot hide the other."""
-    numbers = set(program.numbers)
-    examples = [analysis.ranks[group[0]] for group in analysis.groups if group[0] in numbers]
+    examples = [analysis.ranks[number] for number in program.numbers if number in _one_of_each_group(analysis)]
     if len(examples) < 2:
         return
     positions = set()
@@ -40,6 +39,11 @@ def executed_unlike(analysis: Analysis, program: Program) -> Iterator[list[Graph
             if (index := member.index_of(position)) is not None:
                 graphs += [GraphOnRank(rank, rank.executions[index].graph, index) for rank in member.order.ranks]
         yield [entry for entry in graphs if entry.graph.fingerprint]
+
+
+@once_per_analysis
+def _one_of_each_group(analysis: Analysis) -> set[int]:
+    return {group[0] for group in analysis.groups}
 
 
 def fingerprint(graph: Graph) -> Hashable:

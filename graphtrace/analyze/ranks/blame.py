@@ -11,6 +11,7 @@ import numpy as np
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.ranks.programs import Alignment, Program
 from graphtrace.analyze.steps.alphabet import without
+from graphtrace.analyze.steps.usual_step import distance_from_usual
 from graphtrace.model import Graph, Rank
 
 _MOST_GRAPHS = 2000
@@ -85,14 +86,7 @@ class Blame:
         layout = member.layout
         text = without(layout.text(step), self._one_sided) if step < len(layout) else ""
         cut_short = step >= len(layout) - 1 and not member.order.finished
-        return min(_changes(text, usual[: len(text)] if cut_short else usual) for usual in usual_steps)
-
-
-def _changes(text: str, usual: str) -> int:
-    """A graph that is added counts once however often it runs: nothing says how long an evaluation should be."""
-    ran, expected = Counter(text), Counter(usual)
-    otherwise = without(text, ran.keys() - expected.keys()) != usual
-    return (expected - ran).total() + len(ran - expected) + otherwise
+        return min(distance_from_usual(text, usual[: len(text)] if cut_short else usual) for usual in usual_steps)
 
 
 def _on_schedule(member: Alignment, step: int) -> bool:

@@ -82,13 +82,18 @@ def issued_by_group(ranks: Iterable[Rank]) -> dict[str, list[IssuedCollectives]]
     issued: dict[str, dict[bytes, IssuedCollectives]] = defaultdict(dict)
     for rank in ranks:
         calls = [calls_by_group([graph]) for graph in rank.executions.graphs]
-        for group in {group for found in calls for group in found}:
+        holders: dict[str, list[int]] = defaultdict(list)
+        for position, found in enumerate(calls):
+            for group in found:
+                holders[group].append(position)
+        codes = np.full(len(calls), -1, np.int32)
+        for group, positions in holders.items():
             known = numbers[group]
-            codes = [known.setdefault(found[group], len(known)) if group in found else -1 for found in calls]
-            batches[group] += list(known)[len(batches[group]) :]
-            order = np.array(codes, np.int32)[rank.executions.graph_index]
+            codes[positions] = [known.setdefault(calls[position][group], len(known)) for position in positions]
+            batches[group] += list(known)[len(batches[group]) :] if len(known) > len(batches[group]) else []
+            order = codes[rank.executions.graph_index]
+            codes[positions] = -1
             if len(order := order[order >= 0]):
-                issued[group].setdefault(order.tobytes(), IssuedCollectives(group, batches[group], order)).ranks.append(
-                    rank
-                )
+                alike = issued[group].setdefault(order.tobytes(), IssuedCollectives(group, batches[group], order))
+                alike.ranks.append(rank)
     return {group: sorted(issued[group].values(), key=lambda s: (-len(s.ranks), -len(s))) for group in sorted(issued)}

@@ -11,7 +11,7 @@ from graphtrace.analyze.graphs.compiles import fell_back_to_eager
 from graphtrace.analyze.steps.alphabet import Alphabet, letter_codes, without
 from graphtrace.analyze.steps.cut import StepCutter
 from graphtrace.analyze.steps.table import StepLayout, marked_steps
-from graphtrace.analyze.steps.usual_step import usual_step
+from graphtrace.analyze.steps.usual_step import distance_from_usual, usual_step
 from graphtrace.model import Rank
 
 
@@ -22,6 +22,7 @@ class Order:
     text: str
     alphabet: Alphabet
     ranks: list[Rank]
+    ends_at_a_gap: bool
 
     @property
     def numbers(self) -> list[int]:
@@ -56,16 +57,18 @@ class Order:
         starts = marked_steps(self.ranks[0], self.text).first if self.marked else self.cutter.starts(self.text)
         return StepLayout(self.text, starts)
 
-    def irregularity(self, unshared: set[str]) -> float:
-        """The number of odd steps. A warm-up and graphs that only some ranks run count for little."""
+    def irregularity(self, unshared: set[str]) -> tuple[float, int]:
+        """The number of odd steps, then how odd. A warm-up and graphs that only some ranks run count for little."""
         layout, usual = self.layout, without(self.usual_step, unshared)
         _, examples, counts = np.unique(layout.pattern, return_index=True, return_counts=True)
-        odd = 0
+        odd = distance = 0
         for step, count in zip(examples.tolist(), counts.tolist(), strict=True):
             text = without(layout.text(step), unshared)
             cut_short = step == len(layout) - 1 and not self.finished and usual.startswith(text)
-            odd += count * (text != usual and not cut_short)
-        return odd + 0.4 * (not len(layout) or bool(layout.first[0])) + 0.2 * (not unshared.isdisjoint(self.counts))
+            if text != usual and not cut_short:
+                odd, distance = odd + count, distance + count * distance_from_usual(text, usual)
+        warms_up = not len(layout) or bool(layout.first[0])
+        return odd + 0.4 * warms_up + 0.2 * (not unshared.isdisjoint(self.counts)), distance
 
 
 def ran_to_end(rank: Rank) -> bool:

@@ -7,7 +7,7 @@ are found in the most regular order and carried over to the others.
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -77,16 +77,33 @@ def find_programs(orders: list[Order]) -> list[Program]:
     """`orders` come most ranks first."""
     programs = []
     most_edits = max(_FEWEST_EDITS, _EDIT_BUDGET // max(len(orders) - 1, 1))
-    while orders:
-        reference = _choose_reference([order for order in orders if _related(orders[0], order)])
-        related = dict.fromkeys([reference, *(order for order in orders if _same_program(reference, order))])
-        members = [_align(reference, order, most_edits) for order in related]
-        layout = reference.layout if reference.marked else _without_warm_up(reference, members)
-        for member in members:
-            member.layout = layout if member.order is reference else _carry_over(layout, member)
-        programs.append(Program(reference, layout, members))
-        orders = [order for order in orders if order not in related]
+    unplaced = {order: position for position, order in enumerate(orders)}
+    running: dict[str, list[Order]] = defaultdict(list)
+    for order in orders:
+        for letter in order.counts:
+            running[letter].append(order)
+
+    def related_to(order: Order) -> list[Order]:
+        sharing = {other for letter in order.counts for other in running[letter] if other in unplaced}
+        return [other for other in sorted(sharing, key=unplaced.__getitem__) if _related(order, other)]
+
+    for first in orders:
+        while first in unplaced:
+            reference = _choose_reference(related_to(first))
+            alike = [order for order in related_to(reference) if order is not reference]
+            own = [reference, *(order for order in alike if _same_program(reference, order))]
+            programs.append(_program([_align(reference, order, most_edits) for order in own]))
+            for order in own:
+                del unplaced[order]
     return programs
+
+
+def _program(members: list[Alignment]) -> Program:
+    reference = members[0].order
+    layout = reference.layout if reference.marked else _without_warm_up(reference, members)
+    for member in members:
+        member.layout = layout if member.order is reference else _carry_over(layout, member)
+    return Program(reference, layout, members)
 
 
 def _related(a: Order, b: Order) -> bool:
@@ -107,22 +124,22 @@ def _choose_reference(orders: list[Order]) -> Order:
     letters = [set(order.counts) for order in candidates]
     unshared = set.union(*letters) - set.intersection(*letters)
     typical = np.median([len(order.text) for order in orders for _ in order.ranks])
-    return min(
-        candidates, key=lambda order: (len(order.text) < typical / 2, not order.marked, order.irregularity(unshared))
-    )
+
+    def drawbacks(order: Order) -> tuple[object, ...]:
+        return len(order.text) < typical / 2, order.ends_at_a_gap, not order.marked, order.irregularity(unshared)
+
+    return min(candidates, key=drawbacks)
 
 
 def _same_program(reference: Order, order: Order) -> bool:
     """Pipeline stages run other functions, or the same ones to another schedule from their first step on."""
-    if not _related(reference, order):
-        return False
     layout = reference.layout
-    if len(layout) < 2 or order.text.startswith(reference.text[: layout.end[0]]) or len(order.layout) < 2:
+    if len(layout) < 2 or reference.text.startswith(order.text[: layout.end[0]]) or len(order.layout) < 2:
         return True
     unshared = reference.counts.keys() ^ order.counts.keys()
     theirs, ours = (without(each.usual_step, unshared) for each in (reference, order))
     if len(theirs) == len(ours) and ours in theirs * 2:
-        return ours == theirs or not order.finished or order.irregularity(set()) > 0
+        return ours == theirs or not order.finished or any(order.irregularity(set()))
     habitual = all(
         not each.pattern[:2].any() and np.mean(each.pattern == 0) > thresholds.OWN_PROGRAM_SHARE
         for each in (layout, order.layout)
@@ -131,12 +148,7 @@ def _same_program(reference: Order, order: Order) -> bool:
 
 
 def _align(reference: Order, order: Order, most_edits: int) -> Alignment:
-    own, missing = (
-        {letter for letter, count in a.counts.items() if count > 1 and letter not in b.counts}
-        for a, b in ((order, reference), (reference, order))
-    )
-    if not order.finished:
-        missing = {letter for letter in missing if reference.text.find(letter, 0, len(order.text) - 1) >= 0}
+    own, missing = _run_only_by(order, reference), _run_only_by(reference, order)
     (theirs, ref_places), (ours, places) = _shared_part(reference, missing), _shared_part(order, own)
     aligner = Aligner(theirs, ours, len(reference.usual_step), reference.finished and order.finished)
 
@@ -163,6 +175,12 @@ def _align(reference: Order, order: Order, most_edits: int) -> Alignment:
     edits = [Edit(*_span(ref_places, *edit[:2]), *_span(places, *edit[2:])) for edit in found]
     reach = int(ref_places[ref_at + rest]), int(places[at + rest])
     return Alignment(reference, order, edits, own, missing, matched, *reach, complete, stepwise)
+
+
+def _run_only_by(order: Order, other: Order) -> set[str]:
+    """Time and again. An order that was cut short may just not have got that far."""
+    reached = order.counts if other.finished else set(order.text[: len(other.text) - 1])
+    return {letter for letter in reached if order.counts[letter] > 1 and letter not in other.counts}
 
 
 def _both_irregular(reference: Order, order: Order) -> bool:

@@ -204,3 +204,10 @@ def _occasional_letters(unit: str, alphabet: Alphabet) -> set[str]:
     several_functions = len({role.definition for role in body}) > 1
     in_the_middle = ends == 0 and not set(unit.strip("".join(set(counts) - rare))) - rare
     return rare if (several_functions and ends < 2) or (in_the_middle and most > 2) else set()
+
+
+def distance_from_usual(text: str, usual: str) -> int:
+    """0 for the same step. An added graph counts once however often it runs: an evaluation can have any length."""
+    ran, expected = Counter(text), Counter(usual)
+    otherwise = without(text, ran.keys() - expected.keys()) != usual
+    return (expected - ran).total() + len(ran - expected) + otherwise

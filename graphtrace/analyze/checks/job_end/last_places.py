@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphtrace.analyze import thresholds
-from graphtrace.analyze.analysis import Analysis
+from graphtrace.analyze.analysis import Analysis, once_per_analysis
 from graphtrace.analyze.checks.job_end.patience import longest_healthy_pause_ns
-from graphtrace.analyze.graphs.identity import role
+from graphtrace.analyze.graphs.identity import Role, role
 from graphtrace.analyze.ranks.order import ran_to_end, uncaught_error
 from graphtrace.analyze.wording import compile_phrase, graph_phrase
 from graphtrace.model import Compile, Graph, Rank, Span
@@ -28,15 +28,12 @@ class LastPlace:
     idle_ns: int = 0  # from when it got there to its last sign of life
     patience_ns: int = 0  # how long it could be there without being stuck
     raised: bool = False  # by the graph that it is in
+    in_collective: bool = False  # so it may only be waiting
     before_step: bool = False  # its last graph belongs to the step before `step`
 
     @property
     def error(self) -> str | None:
         return uncaught_error(self.rank)
-
-    @property
-    def in_collective(self) -> bool:
-        return self.state == "in" and self.graph is not None and bool(self.graph.collectives)
 
     @property
     def stuck(self) -> bool:
@@ -104,6 +101,7 @@ def _last_place(analysis: Analysis, rank: Rank, patience: int) -> LastPlace:
         place.state = "exited"
     elif last and (last.outcome == "open" or (last.outcome == "raised" and place.error)):
         place.state, place.raised = "in", last.outcome == "raised"
+        place.in_collective = _may_hold_a_collective(analysis, rank, last.graph)
         since, until = (since - (last.duration_ns or 0), since) if place.raised else (since, until)
     elif unfinished and not place.error:
         place.state, place.compile = "compiling", unfinished[-1]
@@ -112,6 +110,19 @@ def _last_place(analysis: Analysis, rank: Rank, patience: int) -> LastPlace:
     place.idle_ns = max(until - since, 0)
     place.patience_ns = thresholds.HANG_IN_COMPILE_OR_START_NS if place.state in ("compiling", "starting") else patience
     return place
+
+
+def _may_hold_a_collective(analysis: Analysis, rank: Rank, graph: Graph) -> bool:
+    """Where a gap took the graph's dumps, another rank's copy tells. If there is none, it may."""
+    if graph.summary or not rank.gaps or len(analysis.ranks) == 1:
+        return bool(graph.collectives)
+    return role(graph) not in _roles_without_collectives(analysis)
+
+
+@once_per_analysis
+def _roles_without_collectives(analysis: Analysis) -> set[Role]:
+    graphs = (graph for rank in analysis.ranks.values() for graph in rank.graphs)
+    return {role(graph) for graph in graphs if graph.summary and not graph.collectives}
 
 
 def _is_last(span: Span, last_event_ns: int) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from graphtrace.analyze import thresholds
@@ -155,7 +157,10 @@ class JobEnd:
         alone = len(self.analysis.ranks) == 1 and not self.analysis.trace.missing_ranks
         if len(suspects) < len(self.places) or alone:
             return suspects
-        return self._numbered(odd_ones_out([[place.rank.number for place in group] for group in by_place(self.places)]))
+        # A rank with a gap has no step, which must not set it apart.
+        stepless = [replace(place, step=None, before_step=False) for place in self.places]
+        groups = by_place(stepless if self.analysis.incomplete else self.places)
+        return self._numbered(odd_ones_out([[place.rank.number for place in group] for group in groups]))
 
     def _numbered(self, numbers: list[int]) -> list[LastPlace]:
         wanted = set(numbers)

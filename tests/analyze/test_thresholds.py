@@ -1,0 +1,149 @@
+"""For each threshold: a case on either side of it, and the proof that this threshold is what parts them."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+import graphtrace
+from graphtrace.analyze import thresholds
+from graphtrace.analyze.analysis import Analysis
+from graphtrace.model import Compile, CompileEvent, CompileId, Span
+from tests.analyze.made_up import MS, compiled, dump_of, findings, loop, made_up, step_sizes
+
+SYNC = "f sync@0"
+
+
+def kinds(trace):
+    return [finding.kind for finding in graphtrace.diagnose(trace).findings]
+
+
+def hangs(*scripts):
+    return "hang" in kinds(made_up(*scripts))
+
+
+def late(delays, step=SYNC, steps=12, others=None):
+    """The stragglers, where rank 1 is late by these milliseconds in these steps, and rank 0 by `others`."""
+    scripts = (
+        loop(step, steps, **{f"s{n}": f"+{ms} {step}" for n, ms in own.items()}) for own in (others or {}, delays)
+    )
+    return [finding for finding in findings(*scripts) if finding.kind == "straggler"]
+
+
+def from_step_4(ms):
+    return dict.fromkeys(range(4, 12), ms)
+
+
+def joins_the_step_before(calls):
+    return step_sizes(made_up(loop("a> b> b< a<", 6, s3="a> " * calls + "a> b> b< a<")))[1][2] > 4
+
+
+def runs_another_program(own_steps):
+    other = loop("s> s> s< s< opt_step", own_steps) + loop("s> s< opt_step", 20 - own_steps)
+    return len(Analysis(made_up(loop("s> s< opt_step", 20), other)).programs) > 1
+
+
+def blamed_for_missing_an_evaluation(evaluations):
+    odd = {f"s{3 * number + 2}": "m> m< score" for number in range(evaluations)}
+    return findings(loop("m> m<", 12, **odd), loop("m> m<", 12, **odd | {"s2": "m> m<"}))[0].ranks == [1]
+
+
+def taken_for_stages(waiting_passes):
+    first = loop("s>#embedding +90 s<#embedding", 1 + waiting_passes)
+    first += loop("s>#embedding s<#embedding", 20 - waiting_passes)
+    return findings(first, loop("s> s<", 21))[0].severity == "info"
+
+
+def stuck_in_a_compile(begun_before_last_event_ms):
+    trace = made_up(loop("f", 5) + "KILLED:0")
+    rank = trace.ranks[0]
+    span = Span("compile", rank.last_seen_ns - begun_before_last_event_ms * MS, None)
+    rank.compiles.append(Compile(CompileId(1, 0), "g", status="unfinished", spans=[span]))
+    return kinds(trace) == ["died-in-compile"]
+
+
+def still_runs(silent_seconds, found):
+    trace = made_up(loop("f", 5) + "KILLED:0")
+    rank = trace.ranks[0]
+    rank.processes = [replace(rank.processes[0], running=found)]
+    trace.read_at_ns = rank.last_seen_ns + silent_seconds * 1000 * MS
+    return kinds(trace) == ["running"]
+
+
+def placed_in_its_own_graph(own_ms):
+    step = f"f own+{own_ms} +{200 - own_ms} sync@0"
+    return "inside own" in findings(loop(SYNC, 12), loop(step, 12))[0].message
+
+
+def warned_of_mode_switches(switches):
+    event = CompileEvent("recompile", "GLOBAL_STATE changed: grad_mode", "")
+    trace = compiled(made_up(" ".join(f"f#{n}" for n in range(switches + 1))), lambda graph, n: n > 0 and event)
+    return graphtrace.diagnose(trace).findings[0].severity == "warning"
+
+
+def estimates_differ(estimate):
+    trace = made_up("f", "f")
+    for rank, ns in zip(trace.ranks.values(), (1000, estimate), strict=True):
+        text = json.dumps({"ops": [{"estimated_runtime_ns": ns}]})
+        rank.graphs[0].dumps["inductor_runtime_and_tensor_meta"] = dump_of("estimate", text)
+    return kinds(trace) == ["estimate-mismatch"]
+
+
+def slow_step(usual_ms, slow_ms):
+    return kinds(made_up(loop(f"+{usual_ms} f", 9, s4=f"+{slow_ms} f"))) == ["slow-step"]
+
+
+def quick_steps_show_it(quick):
+    """Only against its quick steps does a rank show as late, where the other waits for it in the same gap."""
+    return bool(late(dict.fromkeys(range(quick, 101), 200), "f g |", 101))
+
+
+# A question, an input for which the answer is no, and one for which it is yes.
+CASES = {
+    "MOST_EXTRA_CALLS": (joins_the_step_before, 3, 4),
+    "OWN_PROGRAM_SHARE": (runs_another_program, 12, 13),
+    "FEWEST_SCHEDULED_STEPS": (blamed_for_missing_an_evaluation, 2, 3),
+    "STAGES_TAKE_TURNS_SHARE": (taken_for_stages, 15, 16),
+    "HANG_LEAST_NS": (lambda s: hangs(loop("f", 5) + f"KILLED:{s}"), 1.4, 1.6),
+    "HANG_MEDIAN_STEPS": (lambda s: hangs(loop("+1000 f", 5) + f"KILLED:{s}"), 2.9, 3.1),
+    "HANG_SLOWEST_STEPS": (lambda s: hangs(loop("f", 7, s3="+4000 f") + f"KILLED:{s}"), 5.9, 6.1),
+    "HANG_WITHOUT_STEPS_NS": (lambda s: hangs(f"f KILLED:{s}"), 1.9, 2.1),
+    "HANG_IN_COMPILE_OR_START_NS": (lambda s: hangs(f"KILLED:{s}"), 1790, 1810),
+    "SIMULTANEOUS_END_NS": (
+        lambda s: "died" in kinds(made_up(*(loop("+2000 f", 5) + f"KILLED:{idle}" for idle in (0, s)))),
+        2.9,
+        3.1,
+    ),
+    "OPEN_COMPILE_SLACK_NS": (stuck_in_a_compile, 1100, 900),
+    "RUNNING_ELSEWHERE_NS": (lambda s: still_runs(s, found=None), 16, 14),
+    "RUNNING_HERE_NS": (lambda s: still_runs(s, found=True), 121, 119),
+    "LATE_LEAST_NS": (lambda ms: bool(late(from_step_4(ms))), 24, 26),
+    "LATE_LEAST_SHARE": (lambda ms: bool(late(from_step_4(ms), "f +1000 sync@0")), 145, 155),
+    "QUICK_STEP_QUANTILE": (quick_steps_show_it, 5, 6),
+    "FEWEST_LATE_STEPS": (lambda n: bool(late(dict.fromkeys(range(4, 4 + n), 200))), 2, 3),
+    "SHORT_RUN_STEPS": (lambda steps: bool(late(dict.fromkeys(range(4, 7), 200), steps=steps)), 21, 20),
+    "ON_TIME_CREDIT": (lambda every: bool(late(dict.fromkeys(range(5, 400, every), 200), steps=400)), 6, 5),
+    "NOISE_SHARE": (lambda ms: late(from_step_4(300) | {3: ms})[0].step == 3, 95, 105),
+    "WORST_STRAGGLER_RATIO": (
+        lambda ms: bool(late(dict.fromkeys(range(8, 12), ms), others=dict.fromkeys(range(2, 6), 100))),
+        390,
+        410,
+    ),
+    "MAIN_PLACE_SHARE": (placed_in_its_own_graph, 95, 105),
+    "ALWAYS_LATE_SHARE": (lambda n: "From step" in late(dict.fromkeys(range(2, 2 + n), 200))[0].message, 7, 8),
+    "SLOW_STEP_LEAST_NS": (lambda ms: slow_step(1, ms), 4900, 5100),
+    "SLOW_STEP_RATIO": (lambda ms: slow_step(1000, ms), 19500, 20500),
+    "MOST_MODE_SWITCHES": (warned_of_mode_switches, 2, 3),
+    "ESTIMATE_RATIO": (estimates_differ, 1090, 1110),
+}
+
+
+@pytest.mark.parametrize("name", [name for name in vars(thresholds) if name.isupper() and name[0] != "_"])
+def test_either_side(name, monkeypatch):
+    question, no, yes = CASES[name]
+    assert (question(no), question(yes)) == (False, True)
+    value, moved = getattr(thresholds, name), set()
+    for factor in (0.6, 1.5):
+        monkeypatch.setattr(thresholds, name, value * factor)
+        moved.add((question(no), question(yes)))
+    assert moved == {(False, False), (True, True)}
