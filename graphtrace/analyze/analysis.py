@@ -33,19 +33,15 @@ class Analysis:
         self._evidence: dict[object, Any] = {}
 
     @cached_property
-    def stopped_recording(self) -> set[int]:
-        return gaps.stopped_recording(self.trace)
-
-    @cached_property
     def incomplete(self) -> set[int]:
         """The ranks that ran executions which the trace lacks."""
-        return self.stopped_recording | {number for number, rank in self.trace.ranks.items() if rank.gaps}
+        return {number for number, rank in self.trace.ranks.items() if rank.gaps}
 
     @cached_property
     def ranks(self) -> dict[int, Rank]:
         """Each rank as far as its record is whole. Orders, steps and times all come from these."""
         every = self.trace.ranks.items()
-        return {number: gaps.before_first_gap(rank) if number in self.incomplete else rank for number, rank in every}
+        return {number: gaps.before_first_gap(rank) if rank.gaps else rank for number, rank in every}
 
     @cached_property
     def steps(self) -> dict[int, Steps]:
@@ -67,7 +63,7 @@ class Analysis:
         groups: dict[object, list[int]] = {}
         for number, rank in self.trace.ranks.items():
             if len(rank.executions):
-                with_gaps = (self.alphabet.spell(rank), rank.gaps[0].index) if rank.gaps else None
+                with_gaps = self.alphabet.spell(rank) if rank.gaps else None
                 groups.setdefault((self.order_of.get(number), with_gaps), []).append(number)
         return sorted(groups.values(), key=len, reverse=True)
 

@@ -1,7 +1,7 @@
 """The execution order for the terminal."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from graphtrace import _text
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.model import Frame, Graph, Rank, Trace
 from graphtrace.report.folding import folds
+from graphtrace.report.terminal_table import table_lines
 from graphtrace.schema import OPEN, OUTCOMES, RAISED
 
 _MOST_LINES = 500
@@ -54,13 +55,16 @@ def _listing(ranks: list[Rank], step_starts: NDArray[np.int64]) -> Iterator[str]
     yield f"{who}: {_text.count(len(executions), 'execution')}" + (f" ({note})" if note else "")
     lines = list(islice(_folded(rank, step_starts), _MOST_LINES + 1))
     shown = lines[:_MOST_LINES]
-    rows = [line.cells for line in shown if len(line.cells) > 1]
-    widths = [max(len(_text.printable(cell)) for cell in column) for column in zip(*rows, strict=True)]
-    for line in shown:
-        cells = (_text.printable(cell).ljust(width) for cell, width in zip(line.cells, widths or [0], strict=False))
-        yield f"  {line.position:>{len(str(len(executions)))}}  {'  '.join(cells)}".rstrip()
+    yield from (f"  {row}" for row in _table(shown))
     if len(lines) > len(shown):
         yield f"  ... and {len(executions) - lines[-1].position:,} more executions; --json gives them all"
+
+
+def _table(lines: list[_Line]) -> list[str]:
+    """Without a header: the cells explain themselves."""
+    columns = zip_longest(*((str(line.position), *line.cells) for line in lines), fillvalue="")
+    numbered = {str(number): column for number, column in enumerate(columns)}
+    return table_lines(numbered, left=list(numbered)[1:])[1:]
 
 
 def _cells(graph: Graph) -> tuple[str, ...]:

@@ -53,6 +53,61 @@ def test_a_planted_fault_is_named(fault):
         assert (found[0].step, found[0].index) == (at // len(step), at - (fault == "stop")), seed
 
 
+@pytest.mark.parametrize("fault", ["skip", "extra", "swap", "stop", "no evaluation", None])
+def test_with_periodic_evaluation_a_healthy_rank_is_never_blamed(fault):
+    named = 0
+    for seed in range(150):
+        chance = random.Random(seed)
+        step, every = generated_step(chance), chance.randint(2, 5)
+        batch = chance.choice([["evaluate"], ["evaluate", "metrics"], ["parta", "metrics"]][: 2 + (">" in step[0])])
+        evaluating = step + batch * chance.randint(1, 3)
+        # With one evaluation in a run, a rank that skips it cannot be told from another that alone evaluates.
+        steps = ([step] * (every - 1) + [evaluating]) * chance.randint(2, 4) + [step]
+        odd = chance.randrange(every - 1, len(steps), every) if seed % 4 else chance.randrange(1, len(steps) - 1)
+        order = [word for words in steps for word in words]
+        start = sum(map(len, steps[:odd]))
+        at = start + chance.randrange(len(steps[odd]))
+        size = chance.choice([2, 2, 2, 3, 4])
+        culprit = chance.randrange(size)
+        scripts = [[*order[: at + 1], "KILLED:30"] if fault == "stop" else order] * size
+        if fault == "no evaluation":
+            scripts[culprit] = order[: start + len(step)] + order[start + len(steps[odd]) :]
+        elif fault:
+            scripts[culprit] = plant(fault, order, at, chance)
+        blamed = {number for finding in findings(*scripts) for number in finding.ranks}
+        assert blamed <= ({culprit} if fault else set()), seed
+        named += bool(blamed)
+    assert fault is None or named >= 90, "silence blames no healthy rank either"
+
+
+@pytest.mark.parametrize("culprit", [0, 1])
+@pytest.mark.parametrize("evaluations", [[4], [1, 4], [1, 4, 5], [1, 4, 7]])
+def test_skipping_the_optimizer_in_a_step_that_also_evaluates(culprit, evaluations):
+    odd = {f"s{step}": f"{TRAIN} score score" for step in evaluations}
+    scripts = [loop(TRAIN, 9, **odd)] * 2
+    scripts[culprit] = loop(TRAIN, 9, **odd | {"s4": odd["s4"].replace("opt_step", "")})
+    (finding,) = findings(*scripts)
+    assert brief(finding) == ("divergence", "warning", [culprit], 4)
+    assert f"rank {culprit} skipped opt_step" in finding.message
+
+
+@pytest.mark.parametrize(
+    "scripts",
+    [
+        pytest.param([loop(TRAIN, 7, s3=TRAIN + " score" * n) for n in (4, 5)], id="one evaluation of two lengths"),
+        pytest.param(
+            [loop(TRAIN, 9, **{f"s{n}": f"{TRAIN} score" for n in steps}) for steps in ([1, 3, 8], [1, 8])],
+            id="an evaluation on no schedule",
+        ),
+        pytest.param(["f " + loop(TRAIN + " f", 5), loop(TRAIN + " f", 5)], id="a warm-up"),
+        pytest.param(["f sync@0? KILLED:9", "f gather@1? KILLED:9"], id="no step has ended"),
+    ],
+)
+def test_where_neither_side_is_further_from_the_usual_step_no_one_is_blamed(scripts):
+    for either in (scripts, scripts[::-1]):
+        assert {tuple(finding.ranks) for finding in findings(*either)} == {()}
+
+
 @pytest.mark.parametrize("culprit", [0, 1])
 @pytest.mark.parametrize(
     ("odd", "step", "index", "words"),

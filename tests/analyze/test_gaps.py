@@ -11,7 +11,7 @@ import pytest
 import graphtrace
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.diagnosis import diagnose_analysis
-from graphtrace.model import CompileEvent, Problem
+from graphtrace.model import CompileEvent
 from graphtrace.replay.usage import Usage
 from graphtrace.report.export import rows
 from graphtrace.report.terminal_check import format_check
@@ -145,11 +145,7 @@ def test_ranks_with_gaps_are_grouped_by_all_that_they_ran():
 
 
 def stop_the_recorder(trace, number, after):
-    rank = trace.ranks[number]
-    rank.executions = rank.executions[:after]
-    rank.processes = [replace(rank.processes[0], files=(f"rank{number}.log",))]
-    trace.problems.append(Problem("recorder-stopped", "stopped", f"rank{number}.log"))
-    return trace
+    return lose(trace, number, after, len(trace.ranks[number].executions))
 
 
 @pytest.mark.parametrize("ended", [True, False])
@@ -159,7 +155,12 @@ def test_a_recorder_that_stopped_is_no_rank_that_ended(ended):
     diagnosis = graphtrace.diagnose(trace)
     assert diagnosis.findings == []
     assert "hangs, deaths and exceptions on rank 0" in diagnosis.checked
-    assert any("rank 1, and how it ended: the recorder stopped" in line for line in diagnosis.not_checked)
+    assert "hangs and deaths of rank 1: the record stops before the run did" in diagnosis.not_checked
+
+
+def test_a_crash_after_the_recorder_stopped_is_reported_without_a_place():
+    caught, crash = graphtrace.diagnose(stop_the_recorder(made_up("f f! f f ValueError:0"), 0, 2)).findings
+    assert (caught.kind, crash.message) == ("raised", "Rank 0 raised ValueError after its record had stopped.")
 
 
 def test_a_rank_whose_recorder_stopped_at_once_is_not_said_to_compile_nothing():

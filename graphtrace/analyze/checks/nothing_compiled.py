@@ -19,7 +19,7 @@ _NOT_CALLED = (
 
 
 def check(analysis: Analysis) -> Results:
-    idle = [r for r in analysis.trace.ranks.values() if r.number not in analysis.incomplete and _compiled_nothing(r)]
+    idle = [rank for rank in analysis.trace.ranks.values() if not rank.gaps and _compiled_nothing(rank)]
     if not idle:
         return
     numbers = [rank.number for rank in idle]

@@ -12,6 +12,7 @@ from graphtrace.analyze.causes import CaughtException
 from graphtrace.analyze.check_results import Linked, Results
 from graphtrace.analyze.finding import Finding, spot_at
 from graphtrace.analyze.graphs.identity import Role, role
+from graphtrace.analyze.ranks.gaps import lost_end
 from graphtrace.analyze.ranks.order import uncaught_error
 from graphtrace.analyze.wording import at_step, functions_of, graph_phrase, times
 from graphtrace.schema import RAISED
@@ -21,7 +22,7 @@ def check(analysis: Analysis) -> Results:
     found: dict[Role, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     for rank in analysis.trace.ranks.values():
         executions = rank.executions
-        fatal = len(executions) - 1 if uncaught_error(rank) and rank.number not in analysis.stopped_recording else None
+        fatal = len(executions) - 1 if uncaught_error(rank) and not lost_end(rank) else None
         roles = [role(graph) for graph in executions.graphs] if RAISED in executions.outcome_index else []
         for index in np.flatnonzero(executions.outcome_index == RAISED).tolist():
             if index != fatal:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from graphtrace._text import count, ranks
 from graphtrace.analyze.analysis import Analysis
-from graphtrace.analyze.ranks.gaps import lost_compiles
+from graphtrace.analyze.ranks.gaps import lost_compiles, lost_end
 from graphtrace.analyze.ranks.order import order_is_reliable
 
 
@@ -23,8 +23,8 @@ def unrecorded(analysis: Analysis) -> Iterator[str]:
         yield f"order, steps and times after the first gap on {ranks(numbers)}: executions were lost"
     if numbers := [rank.number for rank in every if lost_compiles(rank)]:
         yield f"the earlier compiles of {ranks(numbers)}: their records were lost"
-    if analysis.stopped_recording:
-        yield f"the rest of the run on {ranks(analysis.stopped_recording)}, and how it ended: the recorder stopped"
+    if numbers := [rank.number for rank in every if lost_end(rank)]:
+        yield f"hangs and deaths of {ranks(numbers)}: the record stops before the run did"
     if trace.missing_ranks:
         yield f"{ranks(trace.missing_ranks)}: missing from the logs"
     if len(trace.ranks) > 1 or trace.missing_ranks:

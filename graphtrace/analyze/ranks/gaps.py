@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from graphtrace.model import Rank, Trace
+from graphtrace.model import Rank
 
 
-def stopped_recording(trace: Trace) -> set[int]:
-    """The ranks whose recorder gave up while the job went on."""
-    files = {problem.file for problem in trace.problems if problem.cause == "recorder-stopped"}
-    every = trace.ranks.values()
-    return {rank.number for rank in every if any(files.intersection(process.files) for process in rank.processes)}
+def lost_end(rank: Rank) -> bool:
+    """As when the recorder stopped while the job went on."""
+    return any(gap.index >= len(rank.executions) for gap in rank.gaps)
 
 
 def before_first_gap(rank: Rank) -> Rank:
     """As if it had been killed there: every comparison already allows for a rank that was cut short."""
-    end = rank.gaps[0].index if rank.gaps else len(rank.executions)
+    end = rank.gaps[0].index
     return replace(
         rank,
         executions=rank.executions[:end],

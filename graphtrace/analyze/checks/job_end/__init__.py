@@ -12,13 +12,14 @@ from graphtrace.analyze.checks.job_end.killed import killed
 from graphtrace.analyze.checks.job_end.last_places import ranks_with_a_known_end
 from graphtrace.analyze.checks.job_end.running import running
 from graphtrace.analyze.checks.job_end.verdict import JobEnd
+from graphtrace.analyze.ranks.gaps import lost_end
 from graphtrace.analyze.ranks.order import ran_to_end
 
 
 def check(analysis: Analysis) -> Results:
     known = ranks_with_a_known_end(analysis)
-    if known:
-        yield Checked(Topic.JOB_END, f"hangs, deaths and exceptions on {ranks(rank.number for rank in known)}")
+    if numbers := [rank.number for rank in known if not lost_end(rank)]:
+        yield Checked(Topic.JOB_END, f"hangs, deaths and exceptions on {ranks(numbers)}")
     if all(map(ran_to_end, known)):
         return
     end = JobEnd(analysis)

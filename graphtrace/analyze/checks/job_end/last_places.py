@@ -11,6 +11,7 @@ from graphtrace.analyze import thresholds
 from graphtrace.analyze.analysis import Analysis, once_per_analysis
 from graphtrace.analyze.checks.job_end.patience import longest_healthy_pause_ns
 from graphtrace.analyze.graphs.identity import Role, role
+from graphtrace.analyze.ranks.gaps import lost_end
 from graphtrace.analyze.ranks.order import ran_to_end, uncaught_error
 from graphtrace.analyze.wording import compile_phrase, graph_phrase
 from graphtrace.model import Compile, Graph, Rank, Span
@@ -20,7 +21,7 @@ from graphtrace.schema import OPEN
 @dataclass(eq=False)
 class LastPlace:
     rank: Rank
-    state: str  # "in" or "after" a graph, "compiling", "starting" (no graph yet) or "exited" (in good order)
+    state: str  # "in" or "after" a graph, "compiling", "starting" (no graph yet), "exited" (in good order) or "lost"
     graph: Graph | None
     compile: Compile | None
     index: int | None
@@ -46,7 +47,7 @@ class LastPlace:
         if self.compile:
             return f"in the compile of {compile_phrase(self.compile)}"
         if self.graph is None:
-            return "before any graph ran"
+            return "after its record had stopped" if self.state == "lost" else "before any graph ran"
         launched = self.state == "after" and self.graph.on_accelerator
         relation = "in" if self.state == "in" else "after launching" if launched else "after"
         whose = f"step {self.step - 1}'s " if self.before_step and self.step else ""
@@ -76,7 +77,7 @@ def by_place(places: list[LastPlace]) -> list[list[LastPlace]]:
 
 def ranks_with_a_known_end(analysis: Analysis) -> list[Rank]:
     every = analysis.trace.ranks.values()
-    return [rank for rank in every if rank.ended is not None and rank.number not in analysis.stopped_recording]
+    return [rank for rank in every if rank.ended is not None and (uncaught_error(rank) or not lost_end(rank))]
 
 
 def last_places(analysis: Analysis) -> list[LastPlace]:
@@ -92,6 +93,8 @@ def last_places(analysis: Analysis) -> list[LastPlace]:
 
 
 def _last_place(analysis: Analysis, rank: Rank, patience: int) -> LastPlace:
+    if lost_end(rank):
+        return LastPlace(rank, "lost", None, None, None, None, patience_ns=patience)
     index = _last_active(rank)
     last = None if index is None else rank.executions[index]
     place = LastPlace(rank, "after", last.graph if last else None, None, index, analysis.step_at(rank.number, index))

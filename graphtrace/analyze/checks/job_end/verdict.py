@@ -120,7 +120,7 @@ class JobEnd:
 
     def _died_inside(self) -> list[LastPlace]:
         """A kill that ends all ranks at once, in the course of their usual work, came from outside."""
-        alone = len(self.places) == 1 and not self.analysis.stopped_recording
+        alone = len(self.analysis.ranks) == 1
         inside = [s for s in self.silent if s.state in ("in", "compiling") and (alone or not s.in_collective)]
         if len(inside) == len(self.places) and len(by_place(inside)) > 1:
             return []
