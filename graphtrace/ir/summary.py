@@ -96,13 +96,13 @@ def summarize(text: str) -> GraphSummary | None:
 def _summarize(text: str) -> GraphSummary | None:
     try:
         graph = parse_graph(text)
-        canon = _Canon()
-        return GraphSummary(*canon.hashes(graph), tuple(map(canon.collective, find_collectives(graph))), canon.ops, {})
+        form = _NamelessForm()
+        return GraphSummary(*form.hashes(graph), tuple(map(form.collective, find_collectives(graph))), form.ops, {})
     except (ParseError, RecursionError, ValueError, KeyError):
         return None
 
 
-class _Canon:
+class _NamelessForm:
     """Describes a graph without the names of its values and symbols."""
 
     def __init__(self) -> None:

@@ -15,6 +15,7 @@ TORCH_LOGS = b"V0301 10:00:00.000000 12 torch/_dynamo/output_graph.py:9] [0/0] [
 MISTAKES = {
     "does not exist": None,
     "is empty": {},
+    "is empty; copy it again": {"dedicated_log_torch_trace_a.log": b""},
     "holds no TORCH_TRACE log": {"notes.txt": b"hello"},
     "is a profiler trace": {"a.json.gz": gzip.compress(json.dumps({"traceEvents": []}).encode())},
     "is plain TORCH_LOGS": {"out.txt": TORCH_LOGS},

@@ -43,6 +43,9 @@ def read_file(file: InputFile, hold_text: bool) -> FileContent:
             if output := kind_of_output(head):
                 is_output = member.path is not None
                 content.explanation = content.explanation or f"{member.stream.name} is {output}; {_PASS_THE_TRACE}"
+            elif not head and (file.found == "named" or _is_named_as_log(member.stream.name)):
+                empty = f"{member.stream.name} is empty; copy it again, or wait until the job has compiled something"
+                content.explanation = content.explanation or empty
             else:
                 is_fragment |= head.startswith(b"\t")
                 _read_member(member, hold_text, content)
