@@ -24,7 +24,7 @@ def label_size(edge: Edge) -> tuple[float, float]:
     return math.ceil(width) + 2 * _LABEL_GAP, height
 
 
-class _Bare:
+class _BoxesOnly:
     """Gives Graphviz no text from the trace, and so needs no fonts. Cards, frames and edges go by their positions."""
 
     def __init__(self, picture: Picture) -> None:
@@ -101,7 +101,7 @@ class _Bare:
         return f'<<TABLE BORDER="0" CELLPADDING="0" CELLSPACING="0"><TR><TD {size}></TD></TR></TABLE>>'
 
 
-class _Labelled(_Bare):
+class _Labelled(_BoxesOnly):
     def __init__(self, picture: Picture, heading: list[Line]) -> None:
         super().__init__(picture)
         self.heading = heading
@@ -131,7 +131,7 @@ def _box(card: Card) -> Frame | None:
 
 
 def layout_dot(picture: Picture) -> str:
-    return _Bare(picture).text()
+    return _BoxesOnly(picture).text()
 
 
 def labelled_dot(picture: Picture, heading: list[Line]) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from graphtrace.draw.picture import Card, Edge, Frame, Line, Picture, first_few, line
 from graphtrace.draw.repeats import Repeat, find_repeats
-from graphtrace.draw.strands import fold_strands
+from graphtrace.draw.parallel_chains import fold_parallel_chains
 
 _MOST_USERS = 8
 _FEW_EDGES = 3
@@ -28,7 +28,7 @@ class Unit:
 def assemble(units: list[Unit], edges: list[Edge], fold: bool) -> Picture:
     """Puts the cards in their frames. With `fold`, the first layer of each run stands for all of it."""
     if fold:
-        edges = _fold_strands(units, edges)
+        edges = _fold_parallel_chains(units, edges)
     position = {card: number for number, unit in enumerate(units) for card in unit.cards}
     for edge in edges:
         units[position[edge.head]].feeders.add(position[edge.tail])
@@ -50,7 +50,7 @@ def assemble(units: list[Unit], edges: list[Edge], fold: bool) -> Picture:
     return Picture(cards, _cut_fan_out(drawn, users))
 
 
-def _fold_strands(units: list[Unit], edges: list[Edge]) -> list[Edge]:
+def _fold_parallel_chains(units: list[Unit], edges: list[Edge]) -> list[Edge]:
     unit_of = {card: unit for unit in units for card in unit.cards}
     inside = defaultdict(list)
     for edge in edges:
@@ -58,7 +58,7 @@ def _fold_strands(units: list[Unit], edges: list[Edge]) -> list[Edge]:
             inside[unit_of[edge.tail]].append(edge)
     hidden: dict[Card, Card] = {}
     for unit in units:
-        hidden |= fold_strands(unit.cards, inside[unit])
+        hidden |= fold_parallel_chains(unit.cards, inside[unit])
         unit.cards = [card for card in unit.cards if card not in hidden]
     return [replace(e, tail=hidden.get(e.tail, e.tail), head=hidden.get(e.head, e.head)) for e in edges]
 

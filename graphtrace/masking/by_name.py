@@ -24,6 +24,9 @@ _VARIABLE = re.compile(rb"""(environ(\[|\.get\(|\.setdefault\()|getenv\()\\*['"]
 _TENSOR_ANNOTATION = re.compile(rb"[a-z]\w{0,15}\[|Sym\w{0,5}\(")
 _LAST_QUOTE = re.compile(rb"""\\*['"]$""")
 _CODE_AFTER_STRING = re.compile(rb"\ *([+,)\]}%]|$)|\.format\(|\ (if|in|else|not|and|or|for)\ ")
+# As in the mark "the API key is v".
+_KIND_OF_KEY = re.compile(rb"(?i)\b(api|access|secret|private|auth) $")
+_SPOKEN_JOINT = re.compile(rb" (is )?")
 _FLAG_JOINT = re.compile(rb"""=|\ {1,8}(?!-)|\\{0,7}['"],\ ?(?=\\{0,7}['"][^-])""")
 
 _NAME_ENDS = [Pattern(clue, rb"""(?i:%s)[\w-]{0,40}(?=[\\'"\])\[ =!:])""" % clue) for clue in CLUES]
@@ -59,9 +62,16 @@ def _values_after(text: bytes, name_end: int, is_prose: bool) -> Iterable[Span]:
         before, name = b"", name[1:]
     if meaning_in_settings(name) is Meaning.ORDINARY:
         return ()
+    if is_prose and (first_word := _KIND_OF_KEY.search(before)):
+        name = first_word[1] + b"_" + name
     if name.startswith(b"--") and (joint := _FLAG_JOINT.match(text, name_end)):
         return _flag_value(joint, name, before)
-    return _assigned_values(joint, name, before, is_prose) if (joint := _OPERATOR.match(text, name_end)) else ()
+    if joint := _OPERATOR.match(text, name_end):
+        return _assigned_values(joint, name, before, is_prose)
+    if is_prose and (joint := _SPOKEN_JOINT.match(text, name_end)):
+        spans = _unquoted(text, joint.end(), meaning_in_code(name))
+        return [(start, end) for start, end in spans if looks_generated(text[start:end])]
+    return ()
 
 
 def _assigned_values(joint: re.Match[bytes], name: bytes, before: bytes, is_prose: bool) -> Iterator[Span]:
@@ -97,7 +107,8 @@ def _closes_a_string(text: bytes, span: Span, before: bytes) -> bool:
 def _unquoted(text: bytes, start: int, meaning: Meaning, form: re.Pattern[bytes] = _UNQUOTED) -> Iterator[Span]:
     if not _NO_UNQUOTED_VALUE.match(text, start) and (found := form.match(text, start)):
         value = _NEXT_SETTING.split(found[0], 1)[0].rstrip(b".,;:)]}`")
-        if is_secret(meaning, value, in_prose=True):
+        is_another_setting = meaning is not Meaning.SECRET and b"=" in value.rstrip(b"=")
+        if not is_another_setting and is_secret(meaning, value, in_prose=True):
             yield start, start + len(value)
 
 

@@ -19,6 +19,7 @@ class Pattern:
 
     def __init__(self, clue: bytes, source: bytes) -> None:
         self.clue = clue.lower()
+        self.head = int.from_bytes(clue[:3], "little") & _HEAD_BITS
         self._source = source
 
     @cached_property
@@ -30,30 +31,32 @@ class Pattern:
 class Search:
     def __init__(self, text: bytes, patterns: tuple[Pattern, ...]) -> None:
         self.text = text
-        is_short = len(text) <= _SHORT_BYTES
-        self._lowered = text.lower() if is_short else b""
-        self._candidates = None if is_short else _candidates(text, _clue_table(patterns))
+        self._short = text.lower() if len(text) <= _SHORT_BYTES else None
+        if self._short is None:
+            self._starts, self._heads = _candidates(text, _clue_table(patterns))
+            self._present = set(self._heads.tolist())
 
     def matches(self, patterns: Iterable[Pattern]) -> Iterator[re.Match[bytes]]:
         """Those of one pattern do not overlap."""
-        for pattern in patterns:
+        for pattern in self._possible(patterns):
             reached = 0
-            for position in self._positions(pattern.clue):
+            for position in self._positions(pattern):
                 if position >= reached and (found := pattern.compiled.match(self.text, position)):
                     reached = found.end()
                     yield found
 
-    def _positions(self, clue: bytes) -> list[int]:
-        if self._candidates is None:
-            return (
-                [found.start() for found in re.finditer(re.escape(clue), self._lowered)]
-                if clue in self._lowered
-                else []
-            )
-        positions, heads = self._candidates
-        positions = positions[heads == _head(clue)]
+    def _possible(self, patterns: Iterable[Pattern]) -> list[Pattern]:
+        if self._short is None:
+            return [pattern for pattern in patterns if pattern.head in self._present]
+        return [pattern for pattern in patterns if pattern.clue in self._short]
+
+    def _positions(self, pattern: Pattern) -> list[int]:
+        clue = pattern.clue
+        if self._short is not None:
+            return [found.start() for found in re.finditer(re.escape(clue), self._short)]
+        positions = self._starts[self._heads == pattern.head]
         letters = np.frombuffer(self.text, np.uint8)
-        for offset in range(3, len(clue) if len(positions) else 0):
+        for offset in range(3, len(clue)):
             positions = positions[
                 letters.take(positions + offset, mode="clip") & _LETTER_BITS == clue[offset] & _LETTER_BITS
             ]
@@ -74,9 +77,5 @@ def _candidates(text: bytes, is_clue: NDArray[np.bool_]) -> tuple[NDArray[np.int
 @cache
 def _clue_table(patterns: tuple[Pattern, ...]) -> NDArray[np.bool_]:
     table = np.zeros(_HEAD_BITS + 1, bool)
-    table[[_head(pattern.clue) for pattern in patterns]] = True
+    table[[pattern.head for pattern in patterns]] = True
     return table
-
-
-def _head(clue: bytes) -> int:
-    return int.from_bytes(clue[:3], "little") & _HEAD_BITS

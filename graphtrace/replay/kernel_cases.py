@@ -25,7 +25,7 @@ _UNKNOWN_OPS = "the trace does not say which ops this kernel holds; record with 
 
 
 @dataclass(eq=False)
-class _Site:
+class _KernelUse:
     """One call in one distinct graph."""
 
     owner: DistinctGraph
@@ -39,21 +39,21 @@ class _Site:
 
 def kernel_cases(trace: Trace, pattern: str | None, warn: Callable[[str], None], ignore_shapes: bool) -> list[Case]:
     """The heaviest first, by the bytes that all their calls read and write. Every generated call is in one case."""
-    groups: dict[str, list[_Site]] = defaultdict(list)
+    groups: dict[str, list[_KernelUse]] = defaultdict(list)
     for distinct in graphs_of(trace):
         try:
-            for site in list(_sites(distinct, trace)):
-                groups[site.loose_key if ignore_shapes else site.key].append(site)
+            for use in list(_kernel_uses(distinct, trace)):
+                groups[use.loose_key if ignore_shapes else use.key].append(use)
         except (CannotReplay, ParseError) as error:
             warn(f"warning: the kernels of {distinct.stem} are left out: {error}")
     usage = Usage(trace)
 
-    def weight(sites: list[_Site]) -> int:
-        calls = ((site, usage.calls(site.owner.copies)) for site in sites)
-        return sum(site.nbytes * (site.owner.count if number is None else number) for site, number in calls)
+    def weight(uses: list[_KernelUse]) -> int:
+        calls = ((use, usage.calls(use.owner.copies)) for use in uses)
+        return sum(use.nbytes * (use.owner.count if number is None else number) for use, number in calls)
 
     ordered = sorted(groups.values(), key=weight, reverse=True)
-    cases = [_case(sites, usage) for sites in ordered]
+    cases = [_case(uses, usage) for uses in ordered]
     seen: Counter[str] = Counter()
     for case in cases:
         seen.update([case.name])
@@ -61,10 +61,10 @@ def kernel_cases(trace: Trace, pattern: str | None, warn: Callable[[str], None],
     if pattern is None:
         return cases
     fits = _filter(trace, pattern)
-    return [case for case, sites in zip(cases, ordered, strict=True) if fits(case, sites)]
+    return [case for case, uses in zip(cases, ordered, strict=True) if fits(case, uses)]
 
 
-def _sites(distinct: DistinctGraph, trace: Trace) -> Iterator[_Site]:
+def _kernel_uses(distinct: DistinctGraph, trace: Trace) -> Iterator[_KernelUse]:
     dumps = distinct.graph.dumps
     kernels = map_kernels({kind: dumps[kind].text for kind in DUMP_KINDS if kind in dumps})
     origin = origin_of(distinct, trace)
@@ -77,7 +77,7 @@ def _sites(distinct: DistinctGraph, trace: Trace) -> Iterator[_Site]:
             program = program or by_name.get(call.name)
             if program:
                 by_name.setdefault(call.name, program)
-            yield _site(distinct, call, program, kernels)
+            yield _kernel_use(distinct, call, program, kernels)
 
 
 def _cut(call: KernelCall, origin: Origin, slicer: Slicer) -> Program | None:
@@ -85,7 +85,7 @@ def _cut(call: KernelCall, origin: Origin, slicer: Slicer) -> Program | None:
     return Program(origin, graph, "inference", after_passes=True) if graph else None
 
 
-def _site(distinct: DistinctGraph, call: KernelCall, program: Program | None, kernels: KernelMap) -> _Site:
+def _kernel_use(distinct: DistinctGraph, call: KernelCall, program: Program | None, kernels: KernelMap) -> _KernelUse:
     key = loose_key = f"{distinct.stem} {call.name}"
     if program:
         # A size that cannot be worked out fails this row alone, when its script is written.
@@ -97,23 +97,23 @@ def _site(distinct: DistinctGraph, call: KernelCall, program: Program | None, ke
         COMMENTS in kernels.sources and bool(program)
     )
     notes += ["runs in a branch or loop: the calls are those of its graph"] * bool(call.control)
-    return _Site(distinct, call, program, key, loose_key, nbytes, notes)
+    return _KernelUse(distinct, call, program, key, loose_key, nbytes, notes)
 
 
-def _case(sites: list[_Site], usage: Usage) -> Case:
-    chosen = max(sites, key=lambda site: site.nbytes)
-    alike = [site for site in sites if site.key == chosen.key]
-    graphs = [graph for site in sites for graph in site.owner.copies]
-    notes = list(dict.fromkeys(note for site in sites for note in site.notes))
-    if len(alike) < len(sites):
-        notes.append(f"run at the largest of {count(len({site.key for site in sites}), 'shape')}")
+def _case(uses: list[_KernelUse], usage: Usage) -> Case:
+    chosen = max(uses, key=lambda use: use.nbytes)
+    alike = [use for use in uses if use.key == chosen.key]
+    graphs = [graph for use in uses for graph in use.owner.copies]
+    notes = list(dict.fromkeys(note for use in uses for note in use.notes))
+    if len(alike) < len(uses):
+        notes.append(f"run at the largest of {count(len({use.key for use in uses}), 'shape')}")
 
     def program() -> Program:
         if chosen.program is None:
             raise CannotReplay(_UNKNOWN_OPS)
         return chosen.program
 
-    places = (place(graph, site.call.index, site.call.name) for site in alike for graph in site.owner.copies)
+    places = (place(graph, use.call.index, use.call.name) for use in alike for graph in use.owner.copies)
     return Case(
         name=f"{chosen.call.name} {_largest_tensor(chosen.program)}".strip(),
         graph=chosen.owner.stem,
@@ -123,7 +123,7 @@ def _case(sites: list[_Site], usage: Usage) -> Case:
         calls_per_step=usage.calls_per_step(graphs),
         covers=list(dict.fromkeys(places)),
         notes=notes,
-        calls_alike=len(alike) == len(sites) and not any(site.call.control for site in sites),
+        calls_alike=len(alike) == len(uses) and not any(use.call.control for use in uses),
     )
 
 
@@ -132,16 +132,16 @@ def _largest_tensor(program: Program | None) -> str:
     return str(max(tensors, key=program.nbytes)).replace(", ", ",") if program and tensors else ""
 
 
-def _filter(trace: Trace, pattern: str) -> Callable[[Case, list[_Site]], bool]:
+def _filter(trace: Trace, pattern: str) -> Callable[[Case, list[_KernelUse]], bool]:
     stems: set[str] = set()
     with suppress(TraceError):
         stems = {distinct.stem for distinct in distinct_graphs(trace, pattern)}
     wanted = pattern.lower()
 
-    def fits(case: Case, sites: list[_Site]) -> bool:
-        words = {case.name, *(site.call.name for site in sites)}
-        words.update(node.op for site in sites for node in site.call.nodes)
+    def fits(case: Case, uses: list[_KernelUse]) -> bool:
+        words = {case.name, *(use.call.name for use in uses)}
+        words.update(node.op for use in uses for node in use.call.nodes)
         in_words = any(wanted in word.lower() or fnmatchcase(word.lower(), wanted) for word in words)
-        return in_words or any(site.owner.stem in stems for site in sites)
+        return in_words or any(use.owner.stem in stems for use in uses)
 
     return fits

@@ -15,7 +15,7 @@ from graphtrace.ir.sizes import evaluate_type
 from graphtrace.ir.syntax import ParseError
 from graphtrace.ir.values import Ref, TensorType
 from graphtrace.model import Graph
-from graphtrace.replay import circumstances
+from graphtrace.replay import recorded_setup
 from graphtrace.replay.domains import Domain, find_domains
 from graphtrace.replay.sizes import SYMBOL, CannotReplay
 
@@ -38,7 +38,7 @@ class Origin:
             raise CannotReplay(str(error)) from error
         self.is_post_grad = kind == "post_grad_graph"
         self.runnable = self._text("runnable")
-        self.recorded_hints = circumstances.size_hints(self.annotated, self.runnable, self._text("output_code"))
+        self.recorded_hints = recorded_setup.size_hints(self.annotated, self.runnable, self._text("output_code"))
         self.hints = dict.fromkeys(_symbols(self.annotated), _GUESSED_SIZE) | self.recorded_hints
 
     @cached_property
@@ -103,7 +103,7 @@ class Program:
 
     @property
     def settings(self) -> dict[str, Any]:
-        settings = circumstances.inductor_settings(self.origin.runnable)
+        settings = recorded_setup.inductor_settings(self.origin.runnable)
         # These passes have run, and assume a graph without the in-place ops that they left in it.
         return settings | ({"pattern_matcher": False, "reorder_for_locality": False} if self.after_passes else {})
 
@@ -116,7 +116,7 @@ class Program:
         if not self.collectives:
             return {}
         stated = {found.group: found.group_size for found in self.collectives if found.group_size}
-        known = circumstances.group_sizes(self.origin.runnable) | stated
+        known = recorded_setup.group_sizes(self.origin.runnable) | stated
         names = [found.group for found in self.collectives if found.group is not None]
         return {name: known.get(name, self.origin.world_size) for name in names}
 

@@ -49,6 +49,8 @@ IN_PROSE = [
     "password=«hunter»",
     "pwd set, db_pass=«abc», retries=3",
     "Password: «hunter»",
+    "API key: «abcdef»",
+    "refreshed token «a1b2c3d4e5» at step 3",
     "token=«abc123» step=4",
     '{"password": "«js0n»"}',
     '{"password": «12345678»}',
@@ -91,7 +93,7 @@ CODE = [
     "os.environ['TORCH_PAD_TOKEN'] = 'pad'",
 ]
 PROSE = [
-    "saw 4096 tokens",
+    "saw 4096 tokens", "password reset, cache key a1b2c3d4e5",
     "tokens=4096 key=query token=the",
     "next_token=15496 pad_token=<pad>",
     "--max-tokens 100000",

@@ -55,7 +55,7 @@ class _RankEvents:
         yield from self._steps(steps)
         yield from self._marks()
         yield from self._executions()
-        yield from self._mask(list(self._compiles()))
+        yield from self._compiles()
         for name, tid in self._tracks.items():
             yield self._metadata("thread_name", tid, name=name)
 
@@ -87,9 +87,10 @@ class _RankEvents:
 
     def _compiles(self) -> Iterator[Event]:
         spans = [(span, compile) for compile in self._rank.compiles for span in compile.spans]
-        for span, compile in sorted(spans, key=lambda pair: pair[0].start_ns):
+        spans.sort(key=lambda pair: pair[0].start_ns)
+        names = self._mask([f"{span.name} {compile.function or compile.compile_id}" for span, compile in spans])
+        for name, (span, compile) in zip(names, spans, strict=True):
             args = {"compile_id": str(compile.compile_id), "status": compile.status, "cache": compile.cache}
-            name = f"{span.name} {compile.function or compile.compile_id}"
             yield self._slice("compiles", "compile", name, span.start_ns, span.duration_ns, args)
         for span in self._rank.compile_phases():
             args = {"compile_id": str(span.compile_id) if span.compile_id else None}

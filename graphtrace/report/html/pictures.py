@@ -53,7 +53,7 @@ def add_pictures(
     for entry in undrawn:
         entry.data["leftOut"] = reason
     if draw and undrawn:
-        advice = "" if no_graphviz else ", most-used graphs first. `graphtrace draw` allows more"
+        advice = "" if no_graphviz else ", most-used graphs first. `graphtrace draw` allows more time"
         blobs.notes.append(f"Pictures of {count(len(undrawn), 'graph')} were left out: {reason}{advice}.")
         _log.warning(blobs.notes[-1])
     if bench and not any(bench.for_graph(e.distinct.graph) or (e.table and e.table.rows) for e in entries):

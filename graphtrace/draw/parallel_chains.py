@@ -8,22 +8,22 @@ from collections.abc import Hashable
 from graphtrace.draw.picture import Card, Edge, Frame, line
 
 # Fewer are still narrow enough to read.
-_LEAST_STRANDS = 5
+_LEAST_CHAINS = 5
 
 
-def fold_strands(cards: list[Card], edges: list[Edge]) -> dict[Card, Card]:
+def fold_parallel_chains(cards: list[Card], edges: list[Edge]) -> dict[Card, Card]:
     """Takes a kernel's ops and the edges among them. Returns the card that stands for each that is not to be drawn."""
     sources = defaultdict(list)
     for edge in edges:
         sources[edge.head].append(edge.tail)
     alike: dict[Hashable, list[list[Card]]] = defaultdict(list)
-    for strand in _strands(cards, edges):
-        place = {card: number for number, card in enumerate(strand)}
-        ops = tuple((card.kind, *((node.target, node.source) for node in card.nodes)) for card in strand)
-        alike[ops, tuple(tuple(place[source] for source in sources[card]) for card in strand)].append(strand)
+    for chain in _chains(cards, edges):
+        place = {card: number for number, card in enumerate(chain)}
+        ops = tuple((card.kind, *((node.target, node.source) for node in card.nodes)) for card in chain)
+        alike[ops, tuple(tuple(place[source] for source in sources[card]) for card in chain)].append(chain)
     hidden = {}
-    for first, *others in (strands for strands in alike.values() if len(strands) >= _LEAST_STRANDS):
-        shapes = {tuple(str(node.tensor) for card in strand for node in card.nodes) for strand in (first, *others)}
+    for first, *others in (chains for chains in alike.values() if len(chains) >= _LEAST_CHAINS):
+        shapes = {tuple(str(node.tensor) for card in chain for node in card.nodes) for chain in (first, *others)}
         words = " side by side" + (", shapes differ" if len(shapes) > 1 else "")
         frame = Frame("fold", [line(("name", f"× {len(others) + 1}"), ("muted", words))], ["The first is drawn"])
         for card, *copies in zip(first, *others, strict=True):
@@ -34,19 +34,19 @@ def fold_strands(cards: list[Card], edges: list[Edge]) -> dict[Card, Card]:
     return hidden
 
 
-def _strands(cards: list[Card], edges: list[Edge]) -> list[list[Card]]:
+def _chains(cards: list[Card], edges: list[Edge]) -> list[list[Card]]:
     """The connected parts, each in the order of `cards`."""
     neighbours = defaultdict(list)
     for edge in edges:
         neighbours[edge.tail].append(edge.head)
         neighbours[edge.head].append(edge.tail)
-    strand_of: dict[Card, Card] = {}
-    strands = defaultdict(list)
+    chain_of: dict[Card, Card] = {}
+    chains = defaultdict(list)
     for card in cards:
         pending = [card]
         while pending:
-            if (reached := pending.pop()) not in strand_of:
-                strand_of[reached] = card
+            if (reached := pending.pop()) not in chain_of:
+                chain_of[reached] = card
                 pending += neighbours[reached]
-        strands[strand_of[card]].append(card)
-    return list(strands.values())
+        chains[chain_of[card]].append(card)
+    return list(chains.values())
