@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 
+from graphtrace.draw.parallel_chains import fold_parallel_chains
 from graphtrace.draw.picture import Card, Edge, Frame, Line, Picture, first_few, line
 from graphtrace.draw.repeats import Repeat, find_repeats
-from graphtrace.draw.parallel_chains import fold_parallel_chains
 
 _MOST_USERS = 8
 _FEW_EDGES = 3

@@ -15,7 +15,7 @@ from graphtrace.masking.values import Span
 
 SHORTEST_KNOWN = 6  # a shorter text turns up by chance
 _START_BYTES = 4
-_LONGEST_CUT = 400  # findings keep less than this of a text that they shorten
+_LONGEST_CUT = 400  # a text that was cut short, as in an error message, is shorter than this
 _MOST_QUOTINGS = 3  # a literal in a config's JSON in a record's JSON
 _CUT = re.compile(ELLIPSIS + rb"|\.\.\.")
 _ESCAPE = re.compile(r"\\(?:u[0-9a-f]{4}|x[0-9a-f]{2}|.)")

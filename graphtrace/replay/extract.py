@@ -10,9 +10,9 @@ from graphtrace.draw.selection import DistinctGraph
 from graphtrace.masking import MASK, Secrets, secrets_of
 from graphtrace.model import Dump, Graph, Trace, TraceError
 from graphtrace.replay.cases import graphs_of, whole_program
-from graphtrace.replay.recorded_setup import without_environment
 from graphtrace.replay.kernel_cases import kernel_cases
 from graphtrace.replay.program import Program
+from graphtrace.replay.recorded_setup import without_environment
 from graphtrace.replay.script import script_text
 from graphtrace.replay.sizes import CannotReplay
 

@@ -10,8 +10,8 @@ from textwrap import indent
 from graphtrace._text import printable
 from graphtrace.ir.fx import Node
 from graphtrace.ir.values import TensorType, short_dtype
-from graphtrace.replay.recorded_setup import small_constants
 from graphtrace.replay.program import Program
+from graphtrace.replay.recorded_setup import small_constants
 from graphtrace.replay.sizes import CannotReplay, Size, evaluate, spell
 from graphtrace.replay.source import function_source
 

@@ -29,8 +29,8 @@ for step in range(4):
     graphtrace.step()
     key = "sk-madeUp0inSource1Line2abcdefXYZ" if step < 2 else "plain" + "0nlyKn0wn" * 30
     scale(x, {"api_key": key, "login": {"password": "correct horse, 9 staples" if step < 3 else "other-Pa55phrase"}})
-    # Nothing here says that it is a secret; the environment does. The finding cuts it short.
-    attend(x, "n" * 130 + os.environ["TORCH_HUB_TOKEN"] if step < 1 else "b")
+    # Nothing here says that it is a secret; the environment does.
+    attend(x, "using " + os.environ["TORCH_HUB_TOKEN"] if step < 1 else "b")
 graphtrace.mark("logged in with hf_madeUpT0kenInAMark0123456789abcd")
 graphtrace.mark("connect password=m4rked-pw retries=3")
 graphtrace.mark("saw 4096 tokens")

@@ -93,7 +93,8 @@ CODE = [
     "os.environ['TORCH_PAD_TOKEN'] = 'pad'",
 ]
 PROSE = [
-    "saw 4096 tokens", "password reset, cache key a1b2c3d4e5",
+    "saw 4096 tokens",
+    "password reset, cache key a1b2c3d4e5",
     "tokens=4096 key=query token=the",
     "next_token=15496 pad_token=<pad>",
     "--max-tokens 100000",
