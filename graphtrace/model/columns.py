@@ -1,7 +1,8 @@
 """What the timeline and its executions share: numpy columns, in which -1 stands for what was not recorded."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,15 +13,44 @@ NO_TIME = -1
 _ROWS_AT_ONCE = 65536
 
 Row = TypeVar("Row")
+Same = TypeVar("Same", bound="ColumnTable[Any]")
+
+
+class ColumnTable(Sequence[Row]):
+    """Rows become objects only when they are asked for. A slice shares the columns' memory."""
+
+    @property
+    @abstractmethod
+    def columns(self) -> tuple[NDArray[Any], ...]:
+        """In the constructor's order."""
+
+    @abstractmethod
+    def take(self: Same, rows: slice | NDArray[np.intp]) -> Same:
+        """A table of these rows."""
+
+    @abstractmethod
+    def _row(self, *args: Any, **kwargs: Any) -> Row:
+        """From one value of each column."""
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    @overload
+    def __getitem__(self, index: int) -> Row: ...
+    @overload
+    def __getitem__(self: Same, index: slice) -> Same: ...
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return self.take(index)
+        return self._row(*(int(column[index]) for column in self.columns))
+
+    def __iter__(self) -> Iterator[Row]:
+        for first in range(0, len(self), _ROWS_AT_ONCE):
+            yield from map(self._row, *(column[first : first + _ROWS_AT_ONCE].tolist() for column in self.columns))
 
 
 def or_none(value: int) -> int | None:
     return None if value == NO_TIME else value
-
-
-def each_row(make_row: Callable[..., Row], columns: Sequence[NDArray[Any]]) -> Iterator[Row]:
-    for first in range(0, len(columns[0]), _ROWS_AT_ONCE):
-        yield from map(make_row, *(column[first : first + _ROWS_AT_ONCE].tolist() for column in columns))
 
 
 def timing_table(

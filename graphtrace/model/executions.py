@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, overload
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from graphtrace.model.columns import NO_TIME, each_row, or_none, timing_table
+from graphtrace.model.columns import NO_TIME, ColumnTable, or_none, timing_table
 from graphtrace.model.graph import Graph
 from graphtrace.schema import OUTCOMES
 
@@ -24,7 +23,7 @@ class Execution:
 
 
 @dataclass(eq=False, repr=False)
-class Executions(Sequence[Execution]):
+class Executions(ColumnTable[Execution]):
     """In start order. A time or thread that was not recorded is -1 in its column."""
 
     # The rank's graphs, then a stand-in for each graph that the log names but does not describe.
@@ -37,7 +36,6 @@ class Executions(Sequence[Execution]):
 
     @property
     def columns(self) -> tuple[NDArray[Any], ...]:
-        """In the constructor's order."""
         return self.graph_index, self.start_ns, self.duration_ns, self.outcome_index, self.thread
 
     @property
@@ -49,20 +47,8 @@ class Executions(Sequence[Execution]):
         """How often each of `graphs` ran."""
         return np.bincount(self.graph_index, minlength=len(self.graphs))
 
-    def __len__(self) -> int:
-        return len(self.graph_index)
-
-    @overload
-    def __getitem__(self, index: int) -> Execution: ...
-    @overload
-    def __getitem__(self, index: slice) -> Executions: ...
-    def __getitem__(self, index: int | slice) -> Execution | Executions:
-        if isinstance(index, slice):
-            return Executions(self.graphs, *(column[index] for column in self.columns))
-        return self._execution(*(int(column[index]) for column in self.columns))
-
-    def __iter__(self) -> Iterator[Execution]:
-        return each_row(self._execution, self.columns)
+    def take(self, rows: slice | NDArray[np.intp]) -> Executions:
+        return Executions(self.graphs, *(column[rows] for column in self.columns))
 
     def __repr__(self) -> str:
         return f"<{len(self):,} executions>"
@@ -82,5 +68,5 @@ class Executions(Sequence[Execution]):
             **timing_table(self.start_ns, self.duration_ns, self.outcome_index, self.thread),
         }
 
-    def _execution(self, graph: int, start: int, duration: int, outcome: int, thread: int) -> Execution:
+    def _row(self, graph: int, start: int, duration: int, outcome: int, thread: int) -> Execution:
         return Execution(self.graphs[graph], or_none(start), or_none(duration), OUTCOMES[outcome], or_none(thread))

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, overload
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from graphtrace.ir.collectives import Collective
-from graphtrace.model.columns import each_row, or_none, timing_table
+from graphtrace.model.columns import ColumnTable, or_none, timing_table
 from graphtrace.model.compile import Frame
 from graphtrace.model.executions import Executions
 from graphtrace.model.graph import Graph
@@ -59,7 +58,7 @@ class Mark:
 
 
 @dataclass(eq=False, repr=False)
-class Timeline(Sequence[Event]):
+class Timeline(ColumnTable[Event]):
     """A time or thread that was not recorded is -1 in its column. Each view is made once, on first use."""
 
     sites: list[Site] = field(default_factory=list)
@@ -72,7 +71,6 @@ class Timeline(Sequence[Event]):
 
     @property
     def columns(self) -> tuple[NDArray[Any], ...]:
-        """In the constructor's order."""
         return self.seq, self.site_index, self.start_ns, self.duration_ns, self.outcome_index, self.thread
 
     @cached_property
@@ -104,20 +102,8 @@ class Timeline(Sequence[Event]):
         """From positions in the timeline to public indexes, which count executions only."""
         return np.searchsorted(self.rows_of("graph"), rows) if len(rows) else rows
 
-    def __len__(self) -> int:
-        return len(self.site_index)
-
-    @overload
-    def __getitem__(self, index: int) -> Event: ...
-    @overload
-    def __getitem__(self, index: slice) -> Timeline: ...
-    def __getitem__(self, index: int | slice) -> Event | Timeline:
-        if isinstance(index, slice):
-            return Timeline(self.sites, *(column[index] for column in self.columns))
-        return self._event(*(int(column[index]) for column in self.columns))
-
-    def __iter__(self) -> Iterator[Event]:
-        return each_row(self._event, self.columns)
+    def take(self, rows: slice | NDArray[np.intp]) -> Timeline:
+        return Timeline(self.sites, *(column[rows] for column in self.columns))
 
     def __repr__(self) -> str:
         return f"<{len(self):,} events>"
@@ -142,7 +128,7 @@ class Timeline(Sequence[Event]):
     def _sites_of(self, *kinds: str) -> NDArray[np.bool_]:
         return np.array([site.kind in kinds for site in self.sites], bool)
 
-    def _event(self, seq: int, site: int, start: int, duration: int, outcome: int, thread: int) -> Event:
+    def _row(self, seq: int, site: int, start: int, duration: int, outcome: int, thread: int) -> Event:
         return Event(self.sites[site], seq, or_none(start), or_none(duration), OUTCOMES[outcome], or_none(thread))
 
     def _as_marks(self, kind: str) -> list[Mark]:

@@ -69,7 +69,7 @@ def _from_marks(kind: str, marks: list[Mark]) -> _Between:
 def _other_events(timeline: Timeline) -> _Between:
     """Those that no view shows."""
     rows = timeline.rows_of(*{site.kind for site in timeline.sites} - {"graph", "mark", "step"})
-    events = Timeline([], *(column[rows] for column in timeline.columns))
+    events = timeline.take(rows)
     used, site_index = np.unique(events.site_index, return_inverse=True)
     sites = [timeline.sites[index] for index in used.tolist()]
     return replace(events, sites=sites, site_index=site_index.astype(np.int32)), timeline.executions_before(rows)
@@ -84,4 +84,4 @@ def _inserted(executions: Timeline, parts: list[_Between]) -> Timeline:
         sites += events.sites
     joined = Timeline(sites, *map(np.concatenate, zip(*pieces, strict=True)))
     order = np.lexsort((joined.start_ns, np.concatenate(places)))
-    return Timeline(sites, np.arange(len(order)), *(column[order] for column in joined.columns[1:]))
+    return replace(joined.take(order), seq=np.arange(len(order)))

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphtrace
-from graphtrace.ir.fx import Source, parse_graph
+from graphtrace.ir.fx import parse_graph
+from graphtrace.ir.source_comments import Source, source_comments, split_at_paths
 from graphtrace.ir.summary import summarize
 from graphtrace.ir.syntax import ParseError
 from graphtrace.ir.values import Call, Raw, Ref, TensorType, format_value, parse_tensor_type
@@ -200,3 +201,11 @@ def test_a_text_that_was_parsed_under_other_paths_keeps_its_own():
     summaries = [summarize(text.replace("/a/", folder)) for folder in ("/one/", "/two/")]
     assert [summary.collectives[0].filename for summary in summaries] == ["/one/f.py", "/two/f.py"]
     assert [summary.ops[-1].filename for summary in summaries] == ["/one/f.py", "/two/f.py"]
+
+
+@pytest.mark.parametrize("path", ["/src/a.py", "C:\\my work\\a.py", "<ipython-input-3>"])
+def test_a_source_comment_ends_its_path_at_the_first_line_number(path):
+    code = "f('b.py:9 in g, code: x')"
+    text = f"# Annotation: {{}} File: {path}:12 in <lambda>, code: {code}\n# File: {path}:13 in f, code: \n"
+    assert list(source_comments(text)) == [Source(path, 12, "<lambda>", code), Source(path, 13, "f", "")]
+    assert split_at_paths(text)[1::2] == [path, path]

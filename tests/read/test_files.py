@@ -41,6 +41,12 @@ def test_no_output_is_an_input(tmp_path):
     assert contents(trace) == contents(graphtrace.load_trace(ONE_PROCESS))
 
 
+@pytest.mark.parametrize("first_line", [b"name,count,loss", b'{"rank":0,"pid":7,"loss":1}', b'{"results": [1]}'])
+def test_a_log_under_a_jobs_own_prints_is_no_output(first_line, tmp_path):
+    (tmp_path / "job.out").write_bytes(first_line + b"\n" + bytes(Log().compile()))
+    assert len(graphtrace.load_trace(tmp_path).ranks[0].compiles) == 1
+
+
 def test_what_may_be_part_of_a_trace_is_an_input(tmp_path):
     whole = bytes(Log().compile())
     parts = {

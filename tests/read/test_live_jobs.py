@@ -39,7 +39,7 @@ def test_a_busy_job_has_no_gap(tmp_path):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, env=job_environment(tmp_path), **pipes) as job:
         assert job.stdout.readline() == b"busy\n"
-        while len(graphtrace.load_trace(tmp_path).ranks[0].step_marks) < 20_000:
+        while len(graphtrace.load_trace(tmp_path).ranks[0].timeline) < 20_000:
             time.sleep(0.1)
         for workers in (1, 2):
             # Long enough for the ring to go round between two files.

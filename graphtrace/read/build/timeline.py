@@ -31,8 +31,7 @@ def fill_recorded(rank: Rank, processes: list[RecordedProcess], problems: Proble
     columns = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
     timeline = Timeline(sites, *columns)
     if (timeline.start_ns[1:] < timeline.start_ns[:-1]).any():
-        by_start = np.argsort(timeline.start_ns, kind="stable")
-        timeline = Timeline(sites, *(column[by_start] for column in timeline.columns))
+        timeline = timeline.take(np.argsort(timeline.start_ns, kind="stable"))
     rank.timeline = timeline
     for process in processes:
         gaps = find_gaps(process.log, timeline, problems)

@@ -4,12 +4,14 @@ import os
 import re
 
 _SCRIPT = b'"""A graph that torch.compile was given'
+# Exact enough that a job's own prints, at the top of a file with records, are not taken for one.
 _STARTS = {
     "a finished report": rb'(?is)<!doctype html>.{0,4000}<meta name="generator" content="graphtrace',
-    "a picture": rb"<svg |digraph \{",
-    "an export": rb'\{"displayTimeUnit":"ms","otherData":\{"origin_ns"|rank,index,|\{"rank":\d+,"(index|pid)":',
+    "a picture": rb'<svg xmlns="|digraph \{\ngraph \[',
+    "an export": rb'\{"displayTimeUnit":"ms","otherData":\{"origin_ns"|rank,index,step,graph,'
+    rb'|\{"rank":\d+,("index":\d+,"step":|"pid":\d+,"line":\d+,"time":"[^"]*","record":)',
     "an extracted script": re.escape(_SCRIPT),
-    "a table of benchmark results": rb'\{\s*"results": \[|name,count,',
+    "a table of benchmark results": rb'\{\n  "results": \[(\]|\s+\{\s+"name": ".*",\s+"count": )|name,count,calls,',
 }
 _DRAFT = re.compile(r"\.graphtrace-\w+\.tmp")
 
