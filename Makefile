@@ -4,7 +4,9 @@ VENV := .venv
 BIN := $(VENV)/bin
 DEMO := build/demo
 
-.PHONY: demo test lint test-recorder
+PAGE_TOOLS := node_modules/.package-lock.json
+
+.PHONY: demo test lint page test-recorder
 
 demo: $(VENV)/.has-runtime
 	rm -rf $(DEMO)
@@ -16,11 +18,18 @@ test: lint
 	$(BIN)/python -m compileall -q graphtrace
 	$(BIN)/pytest -n 2 --dist loadfile
 
-lint: $(VENV)/.has-dev
+lint: $(VENV)/.has-dev $(PAGE_TOOLS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
+
+# After a change to templates/report/ or to graphtrace/report/html/payload/.
+page: $(VENV)/.has-dev $(PAGE_TOOLS)
+	$(BIN)/python -m tools.payload_types > templates/report/core/payload.d.ts
+	npm run --silent format
+	npm run --silent bundle
 
 # The recorder's tests on another torch: make test-recorder TORCH=2.8.0
 test-recorder: OTHER ?= .venv-torch-$(TORCH)
@@ -29,6 +38,9 @@ test-recorder: $(VENV)/.has-dev
 	$(BIN)/uv pip install --quiet --python $(OTHER)/bin/python torch==$(TORCH) --editable . \
 		filelock hypothesis pytest tlparse==0.4.3
 	$(OTHER)/bin/python -m pytest tests/record
+
+$(PAGE_TOOLS): package.json package-lock.json
+	npm ci
 
 $(VENV)/.has-runtime: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)

@@ -21,6 +21,12 @@ def find_chromium():
     return next(filter(None, map(shutil.which, BROWSERS)), None)
 
 
+def skip_outside_ci(reason):
+    if os.environ.get("CI"):
+        pytest.fail(f"{reason}, and CI must run every test of the report")
+    pytest.skip(reason)
+
+
 def settled(page):
     """Waits until the report shows its URL's view, canvases included."""
     page.wait_for_selector("body[aria-busy]", state="attached")
@@ -32,10 +38,7 @@ def settled(page):
 def browser():
     executable = find_chromium()
     if executable is None:
-        reason = f"no Chromium on PATH (looked for {', '.join(BROWSERS)})"
-        if os.environ.get("CI"):
-            pytest.fail(f"{reason}, and CI must run the browser tests")
-        pytest.skip(reason)
+        skip_outside_ci(f"no Chromium on PATH (looked for {', '.join(BROWSERS)})")
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=TIMEOUT_MS)
@@ -53,7 +56,7 @@ def open_report(browser):
 
     def open_page(path, route="", **options):
         address = Path(path).resolve().as_uri()
-        contexts.append(browser.new_context(**{"viewport": {"width": 1400, "height": 900}, "offline": True, **options}))
+        contexts.append(browser.new_context(**{"viewport": {"width": 1280, "height": 720}, "offline": True, **options}))
         page = contexts[-1].new_page()
         page.set_default_timeout(TIMEOUT_MS)
         own = (address, "data:", "blob:")

@@ -15,7 +15,7 @@ from graphtrace.replay.results import Row, place, results_json
 from graphtrace.report.html import pictures
 from tests.browser import settled
 from tests.ir.graphs import graphs_in
-from tests.report.pages import type_into
+from tests.report.pages import click, expect_seen, press, tab_to, type_into
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +83,7 @@ def test_a_click_anywhere_marks_the_rest(report, open_tab):
 
     page.get_by_role("tab", name="Fusion").click()
     expect(settled(page).locator(".picture-stage .cluster.chosen")).to_contain_text("cpp_fused_add_mul_0")
+    click(page.get_by_label("Fit the whole picture"))
     page.locator(".picture-stage .node", has_text=re.compile("^sub")).click()
     assert starts(marked(page, "Graph")) == ["sub"]
 
@@ -108,7 +109,7 @@ def test_pan_zoom_and_search(report, open_tab, view):
     dragged = view_box(page)
     assert dragged[0] > zoomed[0] and dragged[1] > zoomed[1] and dragged[2:] == zoomed[2:]
     expect(stage.locator(".chosen")).to_have_count(0)
-    stage.press("-")
+    press(page, "-")
     assert view_box(page)[2] > dragged[2]
 
     search = page.get_by_label("Find in the picture")
@@ -119,10 +120,38 @@ def test_pan_zoom_and_search(report, open_tab, view):
     expect(page.locator(".picture [role=status]")).to_have_text("No match")
 
 
+def test_the_pictures_buttons_and_keys(report, open_tab):
+    page = open_tab(report, "forward", "fusion")
+    fitted = view_box(click(page.get_by_label("Fit the whole picture")))
+    zoom_in, zoom_out = (page.locator(".picture").get_by_label(name) for name in ("Zoom in", "Zoom out"))
+    assert view_box(click(zoom_in))[2] < fitted[2]
+    assert view_box(click(zoom_out)) == pytest.approx(fitted)
+    tab_to(page.locator(".picture-stage"))
+    moves = (("ArrowRight", 0, 1), ("ArrowLeft", 0, -1), ("ArrowDown", 1, 1), ("ArrowUp", 1, -1), ("+", 2, -1))
+    for key, edge, way in moves:
+        before = view_box(page)[edge]
+        assert (view_box(press(page, key))[edge] - before) * way > 0, key
+    assert view_box(press(page, "0")) == pytest.approx(fitted)
+
+
+def test_the_table_the_source_pane_and_the_find_box_by_keyboard(report, open_tab):
+    page = open_tab(report, "recomputed")
+    press(tab_to(page.locator(".picture-top tbody tr").nth(2)), "Enter")
+    assert starts(marked(page, "Graph")) == ["mul", "sub"]
+    press(tab_to(pane(page, "Source").locator(".line", has_text="scale = x * 3")), "Enter")
+    assert starts(marked(page, "Graph")) == ["mul"]
+    type_into(page.get_by_label("Find in the picture"), "cpp_fused")
+    expect_seen(page.locator(".picture [role=status]"), "1 of 2")
+    expect_seen(press(page, "Enter").locator(".picture [role=status]"), "2 of 2")
+    expect_seen(page.locator(".picture-top tr.selected"), "cpp_fused_mul_sub_1")
+    type_into(page.get_by_label("Filter 4 calls"), "sub")
+    expect(page.locator(".picture-top tbody tr")).to_have_count(1)
+
+
 def test_a_graph_without_a_picture_has_its_table_and_the_command(trace, graphs, tmp_path, open_tab):
     graphtrace.render(trace, tmp_path / "report.html", pictures=False)
     page = open_tab(tmp_path / "report.html", "recomputed")
-    expect(page.locator(".pictures .notice code")).to_contain_text(f"--filter {graphs['recomputed'].name}")
+    expect_seen(page.locator(".pictures .notice code"), f"--filter {graphs['recomputed'].name}")
     expect(page.locator(".picture-top tbody tr")).to_have_count(4)
     assert b"<svg xmlns" not in inflated(tmp_path / "report.html")
 
@@ -160,6 +189,7 @@ def test_unreadable_code_hostile_text_and_secrets(recorded, tmp_path, open_tab):
     )
     card = open_tab(tmp_path / "report.html", "recomputed").locator(".picture-stage .node text").first
     expect(card).to_contain_text("<img src=x onerror=alert(1)>")
+    expect(card.page.locator(".pictures .notice.masked")).to_contain_text("--keep-secrets")
 
 
 def test_bench_figures_are_in_the_table_and_on_both_pictures(trace, graphs, tmp_path, open_tab):

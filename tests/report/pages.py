@@ -85,6 +85,12 @@ def shown_code(page):
     return "\n".join(page.locator("#detail .line").all_text_contents())
 
 
+def window(page):
+    """What the timeline shows. The URL gets it a moment after a change; selecting a rank writes it at once."""
+    route = route_of(click(page.locator(".lane-labels button:not(.group)").first))
+    return float(route["from"]), float(route["to"])
+
+
 def rows(page, within="#view"):
     lines = page.locator(f"{within} table.data tbody tr")
     return lines.evaluate_all("(lines) => lines.map((line) => [...line.cells].map((cell) => cell.innerText.trim()))")

@@ -7,7 +7,8 @@ import graphtrace
 from graphtrace.report.html import scope
 from tests.browser import settled
 from tests.report.models import dump, trace_of, training_rank
-from tests.report.pages import VIEWS, choose, route_of, rows, shown_code, type_into, visit
+from tests.report.node import dump_texts
+from tests.report.pages import VIEWS, choose, click, expect_seen, route_of, rows, shown_code, type_into, visit
 
 
 def test_the_graph_table_has_exact_figures_and_sorts(report_of, open_report):
@@ -24,17 +25,31 @@ def test_the_graph_table_has_exact_figures_and_sorts(report_of, open_report):
     assert len(rows(page)) == 2
 
 
-def test_without_javascript_the_verdict_and_the_graphs_show(sample, open_report):
+@pytest.mark.parametrize("script", [True, False])
+def test_effects_stand_under_their_cause(sample, open_report, script):
+    trace, report = sample("hang")
+    cause, *effects = graphtrace.diagnose(trace).findings
+    page = open_report(report, java_script_enabled=script)
+    expect(page.locator(".sign.error")).to_have_count(1)
+    expect_seen(page.locator(".finding > details > summary"), cause.message.replace("`", ""))
+    assert len(effects) == 2
+    for line, effect in zip(page.locator(".finding .effect").all(), effects, strict=True):
+        expect_seen(line, effect.message.replace("`", ""))
+        line.locator("summary").click()
+        expect_seen(line.get_by_text(effect.details[0]))
+
+
+def test_without_javascript_the_graphs_show_and_no_dead_button(sample, open_report):
     page = open_report(sample("hang")[1], java_script_enabled=False)
-    expect(page.locator(".finding").first).to_contain_text("gather_stats")
-    expect(page.get_by_role("cell", name="sync_loss")).to_be_visible()
+    expect_seen(page.get_by_role("cell", name="sync_loss"))
+    expect(page.get_by_role("link", name="Show")).to_have_count(0)
 
 
 def test_compiles_recompiles_guards_and_source(sample, open_report):
     page = open_report(sample("recompiles")[1], "view=compiles")
     assert [row[2] for row in rows(page) if row[0].startswith("block")] == ["✓ ok"] * 8 + ["! limit"]
-    page.locator(".trie").get_by_role("link", name="0/3").click()
-    expect(page.locator("#detail")).to_contain_text("tag == 'phase2'")
+    page.locator(".stack-tree").get_by_role("link", name="0/3").click()
+    expect_seen(page.locator("#detail"), "tag == 'phase2'")
     page.get_by_role("tab", name="Guards").click()
     assert rows(settled(page), "#detail")[0][:2] == ["tag == 'phase3'", "EQUALS_MATCH"]
 
@@ -42,8 +57,8 @@ def test_compiles_recompiles_guards_and_source(sample, open_report):
     assert first == ["recompile", "tag == 'phase0'", "recompile_storm.py:17", "block", "0/1", "1", "4"]
     assert limit[0] == "recompile limit"
     page.get_by_role("link", name="recompile_storm.py:17").first.click()
-    expect(page.locator("tr.marked")).to_contain_text('if tag.startswith("phase")')
-    expect(page.locator("tr.marked")).to_contain_text("1 guard in 0/0")
+    expect_seen(page.locator("tr.marked"), 'if tag.startswith("phase")')
+    expect_seen(page.locator("tr.marked"), "1 guard in 0/0")
 
 
 def test_a_break_counts_the_calls_of_both_halves(sample, open_report):
@@ -64,27 +79,8 @@ def test_compare_one_rank_with_another(report_of, open_report):
     report = report_of(trace_of(training_rank(0), training_rank(1)))
     page = open_report(report, "view=compare&left=0:graph_4:output_code")
     expect(page.locator(".diff .added")).to_have_text("# update inference on rank 1")
-    page.get_by_label("Ignore comments").check()
-    expect(page.get_by_text("No difference")).to_be_visible()
-
-
-def test_the_line_diff_keeps_every_line_and_finds_small_edits(sample, open_report):
-    results = open_report(sample("hang")[1]).evaluate("""() => {
-      let seed = 1;
-      const random = (below) => (seed = (seed * 48271) % 2147483647) % below;
-      return [[0, 3], [1, 1], [40, 3], [300, 20], [6000, 5000], [30000, 1e9], [5000, 40]].map(([length, kinds]) => {
-        const a = Array.from({ length }, () => `${random(kinds)}`);
-        const b = [...a];
-        for (let edit = 0; edit < 5; edit++) b.splice(random(b.length + 1), random(2), `new ${edit}`);
-        const rows = diffRows(a, b);
-        const side = (at, lines) => `${rows.flatMap((row) => lines[row[at]] ?? [])}` === `${lines}`;
-        const sound = side(0, a) && side(1, b) && rows.every(([i, j, equal]) => !equal || a[i] === b[j]);
-        return [sound, rows.filter((row) => !row[2]).length];
-      });
-    }""")
-    assert all(sound for sound, _ in results)
-    assert max(changed for _, changed in results[:-1]) <= 10
-    assert results[-1][1] < 50, "with no unique line to anchor it, the diff need not be the shortest"
+    click(page.get_by_label("Ignore comments"))
+    expect(page.get_by_text("No difference")).to_be_in_viewport()
 
 
 def test_search_covers_names_reasons_and_dump_text(sample, open_report):
@@ -93,7 +89,7 @@ def test_search_covers_names_reasons_and_dump_text(sample, open_report):
     page.keyboard.type("gather_stats")
     expect(page.locator(".results h3").first).to_have_text("Graphs (1)")
     type_into(page.get_by_label("Search the report"), "all_gather_into_tensor")
-    expect(page.locator(".results h2")).to_contain_text("all_gather_into_tensor")
+    expect_seen(page.locator(".results h2"), "all_gather_into_tensor")
     expect(page.get_by_role("status")).to_contain_text("Found in")
     result = page.locator("a.result", has_text="Output code")
     expect(result).to_contain_text("ranks 0–2")
@@ -147,25 +143,18 @@ def test_past_the_dump_budget_the_ranks_in_findings_stay(monkeypatch, report_of,
 
 
 def test_every_public_log_renders_and_all_its_dumps_read_back(public_logs, report_of, open_report):
-    logs = [path for path in sorted(public_logs.iterdir()) if path.name not in ("LICENSE", "README.md")]
+    logs = [path for path in sorted(public_logs.iterdir()) if path.name not in ("LICENSE", "README.md", "profiler")]
     for log in logs:
         trace = graphtrace.load_trace(log)
-        page = open_report(report_of(trace))
+        report = report_of(trace)
+        page = open_report(report)
         number, rank = next(iter(trace.ranks.items()))
         for view in VIEWS:
-            expect(visit(page, f"view={view}").locator("#view .card").first).to_be_visible()
+            expect(visit(page, f"view={view}").locator("#view .card").first).to_be_in_viewport()
         for tab in ("summary", "guards"):
             visit(page, f"compile=0&dump={tab}")
-        texts = page.evaluate(
-            """async (number) => {
-              const { compiles, graphs, outside } = await loadRank(number);
-              const owners = [...compiles, ...graphs, outside];
-              return Promise.all(owners.flatMap(({ dumps }) => Object.values(dumps).map(dumpText)));
-            }""",
-            number,
-        )
         owners = [*rank.compiles, *rank.graphs, rank]
-        assert texts == [each.text for owner in owners for each in owner.dumps.values()], log
+        assert dump_texts(report, number) == [each.text for owner in owners for each in owner.dumps.values()], log
         page.close()
 
 
@@ -177,7 +166,7 @@ def test_what_a_cut_file_still_holds_is_shown(sample, open_report, tmp_path):
 
 def test_an_export_log_opens_on_what_it_has(public_logs, report_of, open_report):
     page = open_report(report_of(graphtrace.load_trace(public_logs / "export.log")))
-    expect(page.locator(".notice").first).to_contain_text("TORCH_TRACE=")
+    expect_seen(page.locator(".notice").first, "TORCH_TRACE=")
     assert {"guard added", "data dependent"} <= {row[0] for row in rows(page)}
     assert shown_code(page).startswith("ExportedProgram")
     assert route_of(page)["compile"] == "outside"

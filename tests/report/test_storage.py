@@ -4,36 +4,31 @@ import random
 
 import numpy as np
 
+from graphtrace.masking import Secrets
 from graphtrace.report.html.blobs import Blobs
-from graphtrace.report.html.secrets import Secrets
-from tests.report.models import dump, trace_of, training_rank
+from tests.report.models import blobs_in, dump, trace_of, training_rank
+from tests.report.node import dump_texts, unpacked
 
 PIECES = ["", "\n", "\n\n", ", ", "x = 1", "é☃", "\r", "\t", "\ufeff", "long " * 200, "a\nb\nc\n", "</script>"]
 
 
-def test_any_text_reads_back_exactly(report_of, open_report):
+def test_any_text_reads_back_exactly(report_of):
     generator = random.Random(0)
     texts = [*PIECES, *("".join(generator.choices(PIECES, k=generator.randrange(40))) for _ in range(300))]
     rank = training_rank()
     rank.dumps = {f"text {n}": dump(generator.choice(["guards", "other"]), text) for n, text in enumerate(texts)}
-    page = open_report(report_of(trace_of(rank)))
-    assert (
-        page.evaluate("async () => Promise.all(Object.values((await loadRank(0)).outside.dumps).map(dumpText))")
-        == texts
-    )
+    assert dump_texts(report_of(trace_of(rank)), 0)[-len(texts) :] == texts
 
 
-def test_any_columns_read_back_exactly(sample, open_report):
+def test_any_columns_read_back_exactly(tmp_path):
     generator = np.random.default_rng(0)
     blobs = Blobs(Secrets())
     tables = [[generator.integers(-(2**bits), 2**bits, rows) for bits in (0, 7, 8, 33, 51)] for rows in (0, 1, 500)]
     tables.append([np.zeros(9, np.uint8)])
     names = [blobs.add_columns(*columns) for columns in tables]
-    page = open_report(sample("hang")[1])
-    page.evaluate("(html) => document.body.insertAdjacentHTML('beforeend', html)", b"".join(blobs.elements()).decode())
-    for name, columns in zip(names, tables, strict=True):
-        read = page.evaluate("async (name) => (await readColumns(name)).map((column) => [...column])", name)
-        assert read == [column.tolist() for column in columns]
+    (tmp_path / "blobs.html").write_bytes(b"".join(blobs.elements()))
+    read = unpacked(blobs_in(tmp_path / "blobs.html"), columns=names)["columns"]
+    assert read == [[column.tolist() for column in columns] for columns in tables]
 
 
 def test_lines_that_ranks_share_are_stored_once(report_of):

@@ -3,18 +3,11 @@ import pytest
 from playwright.sync_api import expect
 
 import graphtrace
-from graphtrace.model import Executions, Mark
+from graphtrace.model import Executions, Gap, Mark
 from graphtrace.report.html import lanes
 from tests.browser import settled
 from tests.report.models import rank_data, run_data, trace_of, training_rank
-from tests.report.pages import click_lane, point_at, route_of, rows, shown_code, visit
-
-
-def window(page):
-    """The URL gets the view a moment after it changes; selecting a rank writes it at once."""
-    page.locator(".lane-labels button:not(.group)").first.click()
-    route = route_of(settled(page))
-    return float(route["from"]), float(route["to"])
+from tests.report.pages import click_lane, expect_seen, point_at, press, route_of, rows, shown_code, visit, window
 
 
 @pytest.mark.parametrize("cache", ["cold", "warm"])
@@ -37,7 +30,7 @@ def test_an_execution_is_drawn_at_its_time_on_its_own_rank(sample, open_report):
     start = execution.start_ns - trace.start_ns
     page = open_report(report, f"axis=time&from={start}&to={start + execution.duration_ns}")
     point_at(page, 0.5, lane=1)
-    expect(page.get_by_role("tooltip")).to_contain_text("execution 7")
+    expect_seen(page.get_by_role("tooltip"), "execution 7")
     route = route_of(click_lane(page, 0.5, lane=1))
     assert (route["rank"], route["graph"], route["at"]) == ("1", execution.graph.name, "7")
 
@@ -64,7 +57,7 @@ def test_nonsense_in_the_url_does_no_harm(sample, open_report):
         "graph=graph_0&dump=constructor&line=1e9&at=0.5&axis=time&from=-1e300&to=1e300",
         "axis=order&from=1e18&to=2e18&view=timeline&step=-3",
     ):
-        expect(visit(page, route).locator("#view .card").first).to_be_visible()
+        expect(visit(page, route).locator("#view .card").first).to_be_in_viewport()
 
 
 def test_the_verdict_is_on_the_first_screen_and_leads_to_the_spot(sample, open_report):
@@ -73,8 +66,8 @@ def test_the_verdict_is_on_the_first_screen_and_leads_to_the_spot(sample, open_r
     page = open_report(report, "view=run")
     expect(page.get_by_text(finding.message)).to_be_in_viewport()
     page.get_by_role("link", name="Show").first.click()
-    expect(page.locator("#detail h2")).to_have_text("gather_stats")
-    expect(page.locator("#detail header")).to_contain_text("never returned")
+    expect_seen(page.locator("#detail h2"), "gather_stats")
+    expect_seen(page.locator("#detail header"), "never returned")
     start, end = window(settled(page))
     stuck = trace.ranks[1].executions[-1].start_ns - trace.start_ns
     assert start < stuck < end
@@ -105,12 +98,11 @@ def test_wheel_drag_and_keyboard(report_of, open_report):
     dragged = window(page)
     assert dragged[0] > start + 3
     assert dragged[1] - dragged[0] == pytest.approx(end - start, abs=0.05)
-    page.locator("canvas.lanes").press("0")
+    page.mouse.click(*point_at(page, 0.001))
+    press(page, "Escape", "0")
     assert window(page) == (-3, 203)
-    for key in "nnnp":
-        settled(page).locator("canvas.lanes").press(key)
-    assert route_of(settled(page))["at"] == "101"
-    expect(page.locator("#detail h2")).to_have_text("loss")
+    assert route_of(press(page, "Tab", *"nnnp"))["at"] == "101"
+    expect_seen(page.locator("#detail h2"), "loss")
 
 
 def test_the_overview_zooms_to_steps(report_of, open_report):
@@ -134,10 +126,20 @@ def test_steps_show_the_usual_one_and_those_that_differ(sample, open_report):
     assert [bool(row[5]) for row in times[2:7]] == [False, False, True, False, True]
 
 
+def test_no_step_is_numbered_past_a_gap(report_of, open_report):
+    rank = training_rank(steps=20)
+    rank.gaps = [Gap(50, 35)]
+    page = open_report(report_of(trace_of(rank)), "axis=order&from=45&to=55")
+    expect_seen(page.locator(".verdict"), "The trace is not whole")
+    expect_seen(click_lane(page, 0.45).locator(".execution"), "Step 9 · execution 49")
+    expect_seen(click_lane(page, 0.55).locator(".execution"), "Step unknown · execution 50")
+    assert rows(visit(page, "view=steps"))[-1][0] == "step 9"
+
+
 def test_gpu_times_are_labelled_as_launch_times(report_of, open_report):
     page = open_report(report_of(trace_of(training_rank(device="cuda"))), "graph=graph_0&at=5")
-    expect(page.get_by_text("GPU graphs show launch times")).to_be_visible()
-    expect(page.locator("#detail header")).to_contain_text("launch took")
+    expect(page.get_by_text("GPU graphs show launch times")).to_be_in_viewport()
+    expect_seen(page.locator("#detail header"), "launch took")
     expect(visit(page, "view=graphs").locator("#view")).to_contain_text("* Launch time")
 
 
@@ -154,11 +156,11 @@ def test_marks_nested_calls_and_orders_without_times(report_of, open_report):
     inner = nested.executions[1].start_ns - trace.start_ns
     page = open_report(report_of(trace), f"axis=time&from={inner}&to={inner + 400_000}")
     assert route_of(click_lane(page, 0.5))["at"] == "1"
-    expect(page.locator(".timeline")).to_contain_text("The order on rank 1 is PyTorch's own record")
+    expect_seen(page.locator(".timeline"), "The order on rank 1 is PyTorch's own record")
     assert route_of(click_lane(visit(page, "axis=order&from=5&to=15"), 0.25, lane=1))["graph"] == "graph_2"
     x, y = point_at(page, 0.5)
     page.mouse.move(x, y - 12)
-    expect(page.get_by_role("tooltip")).to_contain_text("eval")
+    expect_seen(page.get_by_role("tooltip"), "eval")
 
 
 def test_a_clock_that_is_minutes_off_is_lined_up_and_named(report_of):
@@ -167,7 +169,7 @@ def test_a_clock_that_is_minutes_off_is_lined_up_and_named(report_of):
     main = ranks[1].processes[0]
     ranks[1].processes = [type(main)(**vars(main) | {"start_ns": main.start_ns + 300 * 10**9})]
     report = report_of(trace_of(*ranks))
-    assert abs(rank_data(report, 1)["lane"]["start"] - rank_data(report, 0)["lane"]["start"]) < 10**6
+    assert abs(rank_data(report, 1)["lane"]["times"]["start"] - rank_data(report, 0)["lane"]["times"]["start"]) < 10**6
     assert "differ by up to 5 min 0 s, so the times of rank 1 were moved" in run_data(report)["timelineNotes"][0]
 
 
@@ -207,23 +209,23 @@ def test_the_heat_map_shows_a_late_rank(report_of, open_report):
     page = open_report(report_of(trace), "view=steps")
     box = page.locator(".heat canvas").bounding_box()
     page.mouse.move(box["x"] + box["width"] * 0.65, box["y"] + box["height"] * 0.85)
-    expect(page.get_by_role("tooltip")).to_contain_text("Rank 2, step 620 ms a step longer between graphs")
+    expect_seen(page.get_by_role("tooltip"), "Rank 2, step 620 ms a step longer between graphs")
 
 
 def test_past_the_budget_times_stay_round_findings_and_at_the_ends(many_ranks, report_of, open_report):
     report = report_of(many_ranks)
     kept = {number: rank_data(report, number)["lane"]["kept"] for number in many_ranks.ranks}
-    assert kept[0] == [[0, 1000]]
-    assert kept[17] == [[0, 999]]
-    assert sum(end - first for stretches in kept.values() for first, end in stretches) <= lanes.TIMES_BUDGET
-    assert [first <= index < end for (first, end), index in zip(kept[30], (0, 503, 999), strict=True)] == [True] * 3
+    assert kept[0] == [{"first": 0, "end": 1000}]
+    assert kept[17] == [{"first": 0, "end": 999}]
+    assert sum(each["end"] - each["first"] for stretches in kept.values() for each in stretches) <= lanes.TIMES_BUDGET
+    assert all(each["first"] <= index < each["end"] for each, index in zip(kept[30], (0, 503, 999), strict=True))
     page = open_report(report, "rank=30&graph=graph_1&at=251")
-    expect(page.locator(".timeline")).to_contain_text("summarised per step")
+    expect_seen(page.locator(".timeline"), "summarised per step")
     expect(page.locator(".execution")).to_have_text("Step 50 · execution 251")
     point_at(page, 0.5, lane=1)
-    expect(page.get_by_role("tooltip")).to_contain_text("Summarised")
+    expect_seen(page.get_by_role("tooltip"), "Summarised")
 
     page = open_report(report_of(many_ranks, ranks=[30], steps=slice(50, 52)), "rank=30&graph=graph_1&at=251")
-    expect(page.locator(".execution")).to_contain_text("Step 50 · execution 251 · at 3.")
-    expect(page.locator(".verdict")).to_contain_text("holds only rank 30 and steps 50, 51")
+    expect_seen(page.locator(".execution"), "Step 50 · execution 251 · at 3.")
+    expect_seen(page.locator(".verdict"), "holds only rank 30 and steps 50, 51")
     assert [row[0] for row in rows(visit(page, "view=steps"))] == ["step 50", "step 51"]

@@ -1,15 +1,23 @@
-"""Compiles and what happened in them, as the page takes them. With `code` false, no line of the model is in it."""
+"""Compiles and what happened in them, as the page takes them. With `code` false, nothing quotes the model."""
 
-import re
+from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
 
 from graphtrace.analyze.graphs.guards import guards_in
 from graphtrace.analyze.graphs.source_lines import full_name, origin_of, quoted_frames
+from graphtrace.analyze.quoting import reason_phrase
 from graphtrace.model import Compile, CompileEvent, Frame, Link, Specialization
+from graphtrace.report.html.payload.compiles import (
+    CompileDetails,
+    CompileOutline,
+    EventData,
+    GuardData,
+    LinkData,
+    Metric,
+    Place,
+    SpecializationData,
+)
 
-# PyTorch ends a guard with a comment that quotes its line, and a finding quotes a line after its place.
-_QUOTED_CODE = re.compile(r"\s+# .*|(?<=\d), `.*?`(?=[,:] )")
 _KINDS_THAT_RECOMPILE = ("TENSOR_MATCH", "EQUALS_MATCH", "LENGTH_CHECK", "LAMBDA_GUARD", "SYMBOLIC_SHAPE_GUARD")
 
 
@@ -18,7 +26,7 @@ def compile_label(compile: Compile) -> str:
     return name if compile.resumed_at is None else f"{name} after line {compile.resumed_at}"
 
 
-def compile_outline(compile: Compile) -> dict[str, Any]:
+def compile_outline(compile: Compile) -> CompileOutline:
     return {
         "id": str(compile.compile_id),
         "label": compile_label(compile),
@@ -29,74 +37,84 @@ def compile_outline(compile: Compile) -> dict[str, Any]:
         "cache": compile.cache,
         "duration": compile.duration_ns,
         "later": sum(span.duration_ns or 0 for span in compile.spans if span.name != "compile"),
-        "phases": list(compile.phases.items()),
+        "phases": [{"name": name, "duration": duration} for name, duration in compile.phases.items()],
     }
 
 
-def compile_details(compile: Compile, code: bool) -> dict[str, Any]:
+def compile_details(compile: Compile, code: bool) -> CompileDetails:
     return {
-        "stack": stack_data(compile.stack, code),
+        "stack": _stack(compile.stack, code),
         "events": [event_data(event, code) for event in compile.events],
-        "specializations": [_specialization(made, code) for made in compile.specializations],
+        "specializations": [_specialization(made) for made in compile.specializations if code],
         "links": links_data(compile.links),
         "metrics": _metrics(compile.metrics, code),
         "backwardMetrics": _metrics(compile.backward_metrics, code),
     }
 
 
-def event_data(event: CompileEvent, code: bool) -> dict[str, Any]:
+def event_data(event: CompileEvent, code: bool) -> EventData:
+    frame = event_frame(event)
     return {
         "kind": event.kind,
-        "reason": event.reason if code else without_code(event.reason),
+        "reason": event.reason if code else reason_phrase(event, code) or None,
         "detail": event.detail if code else None,
-        "place": event.location and frame_data(event.location, code),
-        "stack": stack_data(event.stack, code),
+        "place": place_of(frame, code) if frame else None,
+        "stack": _stack(event.stack, code),
     }
 
 
-def guards_data(compile: Compile) -> list[Any]:
+def event_frame(event: CompileEvent) -> Frame | None:
+    return event.location or (event.stack[-1] if event.stack else None)
+
+
+def guards_data(compile: Compile) -> list[GuardData]:
     """Guards on sizes and values come first, since those are the ones that fail; among them, the user's own."""
     files = {compile.filename or "", *(frame.filename for frame in quoted_frames(compile.dumps.values()))}
     guards = guards_in(compile.dumps)
-    places = {frame: _guard_place(frame, files) for frame in {guard.location for guard in guards} if frame}
-    rows = [(guard.kind, guard.expression, places[guard.location] if guard.location else None) for guard in guards]
-    return sorted(rows, key=lambda row: (row[0] not in _KINDS_THAT_RECOMPILE, not row[2] or row[2]["origin"] != "user"))
+    places = {frame: _guard_place(frame, files) if frame else None for frame in {guard.location for guard in guards}}
+    rows = (GuardData(kind=guard.kind, expression=guard.expression, place=places[guard.location]) for guard in guards)
+    return sorted(rows, key=lambda row: (row["kind"] not in _KINDS_THAT_RECOMPILE, not _is_users(row["place"])))
 
 
-def links_data(links: list[Link]) -> list[tuple[str, str]]:
-    return [(link.name, link.url) for link in links]
-
-
-def stack_data(stack: tuple[Frame, ...], code: bool) -> list[dict[str, Any]]:
-    return [frame_data(frame, code) for frame in stack]
+def links_data(links: list[Link]) -> list[LinkData]:
+    return [{"name": link.name, "url": link.url} for link in links]
 
 
 @lru_cache(maxsize=4096)
-def frame_data(frame: Frame, code: bool) -> dict[str, Any]:
-    place = {"file": frame.filename, "line": frame.line, "function": frame.function, "origin": origin_of(frame)}
-    return place | {"code": frame.code} if code and frame.code else place
-
-
-def without_code(text: str) -> str:
-    return _QUOTED_CODE.sub("", text)
-
-
-def _guard_place(frame: Frame, files: set[str]) -> dict[str, Any]:
-    filename = full_name(frame.filename, files)
-    place = frame_data(Frame(filename or frame.filename, frame.line, frame.function, frame.code), True)
-    return place if filename else place | {"origin": "library"}
-
-
-def _specialization(made: Specialization, code: bool) -> dict[str, Any]:
+def place_of(frame: Frame, code: bool) -> Place:
     return {
-        "symbol": made.symbol,
-        "value": made.value,
-        "sources": made.sources,
-        "reason": made.reason,
-        "place": made.location and frame_data(made.location, code),
-        "stack": stack_data(made.stack, code),
+        "file": frame.filename,
+        "line": frame.line,
+        "function": frame.function,
+        "origin": origin_of(frame),
+        "code": frame.code if code else None,
     }
 
 
-def _metrics(metrics: dict[str, Any], code: bool) -> list[tuple[str, Any]]:
-    return [(name, value) for name, value in metrics.items() if code or isinstance(value, int | float)]
+def _stack(stack: tuple[Frame, ...], code: bool) -> list[Place]:
+    return [place_of(frame, code) for frame in stack]
+
+
+def _is_users(place: Place | None) -> bool:
+    return place is not None and place["origin"] == "user"
+
+
+def _guard_place(frame: Frame, files: set[str]) -> Place:
+    filename = full_name(frame.filename, files)
+    place = place_of(Frame(filename or frame.filename, frame.line, frame.function, frame.code), True)
+    return place if filename else {**place, "origin": "library"}
+
+
+def _specialization(made: Specialization) -> SpecializationData:
+    return {
+        "symbol": made.symbol,
+        "value": made.value,
+        "sources": list(made.sources),
+        "reason": made.reason,
+        "place": place_of(made.location, True) if made.location else None,
+        "stack": _stack(made.stack, True),
+    }
+
+
+def _metrics(metrics: Mapping[str, object], code: bool) -> list[Metric]:
+    return [{"name": name, "value": value} for name, value in metrics.items() if code or isinstance(value, int | float)]

@@ -1,19 +1,18 @@
 """All breaks, restarts, failures and recompiles of a run: a row each, however many ranks and compiles share it."""
 
 from collections.abc import Hashable, Iterator
-from typing import Any
 
-from graphtrace.analyze.graphs.source_lines import origin_of
 from graphtrace.model import Compile, CompileEvent, Rank
-from graphtrace.report.html.compile_data import compile_label, event_data, frame_data
+from graphtrace.report.html.compile_data import compile_label, event_data, event_frame, place_of
 from graphtrace.report.html.graph_table import GraphTable
+from graphtrace.report.html.payload.compiles import EventRow
 
 _ORIGINS = ("user", "library", "torch")
 
 
-def event_rows(ranks: list[Rank], table: GraphTable, code: bool) -> list[dict[str, Any]]:
+def event_rows(ranks: list[Rank], table: GraphTable, code: bool) -> list[EventRow]:
     """The user's code comes first. A row's counts are those of the first of `ranks` that has it."""
-    rows: dict[Hashable, dict[str, Any]] = {}
+    rows: dict[Hashable, EventRow] = {}
     for rank in ranks:
         for key, sightings in _sightings(rank).items():
             if key not in rows:
@@ -21,7 +20,7 @@ def event_rows(ranks: list[Rank], table: GraphTable, code: bool) -> list[dict[st
             rows[key]["ranks"].append(rank.number)
     for row in rows.values():
         row["ranks"].sort()
-    return sorted(rows.values(), key=lambda row: _ORIGINS.index(row["origin"]))
+    return sorted(rows.values(), key=lambda row: _ORIGINS.index(row["place"]["origin"] if row["place"] else "user"))
 
 
 def _sightings(rank: Rank) -> dict[Hashable, list[tuple[int | None, CompileEvent]]]:
@@ -29,27 +28,26 @@ def _sightings(rank: Rank) -> dict[Hashable, list[tuple[int | None, CompileEvent
     owners = [*enumerate(compile.events for compile in rank.compiles), (None, rank.events)]
     for position, events in owners:
         for event in events:
-            place = event.location or (event.stack[-1] if event.stack else None)
+            place = event_frame(event)
             key = (event.kind, event.reason, place and (place.filename, place.line))
             found.setdefault(key, []).append((position, event))
     return found
 
 
-def _row(rank: Rank, sightings: list[tuple[int | None, CompileEvent]], table: GraphTable, code: bool) -> dict[str, Any]:
+def _row(rank: Rank, sightings: list[tuple[int | None, CompileEvent]], table: GraphTable, code: bool) -> EventRow:
     event = sightings[0][1]
     positions = [position for position in dict.fromkeys(position for position, _ in sightings) if position is not None]
     compiles = [rank.compiles[position] for position in positions]
     graphs = {graph for compile in _results(rank, compiles, event) for graph in compile.graphs}
-    place = event.location or (event.stack[-1] if event.stack else None)
     caller = next((frame for frame in reversed(event.stack) if not frame.in_library), None)
-    return event_data(event, code) | {
-        "origin": origin_of(place) if place else "user",
-        "userPlace": caller and frame_data(caller, code),
+    return {
+        **event_data(event, code),
+        "userPlace": place_of(caller, code) if caller else None,
         "rank": rank.number,
         "ranks": [],
         "times": len(sightings),
         "function": compile_label(compiles[0]) if compiles else None,
-        "compiles": [(position, str(rank.compiles[position].compile_id)) for position in positions],
+        "compiles": [{"index": position, "id": str(rank.compiles[position].compile_id)} for position in positions],
         "calls": sum(table.timing[graph].calls for graph in graphs) if rank.order_source and compiles else None,
     }
 

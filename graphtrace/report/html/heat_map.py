@@ -1,12 +1,13 @@
 """Ranks by steps: where a rank took longer than the others, or ran something else."""
 
 from bisect import bisect_left
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from graphtrace.analyze.steps.table import Steps
+from graphtrace.report.html.payload.steps import HeatCells, HeatMapData, HeatTimes, OddCell
 from graphtrace.report.html.scope import Scope
 from graphtrace.report.html.step_data import has_step_times
 
@@ -14,29 +15,36 @@ MOST_ROWS = 48
 MOST_COLUMNS = 200
 
 
-def heat_map(scope: Scope) -> dict[str, Any] | None:
+def heat_map(scope: Scope) -> HeatMapData | None:
     """A cell that stands for several ranks shows the worst, so that one rank in a thousand stands out."""
     steps = {number: scope.analysis.steps[number] for number in scope.ranks if len(scope.analysis.steps[number])}
     held = scope.steps or range(max(map(len, steps.values()), default=0))
     if len(steps) < 2 or len(held) < 2:
         return None
-    numbers = np.array(list(steps))
-    ranks_a_row, steps_a_column = -(-len(numbers) // MOST_ROWS), -(-len(held) // MOST_COLUMNS)
-    columns = held[::steps_a_column]
-    result: dict[str, Any] = {
-        "ranks": numbers.tolist(),
+    ranks_a_row, steps_a_column = -(-len(steps) // MOST_ROWS), -(-len(held) // MOST_COLUMNS)
+    timed = all(has_step_times(scope.ranks[number], each) for number, each in steps.items())
+    return {
+        "ranks": list(steps),
         "ranksPerRow": ranks_a_row,
-        "steps": [held.start, held.stop],
+        "firstStep": held.start,
+        "endStep": held.stop,
         "stepsPerColumn": steps_a_column,
         "odd": _odd_cells(scope, steps, held, ranks_a_row, steps_a_column),
+        "times": _times(steps, held[::steps_a_column], ranks_a_row) if timed else None,
     }
-    if all(has_step_times(scope.ranks[number], each) for number, each in steps.items()):
-        first = next(iter(steps.values()))
-        result["usualStep"] = float(np.sort(first.graph_ns + first.between_ns)[len(first) // 2])
-        for name, column in (("between", "between_ns"), ("graphs", "graph_ns")):
-            means = np.array([_means(getattr(each, column), columns) for each in steps.values()])
-            result[name] = _worst(_excess(means), numbers, ranks_a_row)
-    return result
+
+
+def _times(steps: dict[int, Steps], columns: range, ranks_a_row: int) -> HeatTimes:
+    def cells(times: Iterable[NDArray[np.int64]]) -> HeatCells:
+        means = np.array([_means(each, columns) for each in times])
+        return _worst(_excess(means), np.array(list(steps)), ranks_a_row)
+
+    first = next(iter(steps.values()))
+    return {
+        "usualStep": int(np.sort(first.graph_ns + first.between_ns)[len(first) // 2]),
+        "between": cells(each.between_ns for each in steps.values()),
+        "graphs": cells(each.graph_ns for each in steps.values()),
+    }
 
 
 def _means(times: NDArray[np.int64], columns: range) -> NDArray[np.float64]:
@@ -53,7 +61,7 @@ def _excess(means: NDArray[np.float64]) -> NDArray[np.int64]:
     return np.where(np.isnan(means), -1, np.maximum(means - median, 0)).astype(np.int64)
 
 
-def _worst(excess: NDArray[np.int64], numbers: NDArray[np.int64], ranks_a_row: int) -> dict[str, Any]:
+def _worst(excess: NDArray[np.int64], numbers: NDArray[np.int64], ranks_a_row: int) -> HeatCells:
     firsts = range(0, len(numbers), ranks_a_row)
     worst = np.array([first + excess[first : first + ranks_a_row].argmax(axis=0) for first in firsts])
     return {"excess": np.take_along_axis(excess, worst, 0).tolist(), "rank": numbers[worst].tolist()}
@@ -61,13 +69,13 @@ def _worst(excess: NDArray[np.int64], numbers: NDArray[np.int64], ranks_a_row: i
 
 def _odd_cells(
     scope: Scope, steps: dict[int, Steps], held: range, ranks_a_row: int, steps_a_column: int
-) -> list[tuple[int, int, int, int]]:
-    """(row, column, rank, step), one for each cell that has any."""
-    cells = {}
+) -> list[OddCell]:
+    cells: dict[tuple[int, int], OddCell] = {}
     for position, number in enumerate(steps):
+        row = position // ranks_a_row
         odd = scope.analysis.odd_steps(number)
         for column, first in enumerate(held[::steps_a_column] if odd else ()):
             at = bisect_left(odd, first)
             if at < len(odd) and odd[at] < min(first + steps_a_column, held.stop):
-                cells[position // ranks_a_row, column] = (number, odd[at])
-    return [(*cell, *place) for cell, place in cells.items()]
+                cells[row, column] = {"row": row, "column": column, "rank": number, "step": odd[at]}
+    return list(cells.values())

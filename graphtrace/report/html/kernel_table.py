@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from graphtrace.ir.calls import KernelCall
 from graphtrace.ir.fx import Node, Source, parse_graph
@@ -12,6 +12,8 @@ from graphtrace.ir.kernels import KernelMap
 from graphtrace.ir.logged_groups import read_provenance
 from graphtrace.ir.syntax import ParseError
 from graphtrace.model import Graph
+from graphtrace.report.html.graph_data import bench_data
+from graphtrace.report.html.payload.graphs import KernelCallData, KernelTableData
 
 if TYPE_CHECKING:
     from graphtrace.replay.results import Results, Row
@@ -27,7 +29,7 @@ class KernelTable:
         self.rows: dict[int, Row] = {index: row for index, row in rows if row}
         self.figures = {index: row.summary for index, row in self.rows.items()}
 
-    def data(self) -> dict[str, Any]:
+    def data(self) -> KernelTableData:
         places = {_place(node.source): node.source for node in self.numbers if node.source}
         sources = {place: number for number, place in enumerate(sorted(places))}
         early_kind, early_lines = self._early_graph()
@@ -38,33 +40,36 @@ class KernelTable:
             "sizes": self.kernels.program.sizes,
             "graphDump": self.kernels.graph_kind,
             "earlyDump": early_kind,
-            "earlyLines": list(line_sets),
+            "earlyLines": [list(lines) for lines in line_sets],
             "calls": [self._call(call) for call in self.kernels.calls],
             "nodes": [
-                [
-                    node.name,
-                    node.line,
-                    node.source and sources[_place(node.source)],
-                    line_sets[early_lines.get(node, ())],
-                ]
+                {
+                    "name": node.name,
+                    "line": node.line,
+                    "source": sources[_place(node.source)] if node.source else None,
+                    "earlyLines": line_sets[early_lines.get(node, ())],
+                }
                 for node in self.numbers
             ],
-            "sources": [[*place, places[place].function, places[place].code] for place in sources],
+            "sources": [
+                {"file": source.filename, "line": source.line, "function": source.function, "code": source.code}
+                for source in map(places.__getitem__, sources)
+            ],
         }
 
-    def _call(self, call: KernelCall) -> dict[str, Any]:
+    def _call(self, call: KernelCall) -> KernelCallData:
         program, definition, row = self.kernels.program, call.definition, self.rows.get(call.index)
         return {
             "index": call.index,
             "name": call.name,
             "kind": call.kind,
             "line": call.line,
-            "definition": definition and [definition.first_line, definition.last_line],
+            "definition": {"first": definition.first_line, "last": definition.last_line} if definition else None,
             "nodes": [self.numbers[node] for node in call.nodes],
             "ops": [node.op for node in call.ops],
             "read": _number(program.bytes_read(call)),
             "written": _number(program.bytes_written(call)),
-            "bench": row and {"ms": row.time_ms, "summary": row.summary, "notes": [row.error, *row.notes]},
+            "bench": bench_data(row) if row else None,
         }
 
     def _early_graph(self) -> tuple[str | None, dict[Node, tuple[int, ...]]]:

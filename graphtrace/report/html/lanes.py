@@ -1,12 +1,13 @@
 """What the timeline draws for each rank: the exact order always, and as many times as the budget allows."""
 
-from typing import Any
-
 import numpy as np
 
 from graphtrace import _text
+from graphtrace.analyze.ranks.clocks import clock_shift_ns
+from graphtrace.analyze.steps.table import Steps
 from graphtrace.model import Executions, Rank
 from graphtrace.report.html.blobs import Blobs
+from graphtrace.report.html.payload.lane import CallTimesData, LaneData, LaneStepsData, MarkData, StepTimesData, Stretch
 from graphtrace.report.html.scope import Scope, Window
 from graphtrace.report.html.step_data import has_step_times
 
@@ -15,7 +16,6 @@ STEP_ROWS_BUDGET = 3_000_000
 MOST_STEP_ROWS_A_RANK = 100_000
 _MOST_SPOTS = 20
 _MOST_MARKS_WITHOUT_TIMES = 1000
-_LEAST_CLOCK_SHIFT_NS = 1e9
 
 
 class Lanes:
@@ -26,45 +26,49 @@ class Lanes:
         self._allowance = _allowances(scope, {number: len(window.indexes) for number, window in windows.items()})
         steps = [len(window.steps) for window in windows.values()]
         self._stride = max(1, -(-sum(steps) // STEP_ROWS_BUDGET), -(-max(steps, default=0) // MOST_STEP_ROWS_A_RANK))
-        self._shifts = {number: _clock_shift(scope, rank) for number, rank in scope.ranks.items()}
+        self._shifts = {
+            number: clock_shift_ns(rank, scope.by_priority[0], scope.analysis.steps)
+            for number, rank in scope.ranks.items()
+        }
         self.notes = self._notes()
 
-    def lane(self, rank: Rank) -> dict[str, Any]:
-        """Times are nanoseconds from the start of the run; indexes count from `offset`."""
+    def lane(self, rank: Rank) -> LaneData:
         window, executions = self._scope.window(rank), self._scope.executions(rank)
         origin, offset = self._scope.origin_ns + self._shifts[rank.number], window.indexes.start
         timed = executions.timed
         kept = self._kept(rank, window) if timed else []
         tick = _tick(executions)
         held = range(offset, window.indexes.stop + 1)
+        order, graph_of = self._order(executions)
         return {
             "offset": offset,
-            **self._order(executions),
+            "order": order,
+            "graphOf": graph_of,
             "tick": tick,
-            "kept": kept,
-            **(self._times(executions, kept, origin, tick) if timed else {}),
+            "kept": [Stretch(first=first, end=end) for first, end in kept],
+            "times": self._times(executions, kept, origin, tick) if timed else None,
             "steps": self._steps(rank, window, origin, tick),
             "spans": [
-                [span.name, span.start_ns - origin, span.duration_ns, position]
+                {"name": span.name, "start": span.start_ns - origin, "duration": span.duration_ns, "compile": position}
                 for position, compile in enumerate(rank.compiles)
                 for span in compile.spans
             ],
             "marks": self._marks(rank, held, kept, origin),
-            "gaps": [[gap.index - offset, gap.count] for gap in rank.gaps if gap.index in held],
+            "gaps": [gap.index - offset for gap in rank.gaps if gap.index in held],
             "lastSeen": rank.last_seen_ns and rank.last_seen_ns - origin,
             "ended": rank.ended,
         }
 
-    def _order(self, executions: Executions) -> dict[str, Any]:
+    def _order(self, executions: Executions) -> tuple[str, list[int]]:
         """Graphs are renumbered in order of their first call, so that ranks that agree give one and the same blob."""
         count = len(executions)
         first_call = np.full(len(executions.graphs), count)
         first_call[executions.graph_index[::-1]] = np.arange(count)[::-1]
         graph_of = np.argsort(first_call, kind="stable")
         order = np.argsort(graph_of)[executions.graph_index]
-        return {"order": self._blobs.add_columns(order, executions.outcome_index), "graphOf": graph_of.tolist()}
+        return self._blobs.add_columns(order, executions.outcome_index), graph_of.tolist()
 
-    def _times(self, executions: Executions, kept: list[list[int]], origin: int, tick: int) -> dict[str, Any]:
+    def _times(self, executions: Executions, kept: list[list[int]], origin: int, tick: int) -> CallTimesData:
         starts, durations, threads = (
             np.concatenate([column[first:end] for first, end in kept])
             for column in (executions.start_ns, executions.duration_ns, executions.thread)
@@ -74,31 +78,43 @@ class Lanes:
         # The pause before a call varies less than its start does.
         pauses = np.diff((starts - starts[0]) // tick, prepend=0) - np.append(0, lengths[:-1])
         columns = self._blobs.add_columns(pauses, lengths, np.diff(threads, prepend=0))
-        return {"times": columns, "start": start}
+        return {"columns": columns, "start": start}
 
-    def _steps(self, rank: Rank, window: Window, origin: int, tick: int) -> dict[str, Any] | None:
+    def _steps(self, rank: Rank, window: Window, origin: int, tick: int) -> LaneStepsData | None:
         if not window.steps:
             return None
         steps, held = self._scope.analysis.steps[rank.number], slice(window.steps.start, window.steps.stop)
         bounds = np.append(steps.first[held], steps.end[held][-1]) - window.indexes.start
-        result = {"first": window.steps.start, "bounds": self._blobs.add_columns(np.diff(bounds, prepend=0))}
-        if not has_step_times(rank, steps):
-            return result
-        rows = np.arange(0, len(window.steps), self._stride)
+        return {
+            "first": window.steps.start,
+            "bounds": self._blobs.add_columns(np.diff(bounds, prepend=0)),
+            "numbers": self._step_numbers(rank, window),
+            "times": self._step_times(steps, held, origin, tick) if has_step_times(rank, steps) else None,
+        }
+
+    def _step_numbers(self, rank: Rank, window: Window) -> str:
+        column = self._scope.analysis.step_column(rank.number)[window.indexes.start : window.indexes.stop]
+        changes = np.flatnonzero(np.append(True, column[1:] != column[:-1])[: len(column)])
+        return self._blobs.add_columns(np.diff(changes, prepend=0), np.diff(column[changes], prepend=0))
+
+    def _step_times(self, steps: Steps, held: slice, origin: int, tick: int) -> StepTimesData:
+        rows = np.arange(0, held.stop - held.start, self._stride)
         graphs, between, compiling = (
             np.add.reduceat(column[held], rows) // tick
             for column in (steps.graph_ns, steps.between_ns, steps.compile_ns)
         )
         starts = steps.start_ns[held][rows]
         slack = np.diff((starts - starts[0]) // tick, prepend=0) - np.append(0, (graphs + between + compiling)[:-1])
-        times = self._blobs.add_columns(slack, graphs, between, compiling)
-        return result | {"stride": self._stride, "start": int(starts[0]) - origin, "times": times}
+        columns = self._blobs.add_columns(slack, graphs, between, compiling)
+        return {"columns": columns, "start": int(starts[0]) - origin, "stride": self._stride}
 
-    def _marks(self, rank: Rank, held: range, kept: list[list[int]], origin: int) -> list[Any]:
+    def _marks(self, rank: Rank, held: range, kept: list[list[int]], origin: int) -> list[MarkData]:
         marks = [mark for mark in rank.marks if mark.index in held]
         if rank.number in self._allowance and len(marks) > _MOST_MARKS_WITHOUT_TIMES:
             marks = [mark for mark in marks if any(first <= mark.index - held.start <= end for first, end in kept)]
-        return [[mark.label, mark.time_ns - origin, mark.index - held.start] for mark in marks]
+        return [
+            {"label": mark.label, "time": mark.time_ns - origin, "index": mark.index - held.start} for mark in marks
+        ]
 
     def _kept(self, rank: Rank, window: Window) -> list[list[int]]:
         """The stretches of executions that keep their times."""
@@ -165,18 +181,3 @@ def _tick(executions: Executions) -> int:
     sample = np.sort(sample[sample >= 0])
     short = int(sample[len(sample) // 10]) if len(sample) else 0
     return next((tick for tick in (1000, 100) if short >= 100 * tick), 10)
-
-
-def _clock_shift(scope: Scope, rank: Rank) -> int:
-    """How far this rank's clock is ahead of the first rank's, if so far that their lanes would not meet."""
-    first = scope.by_priority[0]
-    ours, theirs = scope.analysis.steps[rank.number], scope.analysis.steps[first.number]
-    shared = min(len(ours), len(theirs))
-    if rank is first or shared < 2 or not (ours.timed and theirs.timed):
-        return 0
-    shift = int(np.sort(ours.start_ns[1:shared] - theirs.start_ns[1:shared])[(shared - 1) // 2])
-    if len({process.host for each in (rank, first) for process in each.processes[:1]}) > 1:
-        return shift if abs(shift) > np.sort(theirs.duration_ns)[len(theirs) // 2] else 0
-    # Hosts can share a name, as containers do. Then the start of the process must be off by as much.
-    started_so = abs((rank.start_ns or 0) - (first.start_ns or 0) - shift) < abs(shift) / 2
-    return shift if abs(shift) > _LEAST_CLOCK_SHIFT_NS and started_so else 0

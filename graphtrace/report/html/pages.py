@@ -18,16 +18,16 @@ _PACKAGE = Path(graphtrace.__file__).parent
 TEMPLATES = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent / "templates"
 
 
-def render_page(template: str, styles: Sequence[str] = (), scripts: Sequence[str] = (), **context: Any) -> str:
-    """`styles` and `scripts` are files under templates/, which go into the page in this order."""
-    style = _joined(["base.css", *styles])
-    script = f'"use strict";\n{_joined(scripts)}' if scripts else ""
-    allowed_script = _hash_source(script) if script else "'none'"
+def render_page(template: str, styles: Sequence[str] = (), script: str | None = None, **context: Any) -> str:
+    """`styles` and `script` are files under templates/, which go into the page."""
+    style = "\n".join(map(_read, ["base.css", *styles]))
+    code = _read(script) if script else ""
+    allowed_script = _hash_source(code) if code else "'none'"
     policy = (
         f"default-src 'none'; script-src {allowed_script}; style-src {_hash_source(style)}; "
         "img-src data:; base-uri 'none'; form-action 'none'"
     )
-    shared = {"style": Markup(style), "script": Markup(script), "policy": Markup(policy)}
+    shared = {"style": Markup(style), "script": Markup(code), "policy": Markup(policy)}
     return render_fragment(template, version=graphtrace.__version__, **shared, **context)
 
 
@@ -35,8 +35,8 @@ def render_fragment(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(context)
 
 
-def _joined(names: Sequence[str]) -> str:
-    return "\n".join((TEMPLATES / name).read_text("utf-8") for name in names)
+def _read(name: str) -> str:
+    return (TEMPLATES / name).read_text("utf-8")
 
 
 def _hash_source(text: str) -> str:

@@ -2,33 +2,64 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from graphtrace.model import Compile, Graph, Rank
+from graphtrace.model import Compile, Dump, Graph, Rank
 from graphtrace.report.html import compile_data
 from graphtrace.report.html.blobs import Blobs
-from graphtrace.report.html.dump_data import DumpList
+from graphtrace.report.html.graph_data import graph_outline
 from graphtrace.report.html.graph_table import GraphTable, graphs_of
 from graphtrace.report.html.lanes import Lanes
+from graphtrace.report.html.payload.compiles import CompileData, DumpRef
+from graphtrace.report.html.payload.graphs import GraphData, PicturesData
+from graphtrace.report.html.payload.json_blob import store
+from graphtrace.report.html.payload.rank import DumpEntry, RankData
 from graphtrace.report.html.scope import Scope
-from graphtrace.report.html.stack_trie import stack_trie
+from graphtrace.report.html.stack_tree import stack_tree
 from graphtrace.report.html.step_data import step_summary
 from graphtrace.report.html.texts import TextRef
 
 
+class _DumpList:
+    """One rank's dumps. A graph and its compile refer to them by position, since they share some."""
+
+    def __init__(self, stored: Mapping[str, TextRef]) -> None:
+        self._stored = stored
+        self._positions: dict[Dump, int] = {}
+
+    def refer(self, dumps: Mapping[str, Dump]) -> list[DumpRef]:
+        held = ((key, dump) for key, dump in dumps.items() if dump.digest in self._stored)
+        return [{"id": key, "position": self._positions.setdefault(dump, len(self._positions))} for key, dump in held]
+
+    def entries(self) -> list[DumpEntry]:
+        return [self._entry(dump) for dump in self._positions]
+
+    def _entry(self, dump: Dump) -> DumpEntry:
+        pack, text = self._stored[dump.digest]
+        return {
+            "name": dump.name,
+            "kind": dump.kind,
+            "language": dump.language,
+            "size": dump.size,
+            "attempt": dump.attempt,
+            "filename": dump.filename,
+            "pack": pack,
+            "text": text,
+        }
+
+
 @dataclass
-class RankData:
+class RankDescriber:
     scope: Scope
     blobs: Blobs
     table: GraphTable
     lanes: Lanes
     stored_dumps: Mapping[str, TextRef]
-    pictures: Mapping[Graph, Any]
+    pictures: Mapping[Graph, PicturesData]
     code: bool
 
-    def __call__(self, rank: Rank) -> dict[str, Any]:
+    def describe(self, rank: Rank) -> RankData:
         complete = rank in self.scope.complete
-        dumps = DumpList(self.stored_dumps if complete else {})
+        dumps = _DumpList(self.stored_dumps if complete else {})
         graphs = {graph: position for position, graph in enumerate(graphs_of(rank))}
         compiles = {compile: position for position, compile in enumerate(rank.compiles)}
         return {
@@ -41,47 +72,28 @@ class RankData:
                 "events": [compile_data.event_data(event, self.code) for event in rank.events if complete],
                 "links": compile_data.links_data(rank.links),
             },
-            "dumps": dumps.rows(),
-            "trie": stack_trie(rank.compiles) if complete else None,
+            "dumps": dumps.entries(),
+            "stackTree": stack_tree(rank.compiles) if complete else None,
             "steps": step_summary(rank, self.scope.analysis.steps[rank.number], self.scope.window(rank)),
             "lane": self.lanes.lane(rank),
         }
 
-    def _graph(self, graph: Graph, compiles: dict[Compile, int], dumps: DumpList) -> dict[str, Any]:
-        data = graph_outline(graph, self.table) | self.table.timing[graph]._asdict()
-        if graph in self.pictures:
-            data["pictures"] = self.pictures[graph]
-        return data | {
+    def _graph(self, graph: Graph, compiles: dict[Compile, int], dumps: _DumpList) -> GraphData:
+        return {
+            **graph_outline(graph, self.table, self.table.timing[graph]),
             "compile": compiles.get(graph.compile) if graph.compile else None,
-            "row": self.table.row_of[graph].number,
             "dumps": dumps.refer(graph.dumps),
+            "pictures": self.pictures.get(graph),
         }
 
     def _compile(
-        self, rank: Rank, compile: Compile, graphs: dict[Graph, int], dumps: DumpList, complete: bool
-    ) -> dict[str, Any]:
-        data = compile_data.compile_outline(compile)
-        if complete:
-            data |= compile_data.compile_details(compile, self.code)
-        if self.code and rank in self.scope.leading and (guards := compile_data.guards_data(compile)):
-            data["guards"] = self.blobs.add_json(guards)
-        return data | {
+        self, rank: Rank, compile: Compile, graphs: dict[Graph, int], dumps: _DumpList, complete: bool
+    ) -> CompileData:
+        guards = compile_data.guards_data(compile) if self.code and rank in self.scope.leading else []
+        return {
+            **compile_data.compile_outline(compile),
+            "details": compile_data.compile_details(compile, self.code) if complete else None,
+            "guards": store(self.blobs, guards) if guards else None,
             "graphs": [graphs[graph] for graph in compile.graphs if graph in graphs],
             "dumps": dumps.refer(compile.dumps),
         }
-
-
-def graph_outline(graph: Graph, table: GraphTable) -> dict[str, Any]:
-    return {
-        "name": graph.name,
-        "label": graph.label,
-        "kind": graph.kind,
-        "id": graph.compile_id and str(graph.compile_id),
-        "file": graph.filename,
-        "line": graph.line,
-        "cache": graph.cache,
-        "devices": graph.devices,
-        "launch": graph.on_accelerator,
-        "compileTime": graph.compile_ns,
-        "colour": table.colour(graph),
-    }

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.diagnosis import diagnose_analysis
+from graphtrace.masking import MASK, Secrets, learn_from_ranks
 from graphtrace.model import Graph, Trace
 from graphtrace.report.html import dump_data, run_data
 from graphtrace.report.html.blobs import Blobs
@@ -16,10 +17,13 @@ from graphtrace.report.html.event_table import event_rows
 from graphtrace.report.html.graph_table import GraphTable
 from graphtrace.report.html.heat_map import heat_map
 from graphtrace.report.html.lanes import Lanes
-from graphtrace.report.html.pages import TEMPLATES, render_page
-from graphtrace.report.html.rank_data import RankData
+from graphtrace.report.html.pages import render_page
+from graphtrace.report.html.payload.graphs import PicturesData
+from graphtrace.report.html.payload.json_blob import store
+from graphtrace.report.html.payload.run import RunData
+from graphtrace.report.html.rank_data import RankDescriber
 from graphtrace.report.html.scope import Scope
-from graphtrace.report.html.secrets import Secrets
+from graphtrace.report.html.verdict import shown_findings
 
 if TYPE_CHECKING:
     from graphtrace.replay.results import Results
@@ -43,9 +47,9 @@ class Report:
         self._diagnosis = diagnose_analysis(analysis)
         self._scope = Scope(analysis, self._diagnosis.findings, options.ranks, options.steps)
         self._blobs = Blobs(Secrets(options.mask_secrets))
-        dump_data.learn_secrets(self._scope.complete, self._blobs.secrets)
+        learn_from_ranks(self._scope.complete, self._blobs.secrets)
         self._table = GraphTable(self._scope)
-        self._graph_rows = [run_data.graph_row(row, self._table, self._bench) for row in self._table.rows]
+        self._graph_rows = [run_data.graph_row(row, self._table, self._bench, options.code) for row in self._table.rows]
 
     def parts(self) -> Iterable[bytes]:
         self._blobs.add_json(self._run(), "run")
@@ -58,7 +62,8 @@ class Report:
         texts = {
             "title": run_data.title(scope.trace),
             "facts": run_data.headline(scope),
-            "findings": [run_data.finding_data(finding, scope, self._options.code) for finding in diagnosis.findings],
+            "findings": shown_findings(diagnosis, scope, self._options.code),
+            "incomplete": sorted(scope.analysis.incomplete),
             "checked": diagnosis.checked,
             "not_checked": diagnosis.not_checked,
             "problems": [str(problem) for problem in scope.trace.problems],
@@ -67,40 +72,40 @@ class Report:
         }
         return render_page(
             "report/page.html",
-            styles=[*_assets("core/*.css"), *_assets("*.css")],
-            scripts=[*_assets("core/*.js"), *_assets("*.js")],
+            styles=["report/bundle.css"],
+            script="report/bundle.js",
             trace=scope.trace,
             has_order=scope.has_order,
             **self._blobs.secrets.mask_strings(texts),
         )
 
-    def _run(self) -> dict[str, Any]:
-        """What the page's script knows as `run`."""
+    def _run(self) -> RunData:
         scope, blobs, code = self._scope, self._blobs, self._options.code
         lanes = Lanes(scope, blobs)
         stored = dump_data.store_dumps(scope.complete, blobs) if code else {}
-        rank_data = RankData(scope, blobs, self._table, lanes, stored, self._pictures(), code)
-        rank_blobs = {rank: blobs.add_json(rank_data(rank)) for rank in reversed(scope.by_priority)}
+        describer = RankDescriber(scope, blobs, self._table, lanes, stored, self._pictures(), code)
+        rank_blobs = {rank: store(blobs, describer.describe(rank)) for rank in reversed(scope.by_priority)}
         events, heat = event_rows(scope.by_priority, self._table, code), heat_map(scope)
-        return run_data.facts(scope) | {
+        return {
+            **run_data.facts(scope),
             "ranks": [run_data.rank_entry(rank, scope, rank_blobs[rank]) for rank in scope.ranks.values()],
             "graphs": self._graph_rows,
             "checked": self._diagnosis.checked,
             "notChecked": self._diagnosis.not_checked,
             "hasDumps": code,
-            "masksSecrets": blobs.secrets.enabled,
+            "mask": MASK if blobs.secrets.enabled else None,
             "dumpTitles": dump_data.TITLES,
             "eventCount": len(events),
-            "events": blobs.add_json(events),
-            "source": blobs.add_json(run_data.source_data(scope)) if code else None,
-            "heatMap": heat and blobs.add_json(heat),
+            "events": store(blobs, events),
+            "source": store(blobs, run_data.source_data(scope)) if code else None,
+            "heatMap": store(blobs, heat) if heat else None,
             "timelineNotes": [*run_data.recording_notes(scope), *lanes.notes],
             "notes": [*run_data.size_notes(scope, code), *blobs.notes],
         }
 
-    def _pictures(self) -> dict[Graph, Any]:
+    def _pictures(self) -> dict[Graph, PicturesData]:
         if not self._options.code:
-            if self._bench and not any("bench" in row for row in self._graph_rows):
+            if self._bench and not any(row["bench"] for row in self._graph_rows):
                 self._blobs.notes.append("No graph of this trace is in the --bench results.")
             return {}
         from graphtrace.report.html.pictures import add_pictures
@@ -116,8 +121,3 @@ def _load_bench(files: list[str]) -> Results | None:
     from graphtrace.replay.results import load_results
 
     return load_results(*files)
-
-
-def _assets(pattern: str) -> list[str]:
-    files = sorted((TEMPLATES / "report").glob(pattern), key=lambda file: (file.name == "main.js", file.name))
-    return [file.relative_to(TEMPLATES).as_posix() for file in files]

@@ -1,21 +1,24 @@
-"""What concerns the run as a whole: its facts, its findings, and what the report leaves out."""
+"""What concerns the run as a whole: its facts, its source, and what the report leaves out."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from datetime import datetime, timezone
-from typing import TYPE_CHECKING, Any
-from urllib.parse import urlencode
+from typing import TYPE_CHECKING
 
 from graphtrace import _text
 from graphtrace._text import base_name
-from graphtrace.analyze.finding import Finding
-from graphtrace.analyze.graphs.source_lines import known_source
+from graphtrace.analyze.graphs.source_lines import SourceLine, known_source
 from graphtrace.model import Frame, Rank, Trace
-from graphtrace.report.html.compile_data import without_code
+from graphtrace.report.html.graph_data import bench_data, graph_outline
 from graphtrace.report.html.graph_table import GraphRow, GraphTable
-from graphtrace.report.html.rank_data import graph_outline
+from graphtrace.report.html.payload.compiles import SourceFileData, SourceLineData
+from graphtrace.report.html.payload.graphs import RunGraph
+from graphtrace.report.html.payload.json_blob import JsonBlob
+from graphtrace.report.html.payload.rank import RankData
+from graphtrace.report.html.payload.run import RankEntry, RunFacts
 from graphtrace.report.html.scope import DUMP_BUDGET_BYTES, Scope
+from graphtrace.report.html.verdict import spots
 
 if TYPE_CHECKING:
     from graphtrace.replay.results import Results
@@ -42,7 +45,7 @@ def headline(scope: Scope) -> list[str]:
     executions = sum(len(rank.executions) for rank in trace.ranks.values())
     facts = [
         _text.count(ranks, "rank") if size == ranks else f"{ranks:,} of {size:,} ranks",
-        steps and _text.count(steps, "step"),
+        steps and "at least " * bool(scope.analysis.incomplete) + _text.count(steps, "step"),
         executions and _text.count(executions, "execution"),
         compiles and not executions and _text.count(compiles, "compile"),
         trace.duration_ns and _text.duration(trace.duration_ns),
@@ -51,7 +54,7 @@ def headline(scope: Scope) -> list[str]:
     return [fact for fact in facts if isinstance(fact, str)]
 
 
-def facts(scope: Scope) -> dict[str, Any]:
+def facts(scope: Scope) -> RunFacts:
     trace = scope.trace
     return {
         "script": trace.script,
@@ -61,11 +64,14 @@ def facts(scope: Scope) -> dict[str, Any]:
         "groups": scope.groups,
         "namedRanks": scope.named_ranks,
         "missingRanks": trace.missing_ranks,
-        "spots": _spots(scope),
+        "spots": spots(scope),
         "hasOrder": scope.has_order,
         "hasSteps": any(scope.window(rank).steps for rank in scope.ranks.values()),
         "someSteps": scope.steps is not None,
-        "problems": [(each.cause, each.message, each.file, each.line, each.count) for each in trace.problems],
+        "problems": [
+            {"cause": each.cause, "message": each.message, "file": each.file, "line": each.line, "count": each.count}
+            for each in trace.problems
+        ],
     }
 
 
@@ -76,74 +82,26 @@ def _started(scope: Scope) -> str | None:
     return f"{datetime.fromtimestamp(scope.origin_ns / 1e9, timezone.utc):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def finding_data(finding: Finding, scope: Scope, code: bool) -> dict[str, Any]:
+def graph_row(row: GraphRow, table: GraphTable, bench: Results | None, code: bool = True) -> RunGraph:
+    result = bench.for_graph(row.graph) if bench else None
     return {
-        "kind": finding.kind,
-        "severity": finding.severity,
-        "message": finding.message if code else without_code(finding.message),
-        "details": finding.details if code else [],
-        "fix": finding.fix,
-        "link": _finding_link(finding, scope),
+        **graph_outline(row.graph, table, row.timing),
+        "cache": row.cache,
+        "compileTime": row.compile_ns,
+        "rank": row.members[0][0],
+        "ranks": row.ranks,
+        "bench": bench_data(result, code) if result else None,
     }
 
 
-def _axis(finding: Finding) -> str:
-    """Ranks that ran different things are best seen call by call."""
-    return "order" if finding.kind in ("divergence", "graph-mismatch", "collective-mismatch") else "time"
-
-
-def _finding_link(finding: Finding, scope: Scope) -> str | None:
-    spot = finding.spot
-    if spot is None or spot.rank not in scope.ranks:
-        return None
-    window = scope.window(scope.ranks[spot.rank])
-    route: dict[str, Any] = {"view": "timeline", "rank": spot.rank}
-    if spot.index is not None and spot.index in window.indexes:
-        route |= {"axis": _axis(finding), "at": spot.index}
-    elif finding.step is not None and finding.step in window.steps:
-        route["step"] = finding.step
-    elif spot.compile is not None or spot.graph is not None:
-        route["view"] = "graphs" if spot.compile is None else "compiles"
-    elif not window.indexes:
-        return None
-    if spot.graph is not None:
-        route["graph"] = spot.graph
-    elif spot.compile is not None:
-        route["compile"] = spot.compile
-    return "#" + urlencode(route, errors="replace")
-
-
-def _spots(scope: Scope) -> list[dict[str, Any]]:
-    """The executions that errors and warnings point at, most important first."""
-    found = []
-    for finding in scope.findings:
-        spot = finding.spot
-        if finding.severity == "info" or spot is None or spot.index is None or spot.rank not in scope.ranks:
-            continue
-        if spot.index in scope.window(scope.ranks[spot.rank]).indexes:
-            place = {"rank": spot.rank, "index": spot.index, "atRunTime": spot.compile is None}
-            found.append(place | {"severity": finding.severity, "kind": finding.kind, "axis": _axis(finding)})
-    return found
-
-
-def graph_row(row: GraphRow, table: GraphTable, bench: Results | None) -> dict[str, Any]:
-    merged = {"rank": row.members[0][0], "ranks": row.ranks, "cache": row.cache, "compileTime": row.compile_ns}
-    data = graph_outline(row.graph, table) | row.timing._asdict() | merged
-    if bench and (result := bench.for_graph(row.graph)):
-        times = [f"{fuser}: {_text.duration(ms * 1e6)}" for fuser, ms in result.times_ms.items() if ms is not None]
-        lines = [line for line in (*times, result.error, *result.notes) if line]
-        data["bench"] = {"summary": result.summary, "ms": result.time_ms, "lines": lines}
-    return data
-
-
-def rank_entry(rank: Rank, scope: Scope, blob: str) -> dict[str, Any]:
+def rank_entry(rank: Rank, scope: Scope, blob: JsonBlob[RankData]) -> RankEntry:
     main = rank.processes[0] if rank.processes else None
     return {
         "number": rank.number,
         "blob": blob,
         "complete": rank in scope.complete,
-        "host": main and main.host,
-        "error": main and main.error,
+        "host": main.host if main else None,
+        "error": main.error if main else None,
         "pids": [process.pid for process in rank.processes],
         "files": list(dict.fromkeys(file for process in rank.processes for file in process.files)),
         "ended": rank.ended,
@@ -154,18 +112,20 @@ def rank_entry(rank: Rank, scope: Scope, blob: str) -> dict[str, Any]:
     }
 
 
-def source_data(scope: Scope) -> list[dict[str, Any]]:
+def source_data(scope: Scope) -> list[SourceFileData]:
     return [
-        {
-            "name": file.name,
-            "origin": file.origin,
-            "lines": [
-                (number, line.code, line.function, [(m.kind, m.text, m.rank, m.compile) for m in line.marks])
-                for number, line in file.lines.items()
-            ],
-        }
+        {"name": file.name, "origin": file.origin, "lines": [_source_line(*line) for line in file.lines.items()]}
         for file in known_source(scope.leading)
     ]
+
+
+def _source_line(number: int, line: SourceLine) -> SourceLineData:
+    return {
+        "number": number,
+        "code": line.code,
+        "function": line.function,
+        "marks": [{"kind": m.kind, "text": m.text, "rank": m.rank, "compile": m.compile} for m in line.marks],
+    }
 
 
 def selection_note(scope: Scope) -> str | None:
@@ -191,7 +151,9 @@ def recording_notes(scope: Scope) -> list[str]:
 
 
 def size_notes(scope: Scope, code: bool) -> list[str]:
-    notes = [] if code else ["Dumps, source lines, guards and the details of findings were left out (--no-dumps)."]
+    notes = (
+        [] if code else ["Dumps, source lines, guards, sizes and the details of findings were left out (--no-dumps)."]
+    )
     if left_out := set(scope.ranks) - {rank.number for rank in scope.complete}:
         notes.append(
             f"Past {DUMP_BUDGET_BYTES // 10**6} MB of text, the dumps, metrics and stacks of {_text.ranks(left_out)} "

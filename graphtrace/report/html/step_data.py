@@ -2,7 +2,6 @@
 
 from collections import Counter
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +10,7 @@ from graphtrace.analyze.graphs.identity import role
 from graphtrace.analyze.steps.table import Steps
 from graphtrace.model import Rank
 from graphtrace.report.folding import folds
+from graphtrace.report.html.payload.steps import Repeat, StepPattern, StepShares, StepSummary, Surplus
 from graphtrace.report.html.scope import Window
 
 MOST_PATTERNS = 30
@@ -18,26 +18,24 @@ MOST_SHOWN_CALLS = 2000
 _MOST_RANGES = 6
 
 
-def step_summary(rank: Rank, steps: Steps, window: Window) -> dict[str, Any] | None:
+def step_summary(rank: Rank, steps: Steps, window: Window) -> StepSummary | None:
     if not window.steps:
         return None
     held = slice(window.steps.start, window.steps.stop)
     patterns, firsts = np.unique(steps.pattern[held], return_index=True)
     usual = [] if steps.usual is None else _calls(rank, steps, steps.usual)
     examples = [window.steps[first] for first in sorted(firsts[patterns != 0].tolist())]
-    summary: dict[str, Any] = {
+    timed = has_step_times(rank, steps)
+    return {
         "count": len(window.steps),
         "marked": steps.marked,
         "warmUp": steps.warm_up,
         "usual": None if steps.usual is None else _pattern(rank, steps, window, steps.usual, usual),
         "others": [_pattern(rank, steps, window, step, usual) for step in examples[:MOST_PATTERNS]],
         "morePatterns": len(examples[MOST_PATTERNS:]),
+        "shares": _shares(steps, held) if timed else None,
+        "median": _median(steps.duration_ns[held]) if timed else None,
     }
-    if has_step_times(rank, steps):
-        summary["shares"] = [int(column[held].sum()) for column in (steps.graph_ns, steps.between_ns, steps.compile_ns)]
-        times = steps.duration_ns[held]
-        summary["median"] = int(np.partition(times, (len(times) - 1) // 2)[(len(times) - 1) // 2])
-    return summary
 
 
 def has_step_times(rank: Rank, steps: Steps) -> bool:
@@ -45,12 +43,25 @@ def has_step_times(rank: Rank, steps: Steps) -> bool:
     return steps.timed and rank.order_source != "single-records"
 
 
+def _shares(steps: Steps, held: slice) -> StepShares:
+    return {
+        "graphs": int(steps.graph_ns[held].sum()),
+        "between": int(steps.between_ns[held].sum()),
+        "compiling": int(steps.compile_ns[held].sum()),
+    }
+
+
+def _median(times: NDArray[np.int64]) -> int:
+    middle = (len(times) - 1) // 2
+    return int(np.partition(times, middle)[middle])
+
+
 def _calls(rank: Rank, steps: Steps, step: int) -> list[int]:
     calls: list[int] = rank.executions.graph_index[steps.first[step] : steps.end[step]].tolist()
     return calls
 
 
-def _pattern(rank: Rank, steps: Steps, window: Window, example: int, usual: list[int]) -> dict[str, Any]:
+def _pattern(rank: Rank, steps: Steps, window: Window, example: int, usual: list[int]) -> StepPattern:
     alike = np.flatnonzero(steps.pattern[window.steps.start : window.steps.stop] == steps.pattern[example])
     calls = _calls(rank, steps, example)
     return {
@@ -75,19 +86,18 @@ def _step_ranges(steps: NDArray[np.int64]) -> str:
 
 
 @lru_cache(maxsize=256)
-def _folded(calls: tuple[int, ...]) -> list[Any]:
-    """What repeats becomes [times, what it holds]."""
-    items: list[Any] = []
+def _folded(calls: tuple[int, ...]) -> list[int | Repeat]:
+    items: list[int | Repeat] = []
     for fold in folds(np.array(calls, np.int64), 0, len(calls), np.empty(0, np.int64)):
         once = calls[fold.start : fold.start + fold.period]
-        items += once if fold.count == 1 else [[fold.count, _folded(once)]]
+        items += once if fold.count == 1 else [Repeat(times=fold.count, sequence=_folded(once))]
     return items
 
 
-def _surplus(rank: Rank, calls: list[int], others: list[int]) -> list[tuple[int, int]]:
+def _surplus(rank: Rank, calls: list[int], others: list[int]) -> list[Surplus]:
     """The graphs whose function `calls` runs more often than `others` does, and by how much."""
     graphs = rank.executions.graphs
     roles = {index: role(graphs[index]) for index in {*calls, *others}}
     examples = {roles[index]: index for index in calls}
     more = Counter(map(roles.__getitem__, calls)) - Counter(map(roles.__getitem__, others))
-    return [(examples[each], times) for each, times in more.items()]
+    return [{"graph": examples[each], "times": times} for each, times in more.items()]

@@ -1,67 +1,84 @@
 // The URL holds the view: #rank=0&graph=graph_3&dump=output_code. Views read `route` and change it with `go`.
 
-let route = {};
+import { knownRank, openingSpot, run } from "./run.js";
 
 /**
- * The page's views, by id: { title, applies(), key(), render(box) }. `render` runs again when `key()` changes, and
- * can return a function to call on any other change of route.
+ * @typedef {"view" | "rank"} PageField
+ * @typedef {"graph" | "compile" | "at" | "dump" | "line" | "find"} PanelField
+ * @typedef {"axis" | "from" | "to" | "step"} TimelineField
+ * @typedef {"only" | "file" | "source" | "left" | "right" | "ignore" | "q"} OtherViewField
+ * @typedef {PageField | PanelField | TimelineField | OtherViewField} Field
+ * @typedef {Partial<Record<Field, string | number | null>>} RouteChanges Null removes a field.
  */
-const views = Object.create(null);
 
-/** More tabs for a graph: { id, title, applies(graph), render(box, { rank, graph }) }. */
-const graphTabs = [];
+export const NO_SELECTION = { graph: null, compile: null, at: null, line: null, find: null };
 
-const NO_SELECTION = { graph: null, compile: null, at: null, line: null, find: null };
+/** @type {Partial<Record<Field, string>>} */
+export let route = readRoute();
 
-function hashWith(changes) {
-  const entries = Object.entries({ ...route, ...changes }).filter(([, value]) => value != null);
-  return `#${new URLSearchParams(entries)}`;
-}
+/** @type {(() => void)[]} */
+const listeners = [];
 
 function readRoute() {
-  route = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  return Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 }
 
-function go(changes) {
-  if (hashWith(changes) !== hashWith({})) history.pushState(null, "", hashWith(changes));
-  showRoute();
+function announce() {
+  route = readRoute();
+  for (const listener of listeners) listener();
 }
 
-/** Notes a change that is on the screen already, and that deserves no step in the history. */
-function remember(changes) {
+/**
+ * Calls `listener` now, and after each change that the page must follow.
+ * @param {() => void} listener
+ */
+export function followRoute(listener) {
+  listeners.push(listener);
+  addEventListener("popstate", announce);
+  announce();
+}
+
+/** @param {RouteChanges} changes */
+export function hashWith(changes) {
+  const fields = Object.entries({ ...route, ...changes }).filter(([, value]) => value != null);
+  return `#${new URLSearchParams(fields.map(([name, value]) => [name, String(value)]))}`;
+}
+
+/** @param {RouteChanges} changes */
+export function go(changes, { replace = false } = {}) {
+  if (replace) remember(changes);
+  else if (hashWith(changes) !== hashWith({})) history.pushState(null, "", hashWith(changes));
+  announce();
+}
+
+/**
+ * Notes a change that is on the screen already, and that deserves no step in the history.
+ * @param {RouteChanges} changes
+ */
+export function remember(changes) {
   history.replaceState(null, "", hashWith(changes));
-  readRoute();
+  route = readRoute();
 }
 
-/** A link to the current route with `changes`. */
-function routeLink(selector, changes, ...children) {
-  const onclick = (event) => {
-    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
-    event.preventDefault();
-    go(changes);
-  };
-  return h(selector, { href: hashWith(changes), onclick }, children);
-}
+/** @type {(rank: number, name: string) => RouteChanges} */
+export const graphRoute = (rank, name) => ({ ...NO_SELECTION, rank, graph: name });
 
-const graphRoute = (rank, name) => ({ ...NO_SELECTION, rank, graph: name });
-const compileRoute = (rank, index) => ({ ...NO_SELECTION, rank, compile: index, dump: null });
-const stepRoute = (rank, step) => ({ ...NO_SELECTION, view: "timeline", rank, step, from: null, to: null });
+/**
+ * With no index, to what the rank logged outside any compile.
+ * @type {(rank: number, index?: number | null) => RouteChanges}
+ */
+export const compileRoute = (rank, index) => ({ ...NO_SELECTION, rank, compile: index ?? "outside", dump: null });
 
-function routeNumber(name) {
-  const number = Number.parseFloat(route[name]);
+/** @type {(rank: number, step: number) => RouteChanges} */
+export const stepRoute = (rank, step) => ({ ...NO_SELECTION, view: "timeline", rank, step, from: null, to: null });
+
+/** @param {Field} name */
+export function routeNumber(name) {
+  const number = Number.parseFloat(route[name] ?? "");
   return Number.isFinite(number) ? number : null;
 }
 
-/** The finding that the report opens on: the first about the run itself, as against its compiles. */
-const openingSpot = () => run.spots.find(({ atRunTime }) => atRunTime);
+export const routeSelects = () => route.graph !== undefined || route.compile !== undefined;
 
-function routeRank() {
-  if (run.rankEntry.has(routeNumber("rank"))) return routeNumber("rank");
-  return route.graph == null && route.compile == null && openingSpot() ? openingSpot().rank : run.firstRank;
-}
-
-/** A menu of the ranks, where there are several. */
-function rankChooser(chosen, onChoose = (rank) => go({ ...NO_SELECTION, rank }), first = []) {
-  const options = [...first, ...run.ranks.map(({ number }) => [number, `Rank ${number}`])];
-  return run.ranks.length > 1 && chooser("Rank", options, chosen, onChoose);
-}
+export const routeRank = () =>
+  knownRank(routeNumber("rank")) ?? (routeSelects() ? null : openingSpot()?.rank) ?? run.firstRank;

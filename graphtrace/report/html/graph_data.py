@@ -1,0 +1,41 @@
+"""What the page knows of every graph, be it on one rank or on all that have it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from graphtrace import _text
+from graphtrace.model import Graph
+from graphtrace.report.html.graph_table import GraphTable, Timing
+from graphtrace.report.html.payload.graphs import BenchData, GraphOutline
+
+if TYPE_CHECKING:
+    from graphtrace.replay.results import Row
+
+
+def graph_outline(graph: Graph, table: GraphTable, timing: Timing) -> GraphOutline:
+    return {
+        "name": graph.name,
+        "label": graph.label,
+        "kind": graph.kind,
+        "id": str(graph.compile_id) if graph.compile_id else None,
+        "file": graph.filename,
+        "line": graph.line,
+        "cache": graph.cache,
+        "devices": list(graph.devices),
+        "launch": graph.on_accelerator,
+        "compileTime": graph.compile_ns,
+        "colour": table.colour(graph),
+        "row": table.row_of[graph].number,
+        "calls": timing.calls,
+        "total": timing.total,
+        "median": timing.median,
+        "p99": timing.p99,
+    }
+
+
+def bench_data(result: Row, code: bool = True) -> BenchData:
+    """An error or a note can quote the model."""
+    times = [f"{fuser}: {_text.duration(ms * 1e6)}" for fuser, ms in result.times_ms.items() if ms is not None]
+    remarks = [line for line in (result.error, *result.notes) if line and code]
+    return {"summary": result.summary, "ms": result.time_ms, "lines": [*times, *remarks]}

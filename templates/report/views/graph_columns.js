@@ -1,0 +1,85 @@
+// The columns of a table of graphs.
+
+import { DIRECTION_SIGNS, LAUNCH_HINT, cacheBadge, swatch } from "../core/badges.js";
+import { joined } from "../core/collections.js";
+import { h, styled } from "../core/dom.js";
+import { formatDuration, formatNumber, formatPlace } from "../core/format.js";
+import { placeLink } from "../core/links.js";
+import { run } from "../core/run.js";
+import { ranksColumn } from "./ranks_column.js";
+
+/**
+ * @import { Child } from "../core/dom.js"
+ * @import { RunGraph } from "../core/payload.js"
+ * @import { Column } from "../core/table.js"
+ */
+
+/** @param {RunGraph[]} graphs */
+export function launchNote(graphs) {
+  const note = "* Launch time. The graph runs on a GPU, where its kernels may finish later.";
+  return graphs.some((graph) => graph.launch && graph.total !== null) && h("p.footnote", note);
+}
+
+/** @type {(graph: RunGraph, time: number | null) => Child} */
+const timeCell = (graph, time) =>
+  time !== null && [formatDuration(time), graph.launch && h("span.launch", { title: LAUNCH_HINT }, "*")];
+
+/** @type {(title: string, field: "median" | "p99") => Column<RunGraph>} */
+const timeColumn = (title, field) => ({
+  title,
+  numeric: true,
+  value: (graph) => graph[field],
+  cell: (graph) => timeCell(graph, graph[field]),
+});
+
+/**
+ * @param {RunGraph[]} graphs
+ * @param {boolean} merged Whether a row stands for several ranks.
+ * @returns {(Column<RunGraph> | false)[]}
+ */
+export function graphColumns(graphs, merged) {
+  /** @param {keyof RunGraph} field */
+  const known = (field) => graphs.some((graph) => graph[field] !== null);
+  const longest = graphs.reduce((most, graph) => Math.max(most, graph.total ?? 0), 1);
+  /** @param {number} total */
+  const meter = (total) => h("span.meter", styled(h("span"), { width: `${(100 * total) / longest}%` }));
+  return [
+    { title: "Function", value: (graph) => graph.label, cell: (graph) => h("span.name", swatch(graph), graph.label) },
+    { title: "Direction", value: ({ kind }) => kind, cell: ({ kind }) => joined([kind, DIRECTION_SIGNS[kind]], " ") },
+    known("file") && { title: "Source", value: formatPlace, cell: placeLink },
+    {
+      title: "Graph",
+      value: ({ name, id }) => `${name} ${id ?? ""}`,
+      cell: ({ name, id }) => h("span.muted.nowrap", joined([name, id], " · ")),
+    },
+    merged && ranksColumn,
+    run.hasOrder && {
+      title: "Calls",
+      numeric: true,
+      value: ({ calls }) => calls,
+      cell: ({ calls }) => (calls || run.someSteps ? formatNumber(calls) : h("span.muted", "never ran")),
+    },
+    known("total") && {
+      title: "Total",
+      hint: merged ? "Of all ranks together" : null,
+      numeric: true,
+      value: (graph) => graph.total,
+      cell: (graph) => graph.total !== null && [timeCell(graph, graph.total), meter(graph.total)],
+    },
+    known("median") && timeColumn("Median", "median"),
+    known("p99") && timeColumn("p99", "p99"),
+    known("compileTime") && {
+      title: "Compile time",
+      hint: merged ? "The median over ranks" : null,
+      numeric: true,
+      value: ({ compileTime }) => compileTime,
+      cell: ({ compileTime }) => formatDuration(compileTime),
+    },
+    { title: "Cache", value: ({ cache }) => cache, cell: ({ cache }) => cacheBadge(cache) },
+    known("bench") && {
+      title: "Benchmark",
+      value: ({ bench }) => bench?.ms,
+      cell: ({ bench }) => bench && h("span", { title: bench.lines.join("\n") }, bench.summary),
+    },
+  ];
+}
