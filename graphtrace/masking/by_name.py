@@ -29,7 +29,12 @@ _KIND_OF_KEY = re.compile(rb"(?i)\b(api|access|secret|private|auth) $")
 _SPOKEN_JOINT = re.compile(rb" (is )?")
 _FLAG_JOINT = re.compile(rb"""=|\ {1,8}(?!-)|\\{0,7}['"],\ ?(?=\\{0,7}['"][^-])""")
 
-_NAME_ENDS = [Pattern(clue, rb"""(?i:%s)[\w-]{0,40}(?=[\\'"\])\[ =!:])""" % clue) for clue in CLUES]
+# PyTorch's configs have hundreds of such items.
+_NO_VALUE = rb"""\\*['"]: ?(?:null|None|[Tt]rue|[Ff]alse|\d{1,5}\b)"""
+_NAME_ENDS = [
+    Pattern(clue, rb"""(?i:%s%s)[\w-]{0,40}(?=[\\'"\])\[ =!:])(?!%s)""" % (clue, rest, _NO_VALUE))
+    for clue, rest in CLUES.items()
+]
 _LAST_NAME = rb"""(?:\w{1,40}(?:\.|\[\\?['"]|\.get\(\\?['"]|\\?['"]\]\[\\?['"])){0,6}(\w{1,80})"""
 _AFTER_LITERAL = [Pattern(clue, clue + _LAST_NAME) for clue in (b"' == ", b"' != ", b'" == ', b'" != ')]
 NAME_PATTERNS = (*_NAME_ENDS, *_AFTER_LITERAL)

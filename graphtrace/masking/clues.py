@@ -55,11 +55,9 @@ class Search:
         if self._short is not None:
             return [found.start() for found in re.finditer(re.escape(clue), self._short)]
         positions = self._starts[self._heads == pattern.head]
-        letters = np.frombuffer(self.text, np.uint8)
-        for offset in range(3, len(clue)):
-            positions = positions[
-                letters.take(positions + offset, mode="clip") & _LETTER_BITS == clue[offset] & _LETTER_BITS
-            ]
+        if len(clue) > 3:  # weeds out most that only start alike, such as "autograd" for "auth"
+            fourth = np.frombuffer(self.text, np.uint8)[positions + 3]
+            positions = positions[fourth & _LETTER_BITS == clue[3] & _LETTER_BITS]
         return list(positions.tolist())
 
 

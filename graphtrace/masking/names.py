@@ -4,8 +4,12 @@ import re
 from enum import Enum
 from functools import lru_cache
 
-# Each name below holds one of these. Looking for a fixed word is many times faster than trying a pattern.
-CLUES = b"pass pwd secret cred key token auth cookie webhook sig _pat dsn".split()
+# Each name below holds one of these, and then matches its pattern. Looking for a fixed word is many times faster.
+CLUES = dict.fromkeys(b"pwd secret cred key token auth cookie webhook dsn".split(), b"") | {
+    b"pass": rb"(?!es|_time)",
+    b"sig": rb"(?:nature)?\b",
+    b"_pat": rb"\b",
+}
 
 _SECRET = re.compile(
     rb"(pass_?(word|wd|phrase)|secret|credential|(^|_)creds|authori[sz]ation|cookie|webhook"
