@@ -1,7 +1,7 @@
 """Every number on which a verdict turns, with its unit and its reason.
 
-tests/analyze/test_thresholds.py has a case on either side of each. Limits on work and on the length of a list are not
-here, but beside the code that they limit.
+tests/analyze/test_thresholds.py has a case on either side of each. Limits on work and on the length of a list, and
+the weights with which a search ranks its candidates, stand beside the code that uses them.
 """
 
 _MS = 10**6
@@ -11,6 +11,10 @@ _SECOND = 10**9
 
 # Calls. So many repeats of a step's opening are extra layers of the next step; more are a loop, such as an evaluation.
 MOST_EXTRA_CALLS = 3
+# Share of either order's executions. Ranks that spend less in functions that both have run different programs.
+SAME_PROGRAM_SHARE = 0.5
+# Share of the median length. A shorter record would cut the others' comparison short, so they are not held to it.
+SHORT_RECORD_SHARE = 0.5
 # Share of a rank's steps. A rank that keeps to a usual step of its own more often than this runs another program.
 OWN_PROGRAM_SHARE = 0.6
 # Steps. Any two are some interval apart, so it takes three to show a schedule.

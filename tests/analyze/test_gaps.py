@@ -201,3 +201,33 @@ def test_a_new_log_does_not_count_as_compiles_checked():
 def test_another_rank_tells_that_a_graph_without_dumps_has_no_collective():
     scripts = [loop(TRAIN, 9) + end for end in ("model>? KILLED:30", "model> model< sync@0? KILLED:30")]
     assert verdicts(begin_a_new_log(made_up(*scripts), 0, 8)) == [("hang", "error", [0], None)]
+
+
+@pytest.mark.parametrize("first", [0, 8])
+@pytest.mark.parametrize("number", [0, 1])
+@pytest.mark.parametrize(
+    "ends",
+    [
+        pytest.param([loop("+100 score", 90) + "KILLED:0", "model> model< sync@0? KILLED:9"], id="rank 0 evaluates"),
+        pytest.param(["+200 model>? KILLED:0", "model> model< sync@0? KILLED:0.19"], id="rank 0 is late"),
+    ],
+)
+def test_a_gap_turns_no_kill_into_a_death(ends, number, first):
+    trace = lose(made_up(*(loop(TRAIN, 9) + end for end in ends)), number, first, 20)
+    assert [found[:3] for found in verdicts(trace)] == [("killed", "warning", [])]
+
+
+def test_a_death_after_a_gap_is_still_found():
+    scripts = [loop(TRAIN, 9) + end for end in ("model>? KILLED:0", "model> model< sync@0? KILLED:9")]
+    assert verdicts(lose(made_up(*scripts), 0, 8, 20)) == [("died-in-graph", "error", [0], None)]
+
+
+def test_a_graph_may_have_returned_in_the_gap():
+    trace = made_up(*["g" + loop("f", 9) + "g? KILLED:0"] * 2)
+    assert verdicts(lose(lose(trace, 0, 0, 3), 1, 0, 3))[0][0] == "killed"
+
+
+def test_a_rank_with_a_gap_is_not_counted_among_those_that_never_ran_a_graph():
+    logs = loop("f g", 9, s6="f g log", s8="f g log")
+    trace = lose(lose(made_up(logs, logs, loop("f g", 9), logs, logs), 3, 4, 17), 4, 4, 17)
+    assert verdicts(trace) == [("divergence", "info", [2], 6)]

@@ -43,6 +43,16 @@ def runs_another_program(own_steps):
     return len(Analysis(made_up(loop("s> s< opt_step", 20), other)).programs) > 1
 
 
+def one_program(shared):
+    scripts = (loop("a " * shared + f"{own} " * (10 - shared), 3) for own in "bc")
+    return len(Analysis(made_up(*scripts)).programs) == 1
+
+
+def compared_for_lateness(steps):
+    trace = made_up(loop("f g", 20), loop("f g", 20), loop("f g", steps) + "KILLED:0", loop("f g", 20, s19="f"))
+    return "stragglers among ranks 0-3" in graphtrace.diagnose(trace).checked
+
+
 def blamed_for_missing_an_evaluation(evaluations):
     odd = {f"s{3 * number + 2}": "m> m< score" for number in range(evaluations)}
     return findings(loop("m> m<", 12, **odd), loop("m> m<", 12, **odd | {"s2": "m> m<"}))[0].ranks == [1]
@@ -101,6 +111,8 @@ def quick_steps_show_it(quick):
 # A question, an input for which the answer is no, and one for which it is yes.
 CASES = {
     "MOST_EXTRA_CALLS": (joins_the_step_before, 3, 4),
+    "SAME_PROGRAM_SHARE": (one_program, 4, 5),
+    "SHORT_RECORD_SHARE": (compared_for_lateness, 9, 10),
     "OWN_PROGRAM_SHARE": (runs_another_program, 12, 13),
     "FEWEST_SCHEDULED_STEPS": (blamed_for_missing_an_evaluation, 2, 3),
     "STAGES_TAKE_TURNS_SHARE": (taken_for_stages, 15, 16),

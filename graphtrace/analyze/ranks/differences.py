@@ -109,9 +109,11 @@ def _one_sided_graphs(program: Program, step_at: StepAt) -> Iterator[OrderDiffer
     """With no majority, the ranks that run them are the odd ones: the steps that all ranks share lack them."""
     for letter in sorted(program.one_sided_letters):
         running = [member for member in program.members if letter in member.order.counts]
-        others = [member for member in program.members if letter not in member.order.counts]
         start = running[0].order.text.index(letter)
         ref_start = int(running[0].furthest_match[start]) + 1
+        others = [member for member in program.members if letter not in member.order.counts]
+        # A record that is cut short before that place takes no side.
+        others = [member for member in others if member.order.finished or member.ref_reach >= ref_start] or others
         other_start = int(np.searchsorted(others[0].furthest_match, np.int32(ref_start)))
         sides = [Side(others, other_start, other_start), Side(running, start, start + 1)]
         step = step_at(sides[1].rank.number, start)

@@ -108,7 +108,8 @@ def _program(members: list[Alignment]) -> Program:
 
 def _related(a: Order, b: Order) -> bool:
     shared = a.counts.keys() & b.counts.keys()
-    return any(2 * sum(order.counts[letter] for letter in shared) >= len(order.text) for order in (a, b))
+    shares = (sum(order.counts[letter] for letter in shared) / len(order.text) for order in (a, b))
+    return max(shares) >= thresholds.SAME_PROGRAM_SHARE
 
 
 def _choose_reference(orders: list[Order]) -> Order:
@@ -126,7 +127,8 @@ def _choose_reference(orders: list[Order]) -> Order:
     typical = np.median([len(order.text) for order in orders for _ in order.ranks])
 
     def drawbacks(order: Order) -> tuple[object, ...]:
-        return len(order.text) < typical / 2, order.ends_at_a_gap, not order.marked, order.irregularity(unshared)
+        short = len(order.text) < typical * thresholds.SHORT_RECORD_SHARE
+        return short, order.ends_at_a_gap, not order.marked, order.irregularity(unshared)
 
     return min(candidates, key=drawbacks)
 

@@ -18,6 +18,7 @@ from graphtrace.analyze.ranks.differences import OrderDifference
 from graphtrace.analyze.wording import functions_of, graph_phrase, graphs_phrase, sentence, steps_phrase, times
 
 _MOST_FINDINGS = 12
+_MOST_DETAILS = 8
 FIX = "Look for a branch that depends on the rank or on its data, and make all ranks take the same side."
 
 
@@ -65,14 +66,12 @@ def _in_warm_up(analysis: Analysis, difference: OrderDifference) -> bool:
 def _finding(analysis: Analysis, severity: str, differences: list[OrderDifference]) -> Finding:
     first = differences[0]
     odd = first.odd
-    involved = [
-        graph for difference in differences[:8] for graphs in difference.changes(difference.odd) for graph in graphs
-    ]
+    involved = [graph for each in differences[:_MOST_DETAILS] for graphs in each.changes(each.odd) for graph in graphs]
     involved = involved or odd.graphs()
     where = "in the warm-up" if _in_warm_up(analysis, first) else "" if first.step is None else f"at step {first.step}"
     where = f"{where} (index {odd.start})" if where else f"at index {odd.start}"
     if first.one_sided:
-        text = _throughout(differences, where)
+        text = _only_some_ranks_ran(differences, where)
     else:
         text = f"{where}, {what_happened(first)}{_afterwards(differences, severity)}"
     return Finding(
@@ -83,7 +82,7 @@ def _finding(analysis: Analysis, severity: str, differences: list[OrderDifferenc
         first.step,
         odd.start,
         functions_of(involved),
-        [f"{ranks(side.numbers)}: {_context(side)}" for side in first.sides[:8]],
+        [f"{ranks(side.numbers)}: {_context(side)}" for side in first.sides[:_MOST_DETAILS]],
         None if severity == "info" else FIX,
         spot_at(odd.rank, odd.start),
     )
@@ -97,7 +96,7 @@ def _afterwards(differences: list[OrderDifference], severity: str) -> str:
     return "; the ranks agree again afterwards" if differences[0].rejoined else ""
 
 
-def _throughout(differences: list[OrderDifference], where: str) -> str:
+def _only_some_ranks_ran(differences: list[OrderDifference], where: str) -> str:
     running, others = sorted(differences[0].sides, key=lambda side: not side.text)
     graphs = [graph for difference in differences for side in difference.sides for graph in side.graphs()]
     runs = running.members[0].order.counts[running.text]

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-import numpy as np
-
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.checks.job_end.last_places import (
@@ -15,11 +13,11 @@ from graphtrace.analyze.checks.job_end.last_places import (
     is_running,
     last_places,
 )
+from graphtrace.analyze.checks.job_end.progress import how_far, how_long_ns
 from graphtrace.analyze.evidence.unmatched_collectives import fatal_differences
 from graphtrace.analyze.finding import odd_ones_out
 from graphtrace.analyze.graphs.collective_calls import calls_by_group
 from graphtrace.analyze.ranks.differences import OrderDifference
-from graphtrace.model import Execution
 
 
 class JobEnd:
@@ -31,7 +29,8 @@ class JobEnd:
         self.running = {place for place in self.unfinished if is_running(place.rank, analysis.trace.read_at_ns)}
         self.crashed = [place for place in self.unfinished if place.error and place.error != "KeyboardInterrupt"]
         self.silent = [place for place in self.unfinished if not place.error and place not in self.running]
-        self._progress, self._outlived_ns = self._compare()
+        self._progress = how_far(analysis, self.places)
+        self._outlived_ns = how_long_ns(analysis, self.unfinished)
         self.difference = self._decisive_difference()
 
     def judge(self) -> tuple[str, list[LastPlace]]:
@@ -53,26 +52,6 @@ class JobEnd:
         waiting = any(place.in_collective for place in self.unfinished)
         ahead = max(self._progress.get(place, 0) for place in self.unfinished)
         return [place for place in self.exited if waiting or self._progress.get(place, ahead) < ahead]
-
-    def _compare(self) -> tuple[dict[LastPlace, int], dict[LastPlace, int]]:
-        """How far each rank got in its program, and how long it lived after the last execution that all ran."""
-        progress, outlived = {}, {place: place.idle_ns for place in self.unfinished}
-        by_number = {place.rank.number: place for place in self.places}
-        # Past a gap, nothing tells how far a rank got.
-        for program in () if self.analysis.incomplete else self.analysis.programs:
-            if not all(member.complete for member in program.members):
-                continue
-            common = min(member.ref_reach for member in program.members)
-            for member in program.members:
-                shared = np.flatnonzero((member.matched >= 0) & (member.matched < common))
-                reach = member.ref_reach + len(member.order.text) - member.reach
-                for place in filter(None, map(by_number.get, member.order.numbers)):
-                    progress[place] = 2 * reach - (place.state == "in")
-                    if len(shared) and place.rank.executions.timed:
-                        outlived[place] = (place.rank.last_seen_ns or 0) - _reached_ns(
-                            place.rank.executions[int(shared[-1])]
-                        )
-        return (progress if len(self.analysis.programs) == 1 else {}), outlived
 
     def _behind(self, places: list[LastPlace]) -> list[LastPlace]:
         """Those that got the least far; all of them if that is unknown."""
@@ -102,11 +81,14 @@ class JobEnd:
 
     def _crashed_first(self) -> list[LastPlace]:
         """A rank that loses its peer raises too: in a collective, or with a RuntimeError from eager code."""
-        own = [s for s in self.crashed if not (s.stuck or s.in_collective or communication_error(s.error))]
+        own = [
+            each for each in self.crashed if not (each.stuck or each.in_collective or communication_error(each.error))
+        ]
         if certain := [place for place in own if place.raised or place.error != "RuntimeError"]:
             return certain
         last = set(self._behind(self.unfinished))
-        return [s for s in own if s in last and s.idle_ns < s.patience_ns] if last.isdisjoint(self.silent) else []
+        at_once = [place for place in own if place in last and place.idle_ns < place.patience_ns]
+        return at_once if last.isdisjoint(self.silent) else []
 
     def _died_first(self) -> list[LastPlace]:
         """Ranks that vanished while others lived on, or whose loss made others raise."""
@@ -121,7 +103,9 @@ class JobEnd:
     def _died_inside(self) -> list[LastPlace]:
         """A kill that ends all ranks at once, in the course of their usual work, came from outside."""
         alone = len(self.analysis.ranks) == 1
-        inside = [s for s in self.silent if s.state in ("in", "compiling") and (alone or not s.in_collective)]
+        inside = [
+            each for each in self.silent if each.state in ("in", "compiling") and (alone or not each.in_collective)
+        ]
         if len(inside) == len(self.places) and len(by_place(inside)) > 1:
             return []
         return [place for place in inside if alone or self.exited or self._left_behind(place)]
@@ -136,15 +120,17 @@ class JobEnd:
         # The first call loads kernels, and so says nothing of the later ones.
         longest = returned[1:].max(initial=0) if len(returned) > 1 else returned.max(initial=-1)
         ahead = [other for other in self.unfinished if self._progress.get(other, 1) > self._progress.get(place, 0)]
-        due = self._outlived_ns[place] + longest
-        return bool(longest < 0 or any(self._outlived_ns[other] > due for other in ahead))
+        due = self._outlived_ns[place] + max(longest, 0)
+        never_returned = longest < 0 and not place.rank.gaps
+        return bool(never_returned or any(self._outlived_ns[other] > due for other in ahead))
 
     def _hangs(self) -> bool:
         waiting = any(place.in_collective and not place.error for place in self.unfinished)
         if waiting and self.difference and _reorders_collectives(self.difference) and not self.difference.rejoined:
             return True
         # A rank that is still at work, such as rank 0 in an evaluation, keeps the others waiting by right.
-        busy = any(not s.stuck and self._outlived_ns[s] - s.idle_ns > s.patience_ns for s in self.unfinished)
+        moving = (place for place in self.unfinished if not place.stuck)
+        busy = any(self._outlived_ns[place] - place.idle_ns > place.patience_ns for place in moving)
         compiling = any(place.state == "compiling" and not place.stuck for place in self.running)
         return any(place.stuck for place in self.unfinished) and bool(self.difference or not (busy or compiling))
 
@@ -165,12 +151,6 @@ class JobEnd:
     def _numbered(self, numbers: list[int]) -> list[LastPlace]:
         wanted = set(numbers)
         return [place for place in self.places if place.rank.number in wanted]
-
-
-def _reached_ns(execution: Execution) -> int:
-    """Ranks enter a collective one by one, but leave it together."""
-    together = execution.graph.collectives and execution.outcome == "returned"
-    return (execution.start_ns or 0) + ((execution.duration_ns or 0) if together else 0)
 
 
 def _reorders_collectives(difference: OrderDifference) -> bool:

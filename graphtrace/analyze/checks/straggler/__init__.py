@@ -41,7 +41,7 @@ def check(analysis: Analysis) -> Results:
 def _shared_times(analysis: Analysis, program: Program) -> SharedTimes | None:
     """If there are enough timed ranks and ordinary steps. Stages wait for each other by design."""
     typical = np.median([member.ref_reach for member in program.members])
-    members = [member for member in program.members if member.ref_reach >= typical / 2]
+    members = [member for member in program.members if member.ref_reach >= typical * thresholds.SHORT_RECORD_SHARE]
     timed = [rank for member in members for rank in member.order.ranks if rank.order_source == "graphtrace"]
     if len(timed) < 2 or are_stages(analysis, program):
         return None
