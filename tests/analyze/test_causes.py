@@ -115,3 +115,14 @@ def test_a_break_that_dynamo_gave_up_at_is_why_nothing_was_compiled():
 def test_a_straggler_is_the_cause_of_its_slow_step(stall, cause):
     late = {f"s{step}": "+200 f sync@0" for step in range(12, 20)} | {f"s{stall}": "+9000 f sync@0"}
     assert links(made_up(loop("f sync@0", 20), loop("f sync@0", 20, **late)))[1] == ("slow-step", cause)
+
+
+def test_on_a_gpu_the_hang_follows_from_the_collective_that_was_launched_last():
+    scripts = [f"{FIVE} {PASS} {sync} KILLED:60" for sync in ("sync@0", "sync#8@0")]
+    assert ("hang", "collective-mismatch") in links(made_up(*scripts, device="cuda"))
+    assert ("hang", None) in links(made_up(*scripts))
+
+
+def test_an_exception_of_its_own_does_not_follow_from_the_collective_that_others_wait_in():
+    trace = made_up(f"sync#8@0 {FIVE} ValueError:0", f"sync@0 {FIVE} {PASS} sync@0? KILLED:0")
+    assert ("crashed", None) in links(trace)

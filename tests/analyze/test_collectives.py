@@ -4,7 +4,7 @@ import pytest
 
 import graphtrace
 from graphtrace.model import Compile, CompileId, Executions
-from tests.analyze.made_up import brief, dump_of, findings, loop, made_up
+from tests.analyze.made_up import brief, compiled, dump_of, findings, loop, made_up
 
 STEP = "model> model< sync@0"
 
@@ -104,3 +104,123 @@ def test_a_dynamic_size_is_suspected_only_if_the_collective_fails():
     before = f"{loop(STEP, 3)} model> model<"
     found = findings(f"{before} sync@0! RuntimeError:0", f"{before} sync#s0@0? KILLED:0")
     assert brief(found[0]) == ("collective-mismatch", "error", [1], 3)
+
+
+def rewritten(trace, old, new, numbers=None):
+    """With this text replaced in the graphs of these ranks, or of all."""
+    for number in numbers or trace.ranks:
+        for graph in trace.ranks[number].graphs:
+            graph.dumps["post_grad_graph"] = dump_of("graph", graph.dumps["post_grad_graph"].text.replace(old, new))
+    return trace
+
+
+def mismatches(trace):
+    return [brief(finding) for finding in of_kind("collective-mismatch", graphtrace.diagnose(trace).findings)]
+
+
+def test_a_collective_that_is_returned_is_the_callers_to_wait_for():
+    trace = rewritten(made_up(*[loop("unwaited@0", 3)] * 2), "return (y,)", "return (z,)")
+    (finding,) = graphtrace.diagnose(trace).findings
+    assert finding.severity == "info" and finding.message.endswith("so its caller must wait.")
+    assert findings("unwaited@0")[0].message.endswith("never waits for it.")
+
+
+@pytest.mark.parametrize(
+    ("call", "line"),
+    [
+        ("all_reduce.default(y, 'sum', None)", "whose process group the graph does not name"),
+        ("isend.default(y, 1, 0, '0')", "sends, receives"),
+    ],
+)
+def test_what_cannot_be_matched_by_group_is_left_out_and_said_to_be(call, line):
+    trace = made_up(loop(STEP, 4), loop(STEP, 4, s2="model> model< sync#8@0"))
+    diagnosis = graphtrace.diagnose(rewritten(trace, "all_reduce.default(y, 'sum', '0')", call))
+    assert of_kind("collective-mismatch", diagnosis.findings) == []
+    assert any(line in text for text in diagnosis.not_checked)
+
+
+def test_ranks_may_send_different_amounts_in_an_all_to_all():
+    trace = made_up(loop("sync@0", 4), loop("sync#8@0", 4))
+    assert mismatches(rewritten(trace, "all_reduce.default(y, 'sum'", "all_to_all_single.default(y, [2], [2]")) == []
+
+
+def test_a_dynamic_size_matches_any_on_either_side():
+    assert mismatches(made_up(loop("sync#s0@0", 4), loop("sync@0", 4))) == []
+
+
+def test_each_broken_group_is_a_finding():
+    found = mismatches(made_up(*[loop("sync@0 mean@1", 3)] * 2, loop("sync#8@0 mean#8@1", 3)))
+    assert found == [("collective-mismatch", "error", [2], 0)] * 2
+
+
+def test_of_two_ranks_the_one_that_left_the_order_is_blamed_for_an_unequal_call():
+    for culprit in (0, 1):
+        scripts = [loop(STEP, 6)] * 2
+        scripts[culprit] = loop(STEP, 6, s3="model> model< gather@0")
+        assert mismatches(made_up(*scripts)) == [("collective-mismatch", "error", [culprit], 3)]
+
+
+def test_the_finding_points_at_the_blamed_rank():
+    trace = made_up(loop(STEP, 4), "init " + loop("model> model< sync#8@0", 4), loop(STEP, 4))
+    (finding,) = of_kind("collective-mismatch", graphtrace.diagnose(trace).findings)
+    assert (finding.ranks, finding.spot.rank, finding.index) == ([1], 1, 3)
+
+
+@pytest.mark.parametrize(("end", "severity", "words"), [("", "warning", "may not"), ("KILLED:0", "error", "cannot")])
+def test_a_fallback_to_eager_excuses_only_a_job_that_ended_well(end, severity, words):
+    trace = made_up(loop(STEP, 6) + end, loop(STEP, 6, s2="model> model< |") + end)
+    trace.ranks[1].compiles.append(Compile(CompileId(1, 8), status="limit"))
+    (finding,) = of_kind("collective-mismatch", graphtrace.diagnose(trace).findings)
+    assert finding.severity == severity and f"{words} match" in finding.message
+
+
+def test_a_collective_that_only_one_rank_compiles_and_hangs_in_is_an_error():
+    assert mismatches(made_up("a sync@0? KILLED:9", "b c"))[0][1] == "error"
+
+
+def test_a_collective_of_fixed_size_that_fails_is_reported_once():
+    assert len(mismatches(made_up(*(f"{loop(STEP, 3)} model> model< sync{v}@0? KILLED:9" for v in ("", "#8"))))) == 1
+
+
+def test_other_ops_beside_an_equal_collective_are_no_collective_mismatch():
+    assert mismatches(without_order(made_up("sync@0", "sync#tanh@0"))) == []
+
+
+@pytest.mark.parametrize(
+    ("odd", "others", "severity"),
+    [("f#8", 1, "info"), ("f#8", 2, "warning"), ("f#4", 1, "warning")],
+    ids=["other inputs too", "other inputs, but a majority", "the same inputs"],
+)
+def test_other_ops_may_be_another_part_of_the_model(odd, others, severity):
+    trace = rewritten(made_up(*[loop("f", 3)] * others, loop(odd, 3)), "relu", "tanh", [others])
+    assert graphtrace.diagnose(trace).findings[0].severity == severity
+
+
+def test_ranks_that_both_switch_graphs_are_not_blamed():
+    (finding,) = findings(loop("f", 2) + loop("f#sin", 2), loop("f", 2) + loop("f#tanh", 2))
+    assert brief(finding) == ("graph-mismatch", "warning", [], 2)
+
+
+def test_a_rank_that_skipped_the_graph_takes_no_side_on_its_content():
+    found = findings(loop("f g", 5), loop("f g", 5, s2="f g#tanh"), loop("f g", 5, s2="f"), loop("f g", 5))
+    (finding,) = of_kind("graph-mismatch", found)
+    assert finding.ranks == [1] and "on ranks 0, 3 but" in finding.message
+
+
+def test_a_graph_without_dumps_differs_from_none():
+    for number in (0, 1):
+        trace = made_up(loop("f", 3), loop("f", 3))
+        trace.ranks[number].graphs[0].dumps.clear()
+        assert graphtrace.diagnose(trace).findings == []
+
+
+def test_what_one_rank_alone_compiled_is_left_to_the_order_where_that_shows_it():
+    def kinds(trace):
+        return [finding.kind for finding in graphtrace.diagnose(trace).findings]
+
+    assert kinds(compiled(made_up(loop("f g", 4) + "log", loop("f g", 4)))) == ["divergence"]
+    assert kinds(without_order(compiled(made_up("f log", "f")))) == ["compile-mismatch"]
+    assert kinds(compiled(made_up(loop("f g", 4) + "log", loop("f g", 4) + "KILLED:0"))) == ["killed"]
+    trace = compiled(made_up("f", "f"))
+    trace.ranks[0].compiles.append(Compile(CompileId(5, 0), "no_graph"))
+    assert kinds(trace) == ["compile-mismatch"]

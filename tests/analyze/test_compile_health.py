@@ -1,9 +1,16 @@
+from dataclasses import replace
+
+import pytest
+
 import graphtrace
 from graphtrace.model import Compile, CompileEvent, CompileId, Frame
-from tests.analyze.made_up import loop, made_up
+from tests.analyze.made_up import compiled, dump_of, loop, made_up
 
 RESIZED = "tensor 'x' size mismatch at index 0. expected 4, actual 3"
 NO_GRAD = "GLOBAL_STATE changed: grad_mode"
+BREAK = CompileEvent("graph-break", "Something odd", "")
+FAILURE = CompileEvent("failure", "InductorError: no kernels", "")
+LIMIT = CompileEvent("recompile-limit", "x == 1", "")
 
 
 def finding_for(events, size="8"):
@@ -45,3 +52,153 @@ def test_the_break_at_a_scheduled_optimizer_is_pytorchs_own():
 
     assert finding_for(break_at("SGD.step", "optim/lr_scheduler.py")).kind == "internal-graph-break"
     assert finding_for(break_at("save", "serialization.py")).kind == "graph-break"
+
+
+def only_compile(entry=None, ending="", **parts):
+    """The findings on a rank that ran no graph."""
+    trace = made_up(ending)
+    trace.ranks[0].compiles += [entry] if entry else []
+    vars(trace.ranks[0]).update(parts)
+    return {finding.kind: finding for finding in graphtrace.diagnose(trace).findings}
+
+
+def entry(status, *events, **parts):
+    return Compile(CompileId(0, 0), "f", "train.py", 3, status=status, events=list(events), **parts)
+
+
+def test_why_nothing_was_compiled():
+    captured = {"dynamo_graph": dump_of("dynamo_graph", "")}
+    for compile_, ending in [
+        (None, "so everything ran eagerly."),
+        (entry("ok", dumps=captured), "though Dynamo captured graphs."),
+        (entry("failed", FAILURE, dumps=captured), "compiled or run."),
+        (entry("failed", BREAK, FAILURE, metrics={"fail_type": "Unsupported"}), "so everything ran eagerly."),
+    ]:
+        assert only_compile(compile_)["nothing-compiled"].message.endswith(ending)
+
+
+def test_a_rank_that_may_yet_have_compiled_or_that_exported_is_not_said_to_compile_nothing():
+    assert "nothing-compiled" in only_compile(entry("empty"), "KILLED:0")
+    assert "nothing-compiled" not in only_compile(entry("failed", FAILURE), "ValueError:0")
+    assert "nothing-compiled" not in only_compile(dumps={"exported_program": dump_of("exported_program", "")})
+    assert list(only_compile(events=[CompileEvent("missing-fake-kernel", "op has none", "")])) == ["export-problem"]
+    assert list(only_compile(entry("unfinished"), processes=[])) == ["unfinished-compile"]
+
+
+def test_giving_up_at_a_break_is_no_failure():
+    found = only_compile(entry("failed", BREAK, FAILURE, metrics={"fail_type": "Unsupported"}))
+    assert "compile-failure" not in found and "the whole function runs eagerly" in found["graph-break"].message
+    assert "compile-failure" in only_compile(entry("failed", BREAK, FAILURE, metrics={"fail_type": "InductorError"}))
+
+
+@pytest.mark.parametrize("event", [BREAK, FAILURE])
+def test_pytorchs_hint_is_the_fix_where_we_have_none(event):
+    assert finding_for([replace(event, detail="Why\n  Hint: Do this")]).fix == "Do this."
+    assert bool(finding_for([event]).fix) == (event is FAILURE)
+
+
+@pytest.mark.parametrize(
+    ("files", "kind"),
+    [
+        (["train.py", "/x/lib/python3.11/copy.py"], "graph-break"),
+        (
+            ["train.py", "/x/lib/python3.11/site-packages/torch/nn.py", "/x/lib/python3.11/copy.py"],
+            "internal-graph-break",
+        ),
+        (["train.py", "/x/lib/python3.11/torch/nn.py"], "internal-graph-break"),
+        (["/x/torch/nn.py", "/x/lib/python3.11/site-packages/timm/vit.py"], "graph-break"),
+        (["/x/lib/python3.11/copy.py"], "internal-graph-break"),
+    ],
+)
+def test_whose_break_it_is(files, kind):
+    stack = tuple(Frame(file, 1, "inner") for file in files)
+    finding = finding_for([replace(BREAK, location=stack[-1], stack=stack)])
+    assert (finding.kind, "inner" in finding.functions) == (kind, not stack[-1].in_torch)
+
+
+def test_breaks_are_told_apart_by_their_place_or_else_their_function():
+    def breaks(place):
+        trace = compiled(made_up("f g"), lambda graph, number: replace(BREAK, location=place))
+        return len(graphtrace.diagnose(trace).findings)
+
+    assert (breaks(Frame("train.py", 5)), breaks(None)) == (1, 2)
+
+
+def test_a_mode_switch_is_no_excuse_once_the_limit_is_hit():
+    trace = made_up(loop("f", 3))
+    trace.ranks[0].compiles += [entry("ok", *recompiles(NO_GRAD)), entry("limit", replace(LIMIT, reason=NO_GRAD))]
+    recompile, limit = graphtrace.diagnose(trace).findings
+    assert recompile.severity == "warning" and "whenever none of its graphs fitted" in limit.message
+
+
+def test_the_fix_is_for_what_can_be_avoided():
+    assert "as a tensor" in finding_for(recompiles(NO_GRAD, NO_GRAD, "lr == 1")).fix
+    assert "dynamic sizes" not in finding_for(recompiles("lr == 1", RESIZED), size="s0").message
+
+
+@pytest.mark.parametrize(
+    ("reasons", "words"),
+    [
+        (["a == 1"], "once because this guard failed: a == 1."),
+        (["a == 1", NO_GRAD], "because these guards failed"),
+        (["a == 1", "a == 2", NO_GRAD], "because guards such as these failed"),
+    ],
+)
+def test_how_failed_guards_are_introduced(reasons, words):
+    assert words in finding_for(recompiles(*reasons)).message.replace(" at step 3", "")
+
+
+def hit_the_limit(script, before):
+    """On `g`, just before this execution."""
+    trace = made_up(script)
+    rank = trace.ranks[0]
+    graph = next(graph for graph in rank.graphs if graph.function == "g")
+    start = rank.executions[before].start_ns - 1000
+    rank.compiles.append(Compile(CompileId(0, 8), "g", graph.filename, graph.line, None, "limit", None, start))
+    rank.compiles[0].events.append(LIMIT)
+    return graphtrace.diagnose(trace).findings[0].message
+
+
+@pytest.mark.parametrize(
+    ("script", "before", "words"),
+    [
+        pytest.param(loop("f g", 8, s4="f", s6="f"), 9, "step 4 and ran eagerly in steps 4, 6;", id="last in its step"),
+        pytest.param(loop(". g f", 8, s3=". f", s4=". f"), 7, "step 4 and ran eagerly in step 4;", id="marked"),
+        pytest.param(loop("f g h", 8, s3="f h", s4="f h"), 12, "step 4 and ran eagerly in step 4;", id="mid-step"),
+        pytest.param(loop("f g g h", 8, s4="f g h"), 18, "step 4 and ran eagerly in step 4;", id="one call of two"),
+    ],
+)
+def test_the_steps_that_ran_eagerly(script, before, words):
+    assert words in hit_the_limit(script, before)
+
+
+@pytest.mark.parametrize(("way", "fix"), [("<", "Call it under torch.no_grad() if no backward follows."), ("", None)])
+def test_a_graph_that_never_ran(way, fix):
+    trace = made_up(f"f f g{way}")
+    rank = trace.ranks[0]
+    rank.executions, rank.graphs[1].compile_ns = rank.executions[:2], 2 * 10**9 if way else None
+    (finding,) = graphtrace.diagnose(trace).findings
+    assert finding.message.startswith("Compiled in 2 s but" if way else "Compiled but") and finding.fix == fix
+
+
+@pytest.mark.parametrize(
+    ("last_step", "expected"),
+    [
+        pytest.param("b>#8 b>#8 b<#8", [], id="a new graph for both"),
+        pytest.param("b> b>#8 b<#8", [], id="no forward pass that the backward belongs to"),
+        pytest.param("b> b>#8 b<", [("warning", 10)], id="a newer graph for the recompute"),
+        pytest.param("b> b> b>#8 b<", [], id="not two forward graphs for each backward"),
+        pytest.param("b> b>#8 b>#8 b<#8 b>#8 KILLED:0", [("warning", 13)], id="stopped before the backward"),
+        pytest.param("b> b>#8 CheckpointError:0", [("error", 10)], id="PyTorch noticed"),
+        pytest.param("b> b>#8 KILLED:0", [], id="two forward passes"),
+    ],
+)
+def test_recomputes(last_step, expected):
+    trace = made_up(loop(". b> b> b<", 3) + f". {last_step}")
+    graphs = trace.ranks[0].graphs
+    owners = {graph.fingerprint: Compile(graph.compile_id) for graph in graphs}
+    for graph in graphs:
+        graph.compile = owners[graph.fingerprint]
+    found = [finding for finding in graphtrace.diagnose(trace).findings if finding.kind == "recompute-mismatch"]
+    assert [(finding.severity, finding.index) for finding in found] == expected
+    assert all("f32[8]" in finding.details[1] for finding in found)

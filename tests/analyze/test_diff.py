@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 
 import graphtrace
-from graphtrace.model import Executions
+from graphtrace.model import CompileEvent, Executions
 from graphtrace.report.diff_page import write_diff_page
-from tests.analyze.made_up import loop, made_up
+from tests.analyze.made_up import MS, compiled, loop, made_up
 
 
 def kinds(before, after):
@@ -101,3 +101,78 @@ def test_trace_text_stays_text_on_the_page(tmp_path):
 def test_paths_are_refused_in_words():
     with pytest.raises(graphtrace.TraceError, match="load_trace"):
         graphtrace.diff("before", "after")
+
+
+def messages(before, after):
+    return [change.message for change in graphtrace.diff(before, after).changes]
+
+
+def test_changes_of_size_version_and_length():
+    before, after = made_up(loop("f g", 3)), made_up(*[loop("f g", 5)] * 2)
+    assert messages(before, after) == ["The job went from 1 rank to 2.", "The run went from 3 steps to 5."]
+    assert graphtrace.diff(before, after).not_compared == ["rank 1: only in the run after"]
+    same = made_up(loop("f g", 3))
+    for trace, version, changes in ((before, "2.8", []), (same, "2.9", ["torch 2.8 became 2.9."])):
+        trace.ranks[0].processes[0] = replace(trace.ranks[0].processes[0], torch_version=version)
+        assert messages(before, same) == changes
+
+
+def test_runs_with_no_rank_in_common_are_compared_by_their_first():
+    after = made_up("f", "f#tanh")
+    del after.ranks[0]
+    assert "changed-graph" in kinds(made_up("f"), after)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "message"),
+    [
+        (loop("f g", 4), loop("g f", 4), "still has 2 executions, but other ones or in another order"),
+        (loop("f g", 4), loop("f g g", 4), "went from 2 executions to 3"),
+        (loop("f g", 4, s2="f"), loop("f g", 4), "is the same, but other steps are not"),
+        (loop("f g", 4), "f f " + loop("f g", 4), "is the same, but other steps are not"),
+        (loop("f g", 4), loop("f g", 3) + "f", "is the same, but other steps are not"),
+    ],
+)
+def test_how_the_order_changed(before, after, message):
+    assert messages(made_up(before), made_up(after)) == [f"The usual step {message}."]
+
+
+def test_the_same_executions_in_other_steps_are_no_change():
+    assert messages(made_up(loop("f g", 4)), made_up(loop(". f g f g", 2))) == []
+
+
+def test_recompiles_and_the_limit_come_and_go():
+    def run(*events):
+        made = [None, *(CompileEvent(kind, "x == 1", "") for kind in events), None, None]
+        return compiled(made_up("f f#1 f#2"), lambda graph, number: made[number])
+
+    troubled = run("recompile", "recompile-limit")
+    assert messages(run(), troubled) == ["f recompiles once; before, it never did.", "f now hits the recompile limit."]
+    assert messages(troubled, run()) == [
+        "f no longer recompiles; before, it did once.",
+        "f no longer hits the recompile limit.",
+    ]
+
+
+def test_a_graph_without_dumps_is_not_said_to_have_changed():
+    bare = made_up("f")
+    bare.ranks[0].graphs[0].dumps.clear()
+    for result in (graphtrace.diff(bare, made_up("f")), graphtrace.diff(made_up("f"), bare)):
+        assert result.changes == [] and "lacks their dumps" in result.not_compared[0]
+
+
+def test_a_backward_graph_that_only_a_warm_cache_loaded_is_no_change():
+    for ordered in (True, False):
+        cold, warm = made_up("f>"), made_up("f> f<")
+        warm.ranks[0].executions = warm.ranks[0].executions[:1]
+        for trace in () if ordered else (cold, warm):
+            trace.ranks[0].executions, trace.ranks[0].order_source = Executions(), None
+        assert messages(cold, warm) == []
+
+
+def test_a_function_that_one_run_lacks_is_named_and_timed_on_its_side():
+    result = graphtrace.diff(made_up(loop("f g", 4)), made_up(loop("f h", 4)))
+    assert {change.function for change in result.changes} == {None, "g", "h"} and result.unchanged == ["f"]
+    times = {timing.name: (timing.before_ns, timing.after_ns, timing.ratio) for timing in result.times}
+    assert (times["step: in g"], times["step: in h"]) == ((MS, None, None), (None, MS, None))
+    assert times["step: in graphs"] == (2 * MS, 2 * MS, 1)

@@ -3,8 +3,8 @@ import random
 import pytest
 
 import graphtrace
-from graphtrace.model import Gap
-from tests.analyze.made_up import brief, findings, loop, made_up
+from graphtrace.model import Gap, Problem
+from tests.analyze.made_up import brief, compiled, findings, loop, made_up
 
 PAIR = "encode reduce"
 TRAIN = "embed> body> body< embed< opt_step"
@@ -284,3 +284,42 @@ def test_both_of_two_ranks_can_be_irregular():
     assert brief(skip) == ("divergence", "warning", [0], 3)
     logs = dict.fromkeys(["s0", "s3", "s6"], f"{PAIR} summary")
     assert brief(findings(loop(PAIR, 9, **logs), loop(PAIR, 9, s4="reduce"))[0]) == ("divergence", "warning", [1], 4)
+
+
+def test_what_a_log_of_pytorchs_own_does_not_show():
+    trace = compiled(made_up(loop(PAIR, 3)))
+    rank = trace.ranks[0]
+    rank.order_source, rank.processes, rank.compiles[0].cache = "pytorch", [], "hit"
+    trace.world_size, trace.problems = 2, [Problem("cut", "the log is cut")]
+    assert [line.partition(":")[0] for line in graphtrace.diagnose(trace).not_checked] == [
+        "the order of rank 0",
+        "hangs and times of rank 0",
+        "rank 1",
+        "eager collectives, such as those of DDP and FSDP",
+        "agreement between ranks",
+        "what could not be read",
+    ]
+
+
+def test_past_a_dozen_kinds_of_difference_the_rest_are_counted():
+    odd = [loop(PAIR, 20, **{f"s{step}": "encode"}) for step in range(2, 16)]
+    found = findings(*odd, *[loop(PAIR, 20)] * 15)
+    assert len(found) == 13 and found[-1].message == "The order also differs at 2 more places, on ranks 12, 13."
+
+
+@pytest.mark.parametrize(
+    "steps", [("a b", "c d"), ("s> s> s< s<", "s> s< s> s<")], ids=["other functions", "another schedule"]
+)
+def test_a_stage_is_not_blamed_for_being_the_minority(steps):
+    (finding,) = findings(loop(steps[0], 4), loop(steps[0], 4), loop(steps[1], 4))
+    assert brief(finding)[1:3] == ("info", [])
+
+
+@pytest.mark.parametrize(("odd", "severity"), [("encode reduce other", "info"), ("encode other", "warning")])
+def test_a_graph_of_its_own_is_harmless_unless_it_takes_anothers_place(odd, severity):
+    assert findings(loop(PAIR, 5), loop(PAIR, 5, s2=odd))[0].severity == severity
+
+
+def test_a_rank_that_was_killed_earlier_takes_no_side():
+    scripts = [loop(PAIR, 9, s6="encode"), loop(PAIR, 9, s6="encode"), loop(PAIR, 9), *[loop(PAIR, 5) + "KILLED:0"] * 2]
+    assert ("divergence", "warning", [2], 6) in map(brief, findings(*scripts))

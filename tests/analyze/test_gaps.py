@@ -191,6 +191,17 @@ def test_a_trace_that_is_not_whole_says_so_and_differs_in_nothing(damage):
         assert result.changes == [] and any("lost executions" in line for line in result.not_compared)
 
 
+def test_two_steps_before_a_gap_are_too_few_to_compare_runs():
+    result = graphtrace.diff(made_up(loop("f g h", 9)), lose(made_up(loop("f g h", 9)), 0, 2, 9))
+    assert result.changes == [] and any("no usable execution order" in line for line in result.not_compared)
+
+
+def test_a_gap_alone_loses_no_compiles():
+    trace = lose(compiled(made_up(loop("f g", 5))), 0, 0, 4)
+    trace.ranks[0].graphs[0].dumps, trace.ranks[0].graphs[1].compile = {}, None
+    assert not any("compiles" in line for line in graphtrace.diagnose(trace).not_checked)
+
+
 def test_a_new_log_does_not_count_as_compiles_checked():
     trace = begin_a_new_log(compiled(made_up(*[loop("f g", 5)] * 2)), 1, 4)
     diagnosis = graphtrace.diagnose(trace)

@@ -219,3 +219,49 @@ def test_a_rank_that_exits_early_is_blamed_for_the_exception_of_its_peer():
 
 def test_a_job_that_has_not_compiled_yet_is_not_said_to_compile_nothing():
     assert [finding.kind for finding in findings("KILLED:20", "KILLED:20")] == ["killed"]
+
+
+@pytest.mark.parametrize("end", ["sync@0+60000! RuntimeError:0", "DistBackendError:60", "KeyboardInterrupt:60"])
+def test_an_exception_that_ends_a_long_wait_is_a_hang(end):
+    assert brief(verdict(*[f"{FIVE} {PASS} {end}"] * 2)) == ("hang", "error", [], 5)
+
+
+def test_any_other_exception_after_a_long_pause_is_a_crash():
+    assert verdict(f"{FIVE} ValueError:60").kind == "crashed"
+
+
+def test_a_rank_is_in_the_graph_that_is_open_not_in_the_last_that_began():
+    assert verdict(loop("f g", 5) + "f? g KILLED:0").functions == ["f"]
+
+
+def test_a_graph_that_raised_before_a_kill_is_not_where_the_rank_stopped():
+    assert [finding.kind for finding in findings(loop("f g", 5) + "f! KILLED:0")] == ["raised", "killed"]
+
+
+def test_a_rank_that_exited_is_not_blamed_for_an_exception_that_is_its_peers_own():
+    for own in ("model> ValueError:0", "model>! RuntimeError:0"):
+        assert verdict(f"{EAGER} {own}", EAGER).ranks == [0]
+
+
+def test_the_only_log_of_a_larger_job_is_not_blamed_for_waiting():
+    trace = made_up(WAITS)
+    trace.world_size = 2
+    assert brief(graphtrace.diagnose(trace).findings[0]) == ("hang", "error", [], 5)
+
+
+def test_ranks_that_wait_for_one_that_is_still_compiling_do_not_hang():
+    trace = compiling(made_up(f"{FIVE} KILLED:60", f"{FIVE} {PASS} sync@0? KILLED:60"), 0)
+    assert read_at_once(trace, running=True).kind == "running"
+    trace = compiling(made_up(f"{FIVE} KILLED:2000", f"{FIVE} {PASS} sync@0? KILLED:2000"), 0)
+    assert read_at_once(trace, running=True).kind == "hang"
+
+
+def test_a_rank_that_vanished_in_a_compile_died_there():
+    trace = compiling(made_up(f"{FIVE} KILLED:0", f"{FIVE} {PASS} sync@0? KILLED:0"), 0)
+    (finding,) = graphtrace.diagnose(trace).findings
+    assert (finding.kind, finding.ranks, finding.functions) == ("died-in-compile", [0], ["slow", "sync"])
+
+
+def test_how_far_ranks_got_is_not_compared_between_stages():
+    first, last = loop("a> a> a< a<", 5), loop("b> b<", 5)
+    assert verdict(f"{first} KILLED:9", f"{last} KILLED:9").ranks == []

@@ -1,3 +1,6 @@
+from dataclasses import replace
+
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -6,7 +9,7 @@ import graphtrace
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.steps.alphabet import common_prefix
 from graphtrace.model import Compile, CompileId, Span
-from tests.analyze.made_up import EPOCH, MS, loop, made_up, step_sizes
+from tests.analyze.made_up import EPOCH, MS, dump_of, loop, made_up, step_sizes
 
 TRAIN = " model> model< opt_step "
 PASS = " model> model< "
@@ -79,6 +82,8 @@ def test_steps_are_inferred(script, warm_up, sizes):
         pytest.param(loop("f f .", 3) + "f? KILLED:0", 0, [2, 2, 2, 1], id="at the bottom, cut short"),
         pytest.param(loop("f f .", 3) + "g", 0, [2, 2, 3], id="at the bottom, then more"),
         pytest.param(loop(". f", 4, s1=".", s3="."), 0, [1, 0, 1, 0], id="steps without graphs"),
+        pytest.param(loop("f f .", 3) + "f ValueError:0", 0, [2, 2, 2, 1], id="at the bottom, then an exception"),
+        pytest.param(loop("f f .", 3) + "ValueError:0", 0, [2, 2, 2], id="an exception after the loop"),
         pytest.param(". . .", 0, [0, 0, 0], id="no graphs at all"),
     ],
 )
@@ -152,3 +157,66 @@ def test_any_orders_give_sound_steps_and_findings(ranks):
             len(trace.ranks[finding.spot.rank].executions) - 1, 0
         )
     assert not graphtrace.diff(trace, trace).changes
+
+
+def step_after(*scripts, compiling=None, graphs=()):
+    trace = made_up(*(f"{script} KILLED:0" for script in scripts))
+    graph = next((graph for graph in trace.ranks[0].graphs if graph.function == compiling), None)
+    entry = graph and Compile(CompileId(0, 1), graph.function, graph.filename, graph.line, graphs=list(graphs))
+    return Analysis(trace).step_after(0, entry)
+
+
+def test_the_step_that_a_rank_is_in_after_its_last_execution():
+    three = loop("f g h", 3)
+    assert step_after(three) == 3
+    assert step_after(loop(". f g h", 3)) == 2
+    assert step_after(three + "f g") == step_after(three + "f h") == step_after(three + "f g h log") == 3
+    assert step_after("f g h") == 0
+    assert step_after("") is None
+    assert step_after(three + "f g h log", three + "f g h log f") == 4
+    assert step_after(three + "f g", three + "f g h f") == 3
+
+
+def test_a_compile_opens_the_next_step_only_if_it_is_of_the_first_function():
+    three = loop("f g h", 3)
+    assert (step_after(three, compiling="f"), step_after("f g h", compiling="f")) == (3, 1)
+    assert step_after(three, compiling="h") == step_after(three, loop("f g h", 4), compiling="h") == 2
+    assert step_after(three, compiling="f", graphs=["made"]) == 2
+    assert step_after(three + "f h", compiling="f") == 3
+
+
+@pytest.mark.parametrize(
+    ("function", "file", "op", "is_optimizer"),
+    [
+        ("step", "/lib/torch/optim/sgd.py", "relu", True),
+        ("step", "train.py", "copy_", True),
+        ("step", "train.py", "_foreach_add", True),
+        ("decode", "train.py", "copy_", False),
+        ("reduce", "train.py", "relu", False),
+    ],
+)
+def test_what_is_taken_for_the_optimizer(function, file, op, is_optimizer):
+    trace = made_up(loop(PASS * 2 + function, 3))
+    graph = trace.ranks[0].graphs[-1]
+    text = graph.dumps["post_grad_graph"].text.replace("relu", op)
+    graph.filename, graph.dumps = file, {"post_grad_graph": dump_of("post_grad_graph", text)}
+    assert step_sizes(trace)[1] == ([5] if is_optimizer else [2, 3]) * 3
+
+
+def test_marked_steps_are_timed_from_mark_to_mark():
+    assert Analysis(made_up(loop(". f +10", 3) + ".")).steps[0].duration_ns[:3].tolist() == [11.1 * MS] * 3
+    assert Analysis(made_up(". +5 . +7 .")).steps[0].duration_ns[:2].tolist() == [5 * MS, 7 * MS]
+
+
+def test_steps_without_times_have_no_times():
+    trace = made_up(loop("f g", 3))
+    rank = trace.ranks[0]
+    rank.executions, rank.order_source = replace(rank.executions, start_ns=np.full(6, -1)), "pytorch"
+    steps = Analysis(trace).steps[0]
+    for column in (steps.start_ns, steps.duration_ns, steps.graph_ns, steps.compile_ns, steps.between_ns):
+        assert column.tolist() == [-1] * 3
+
+
+def test_with_no_one_to_blame_the_step_is_odd_on_every_side():
+    analysis = Analysis(made_up("g f " + loop("f g", 5, s3="f x"), "f g " + loop("f g", 5, s3="f y")))
+    assert analysis.odd_steps(0) == analysis.odd_steps(1) == [3]

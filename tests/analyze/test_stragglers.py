@@ -4,7 +4,7 @@ import pytest
 
 import graphtrace
 from graphtrace.model import Compile, CompileId, Span
-from tests.analyze.made_up import MS, brief, findings, loop, made_up
+from tests.analyze.made_up import MS, brief, compiled, findings, loop, made_up
 
 SYNCS = ["sync@0", "|"]
 
@@ -113,3 +113,52 @@ def test_time_lost_in_a_graph_that_only_the_straggler_runs():
 def test_a_replica_that_is_late_before_its_backward_pass_is_no_pipeline_stage():
     (finding,) = findings(loop("m> m< sync@0", 12), loop("m> +200 m< sync@0", 12))
     assert (finding.kind, finding.ranks) == ("straggler", [1])
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        pytest.param(loop("f g", 9, s4="f g +9000 save"), id="other graphs than usual"),
+        pytest.param(loop(". f", 9, s4=". +9000"), id="no graphs"),
+        pytest.param(loop("f g", 9, s8="f +9000 g") + "KILLED:0", id="the last of a job that was killed"),
+    ],
+)
+def test_a_step_that_explains_itself_is_not_slow(script):
+    assert "slow-step" not in [finding.kind for finding in findings(script)]
+
+
+@pytest.mark.parametrize("stall", [{"s4": "f +9000 g#8"}, {"s4": "f g#8", "s5": "f +9000 g"}])
+def test_the_wait_for_a_compile_can_reach_into_the_next_step(stall):
+    trace = made_up(loop("f g", 9, s4="f g#8"), loop("f g", 9, **stall))
+    assert graphtrace.diagnose(compiled(trace)).findings == []
+
+
+@pytest.mark.parametrize(("slow", "functions"), [("f+9000 sync@0", ["f"]), ("f +9000 sync@0", ["f", "sync"])])
+def test_only_time_inside_a_collective_is_waiting(slow, functions):
+    (finding,) = findings(loop("f sync@0", 9), loop("f sync@0", 9, s4=slow))
+    assert (finding.ranks, finding.functions) == ([1], functions)
+
+
+def test_on_a_gpu_times_are_those_of_the_launch():
+    diagnosis = graphtrace.diagnose(made_up(loop("f g", 12), loop("f+80 g", 12), device="cuda"))
+    assert diagnosis.findings == [] and any("time on the GPU" in line for line in diagnosis.not_checked)
+
+
+def test_the_place_is_where_it_is_slower_than_the_others_not_where_it_is_slowest():
+    step = "f+500 g sync@0"
+    (finding,) = findings(loop(step, 12), loop(step, 4) + loop("f+500 g+200 sync@0", 8))
+    assert "inside g" in finding.message
+
+
+def test_a_collective_of_some_ranks_does_not_bring_all_together():
+    trace = made_up(*(loop(f"f sync@{1 + rank // 2}", 12) for rank in range(4)))
+    assert any("equally late" in line for line in graphtrace.diagnose(trace).not_checked)
+    trace = made_up(*[loop("f unwaited@0", 12)] * 2)
+    assert any("equally late" in line for line in graphtrace.diagnose(trace).not_checked)
+
+
+def test_too_few_steps_are_not_called_checked():
+    diagnosis = graphtrace.diagnose(made_up(*[loop("f g", 3) + "f KILLED:0"] * 2))
+    assert "stragglers among ranks 0, 1" in diagnosis.checked
+    diagnosis = graphtrace.diagnose(made_up(*["init " + loop("f g", 2) + "f KILLED:0"] * 2))
+    assert any(line.startswith("stragglers: ") for line in diagnosis.not_checked)

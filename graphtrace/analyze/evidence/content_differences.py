@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
-from graphtrace._text import ranks
+from graphtrace._text import count, ranks
 from graphtrace.analyze.analysis import Analysis, once_per_analysis
 from graphtrace.analyze.evidence.pipeline_stages import are_stages
 from graphtrace.analyze.evidence.unlike_graphs import (
@@ -82,7 +82,7 @@ class ContentDifference:
         theirs, ours = ("one value", "another") if quotes_nothing else self.ops.phrases
         aspect = "ops" if self.stages else self.ops.aspect
         reason = f", {_HARMLESS[aspect]}" if self.severity == "info" and aspect in _HARMLESS else ""
-        more = f", and {len(self.sides) - 2:,} more variants" if len(self.sides) > 2 else ""
+        more = f", and {count(len(self.sides) - 2, 'more variant')}" if len(self.sides) > 2 else ""
         return (
             f"{graph_phrase(self.example.graph)} differs between ranks in its {self.ops.aspect}{at_step(self.step)}"
             f"{reason}: {theirs} on {ranks(_numbers(self.usual))} but {ours} on {ranks(_numbers(self.odd))}{more}."

@@ -36,7 +36,7 @@ def _take_turns(analysis: Analysis, numbers: list[int]) -> bool:
 def _passes(analysis: Analysis, number: int) -> NDArray[np.int64] | None:
     """For each turn from forward to backward graphs: the pause there, and the time with the two graphs around it."""
     executions = analysis.ranks[number].executions
-    if not len(executions) or not executions.timed:
+    if not executions.timed:
         return None
     letters, alphabet = letter_codes(analysis.order_of[number].text[:_SAMPLE]), analysis.alphabet
     forward, backward = (np.isin(letters, list(map(ord, kind))) for kind in (alphabet.forward, alphabet.backward))

@@ -92,7 +92,6 @@ class Blame:
 def _on_schedule(member: Alignment, step: int) -> bool:
     """Whether it ran this kind of step at a fixed interval, as a periodic evaluation is."""
     layout = member.layout
-    if step >= len(layout) or not layout.pattern[step]:
-        return False
-    steps = np.flatnonzero(layout.pattern == layout.pattern[step])
-    return len(steps) >= thresholds.FEWEST_SCHEDULED_STEPS and len(set(np.diff(steps).tolist())) == 1
+    steps = np.flatnonzero(np.isin(layout.pattern, layout.pattern[step : step + 1]))
+    intervals = set(np.diff(steps).tolist())
+    return len(steps) >= thresholds.FEWEST_SCHEDULED_STEPS and len(intervals) == 1 and intervals != {1}

@@ -42,7 +42,7 @@ class StepCutter:
                     starts += [position + offset for offset in offsets[:-1]] + [position + ~offsets[-1]]
                     position = found + size
                     continue
-                starts += [position + (~offset if offset < 0 else offset) for offset in offsets]
+                starts += [position + offset for offset in offsets]
             if found < 0:
                 break
             repeats = 1 + common_prefix(order, order, found, found + size) // size

@@ -71,7 +71,7 @@ def _unequal_call(analysis: Analysis, comparison: GroupComparison, call: Unequal
     numbers = [sorted(number for each in side for number in each.numbers) for side in call.sides]
     located = [side[0].locate(call.position) for side in call.sides]
     blamed = (comparison.cause and comparison.cause.blamed_ranks) or odd_ones_out(numbers)
-    odd = next((i for i, side in enumerate(numbers) if set(side) & set(blamed)), 1)
+    odd = next((i for i, side in enumerate(numbers) if not set(side).isdisjoint(blamed)), 1)
     parts = [
         f"{ranks(side)} issued {collective_phrase(collective)} in {collective_place(graph, collective)}"
         for side, (_, graph, collective) in zip(numbers, located, strict=True)

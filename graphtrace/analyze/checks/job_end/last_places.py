@@ -40,7 +40,7 @@ class LastPlace:
     def stuck(self) -> bool:
         """After an exception, a long wait counts only if the exception can have been its end."""
         ended_a_wait = self.in_collective or self.error == "KeyboardInterrupt" or communication_error(self.error)
-        return self.state != "exited" and self.idle_ns >= self.patience_ns and (not self.error or ended_a_wait)
+        return self.idle_ns >= self.patience_ns and (not self.error or ended_a_wait)
 
     @property
     def where(self) -> str:

@@ -98,7 +98,7 @@ class JobEnd:
             return self._behind(outlived)
         if self.exited or not self.crashed or any(place.stuck for place in self.unfinished):
             return []
-        return self._behind([place for place in self.silent if not place.stuck and not place.in_collective])
+        return self._behind([place for place in self.silent if not place.in_collective])
 
     def _died_inside(self) -> list[LastPlace]:
         """A kill that ends all ranks at once, in the course of their usual work, came from outside."""
