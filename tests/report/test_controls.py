@@ -71,6 +71,7 @@ def test_a_long_line_scrolls_to_a_match_wraps_and_opens(report_of, open_report):
     click(page.get_by_label("Wrap"))
     assert page.locator(".line").first.bounding_box()["width"] < page.viewport_size["width"]
     assert shown_code(click(button(page, "Show all 3,003 characters"))).endswith("x end")
+    expect(page.locator(".code-scroll")).to_be_focused()
     click(page.get_by_label("Wrap"))
     expect(press(page, "/").get_by_label("Search the report")).to_be_focused()
     expect_seen(page.get_by_label("Search the report"))
@@ -168,6 +169,7 @@ def test_the_source_view(sample, open_report):
 def test_the_compare_view(sample, open_report):
     page = open_report(sample("hang")[1], "view=compare&left=0:0:guards&right=0:0:guards")
     expect_seen(click(page.locator("button.fold")).locator(".diff-row").first)
+    expect(page.locator(".diff-scroll")).to_be_focused()
     assert route_of(choose(page.get_by_label("Right rank"), "Rank 2"))["right"] == "2:0:guards"
     owners = page.get_by_label("Left compile or graph")
     assert route_of(choose(owners, owners.locator("option").nth(1).text_content()))["left"] == "0:1:guards"

@@ -1,6 +1,7 @@
 // Numbered, coloured, searchable text. Lines are built a chunk at a time as they scroll into view.
 
 import { fill, h, styled, targetWithin } from "./dom.js";
+import { replaceOnClick } from "./focus.js";
 import { formatNumber } from "./format.js";
 import { withMatches } from "./matches.js";
 import { colouredLine } from "./syntax.js";
@@ -143,6 +144,6 @@ function lineContent(text, language, needle) {
   if (text.length <= LONGEST_LINE) return coloured(text);
   const start = found > LONGEST_LINE - 200 ? found - 60 : 0;
   const button = h("button.inline", `Show all ${formatNumber(text.length)} characters`);
-  button.addEventListener("click", () => button.parentElement?.replaceChildren(h("span.long", text)));
+  replaceOnClick(button, () => button.parentElement?.replaceChildren(h("span.long", text)));
   return [button, start > 0 && "…", coloured(text.slice(start, start + LONGEST_LINE)), "…"];
 }

@@ -10,6 +10,20 @@ export function focusedControl() {
 }
 
 /**
+ * For a button that gives way to what it stands for. The focus goes to the box round it.
+ * @param {HTMLElement} button
+ * @param {() => void} replace
+ */
+export function replaceOnClick(button, replace) {
+  button.addEventListener("click", () => {
+    /** @type {HTMLElement | null} */
+    const box = button.closest("[tabindex]");
+    replace();
+    box?.focus({ preventScroll: true });
+  });
+}
+
+/**
  * If `control` had the focus and is gone, gives it to the control of the same name, or else to the first of `others`
  * that is shown.
  * @param {HTMLElement | null} control

@@ -3,6 +3,7 @@
 import { LONGEST_LINE } from "../core/code_view.js";
 import { checkbox, paged } from "../core/controls.js";
 import { h } from "../core/dom.js";
+import { replaceOnClick } from "../core/focus.js";
 import { formatCount, shortened } from "../core/format.js";
 import { diffRows, findPartners } from "../core/line_diff.js";
 import { go, route } from "../core/route.js";
@@ -71,7 +72,7 @@ function withFolds(rows) {
 /** @type {(rows: DiffRow[], buildRow: (row: DiffRow) => HTMLElement) => HTMLElement} */
 function foldButton(rows, buildRow) {
   const button = h("button.fold", formatCount(rows.length, "equal line"));
-  button.addEventListener("click", () => {
+  replaceOnClick(button, () => {
     const rest = rows.slice(LINES_AN_UNFOLD);
     button.replaceWith(...rows.slice(0, LINES_AN_UNFOLD).map(buildRow), rest.length ? foldButton(rest, buildRow) : "");
   });
