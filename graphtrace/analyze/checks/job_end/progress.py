@@ -38,7 +38,7 @@ def how_long_ns(analysis: Analysis, places: list[LastPlace]) -> dict[LastPlace, 
 
 def _last_together_ns(analysis: Analysis) -> dict[int, int]:
     """On each rank's own clock."""
-    moments = {}
+    moments: dict[int, int] = {}
     for program in analysis.programs:
         if all(member.complete for member in program.members):
             common = min(member.ref_reach for member in program.members)
