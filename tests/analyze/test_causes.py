@@ -34,6 +34,7 @@ def test_the_sample_hang_is_one_finding_with_two_effects():
 def test_causes_survive_copies():
     diagnosis = graphtrace.diagnose(graphtrace.load_trace(SAMPLES / "recompiles"))
     recompile, limit = diagnosis.findings
+    assert [finding["cause"] for finding in diagnosis.to_json()["findings"]] == [None, 0]
     assert limit.cause is recompile and limit.without_code().cause == recompile.without_code() != recompile
     for twin in (pickle.loads(pickle.dumps(diagnosis)), copy.deepcopy(diagnosis)):
         assert twin == diagnosis and twin.to_json() == diagnosis.to_json()

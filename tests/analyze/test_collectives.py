@@ -224,3 +224,45 @@ def test_what_one_rank_alone_compiled_is_left_to_the_order_where_that_shows_it()
     trace = compiled(made_up("f", "f"))
     trace.ranks[0].compiles.append(Compile(CompileId(5, 0), "no_graph"))
     assert kinds(trace) == ["compile-mismatch"]
+
+
+def test_a_broadcast_is_named_with_its_root_and_brings_no_ranks_together():
+    trace = made_up(*[loop("f sync@0", 12)] * 2)
+    for number in trace.ranks:
+        rewritten(trace, "all_reduce.default(y, 'sum'", f"broadcast.default(y, {number}", [number])
+    diagnosis = graphtrace.diagnose(trace)
+    assert "rank 1 issued broadcast (root 1)" in diagnosis.findings[0].message
+    assert any("equally late" in line for line in diagnosis.not_checked)
+
+
+def test_the_call_is_found_in_a_graph_that_has_several():
+    wait = "wait_tensor.default(z)"
+    more = "".join(
+        f'\n        {name}: "f32[4][1]cpu" = torch.ops._c10d_functional.{call}'
+        for name, call in (("a", "broadcast.default(y, 0, '1')"), ("b", "isend.default(y, 1, 0, '0')"))
+    )
+    trace = rewritten(made_up(loop("sync@0", 3), loop("sync#8@0", 3)), wait, wait + more)
+    first, second = of_kind("collective-mismatch", graphtrace.diagnose(trace).findings)
+    assert "rank 1 issued all_reduce" in first.message and "rank 1 issued broadcast" in second.message
+
+
+def test_where_the_order_names_no_one_the_minority_of_the_calls_is_blamed():
+    calls = ("sync@0", "mean@0", "gather@0")
+    assert mismatches(made_up(*(loop(STEP, 5, s2=f"model> model< {call}") for call in calls)))[0][2] == [2]
+
+
+def test_a_rank_that_was_killed_may_not_have_got_to_a_compile():
+    trace = compiled(made_up("f", "f KILLED:0"))
+    trace.ranks[0].compiles.append(Compile(CompileId(5, 0), "no_graph"))
+    assert of_kind("compile-mismatch", graphtrace.diagnose(trace).findings) == []
+
+
+def test_graphs_of_ordered_ranks_are_not_paired_as_compiled():
+    trace = made_up("f#8 " + loop("f g", 4), loop("f g", 4), "h")
+    trace.ranks[0].executions = trace.ranks[0].executions[1:]
+    trace.ranks[2].executions, trace.ranks[2].order_source = Executions(), None
+    assert of_kind("graph-mismatch", graphtrace.diagnose(trace).findings) == []
+
+
+def test_other_shapes_on_a_third_rank_do_not_split_the_majority_on_ops():
+    assert brief(findings(loop("f", 3), loop("f#8", 3), loop("f#tanh", 3))[0]) == ("graph-mismatch", "warning", [2], 0)

@@ -1,10 +1,11 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import graphtrace
 from graphtrace.model import Compile, CompileEvent, CompileId, Frame
-from tests.analyze.made_up import compiled, dump_of, loop, made_up
+from tests.analyze.made_up import MS, compiled, dump_of, loop, made_up
 
 RESIZED = "tensor 'x' size mismatch at index 0. expected 4, actual 3"
 NO_GRAD = "GLOBAL_STATE changed: grad_mode"
@@ -202,3 +203,44 @@ def test_recomputes(last_step, expected):
     found = [finding for finding in graphtrace.diagnose(trace).findings if finding.kind == "recompute-mismatch"]
     assert [(finding.severity, finding.index) for finding in found] == expected
     assert all("f32[8]" in finding.details[1] for finding in found)
+
+
+def placed(script, at_ms, own_graph=None, timed=True, source="graphtrace"):
+    """The step and index of a recompile that begins this long after the rank's start."""
+    trace = made_up(script)
+    rank = trace.ranks[0]
+    recompile = entry("ok", *recompiles("x == 1"), start_ns=rank.start_ns + int(at_ms * MS), duration_ns=MS)
+    first = rank.graphs[0]
+    recompile.function, recompile.filename, recompile.line = first.function, first.filename, first.line
+    if own_graph is not None:
+        rank.graphs[own_graph].compile, recompile.graphs = recompile, [rank.graphs[own_graph]]
+    if not timed:
+        rank.executions = replace(rank.executions, start_ns=np.full(len(rank.executions), -1))
+    rank.compiles, rank.order_source = [recompile], source
+    finding = next(finding for finding in graphtrace.diagnose(trace).findings if finding.kind == "recompile")
+    assert finding.spot.graph == (None if own_graph is None else f"graph_{own_graph}")
+    return finding.step, finding.index
+
+
+def test_where_a_compile_is_placed():
+    steps = loop("+100 f g", 4, s3="+100 f#8 g")
+    assert placed(steps, 150) == (1, 2)
+    assert placed(steps, 150, own_graph=2) == placed(steps, 150, own_graph=2, timed=False) == (3, 6)
+    assert placed(steps, 150, timed=False) == (None, None)
+    assert placed(steps, 150, own_graph=2, timed=False, source="pytorch") == (None, None)
+    assert placed(steps, 900) == (4, None)
+    marked = "+50 " + loop(". +100 f", 4, s1=". +100")
+    assert (placed(marked, 200), placed(marked, 10)) == ((1, 1), (None, 0))
+
+
+def test_a_finding_names_the_ranks_unless_it_is_about_all():
+    trace = compiled(made_up("f", "f"), lambda graph, number: BREAK)
+    assert "only" not in graphtrace.diagnose(trace).findings[0].message
+    trace.ranks[0].compiles[0].events.clear()
+    assert "on rank 1 only" in graphtrace.diagnose(trace).findings[0].message
+
+
+def test_compiles_without_a_function_are_told_apart_by_their_frame():
+    trace = made_up("f")
+    trace.ranks[0].compiles = [Compile(CompileId(n, 1), events=recompiles("x == 1")) for n in (3, 4)]
+    assert [finding.message[:9] for finding in graphtrace.diagnose(trace).findings] == ["frame 3/1", "frame 4/1"]

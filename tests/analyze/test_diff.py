@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 import graphtrace
-from graphtrace.model import CompileEvent, Executions
+from graphtrace.model import CompileEvent, Executions, Frame
 from graphtrace.report.diff_page import write_diff_page
 from tests.analyze.made_up import MS, compiled, loop, made_up
 
@@ -176,3 +176,34 @@ def test_a_function_that_one_run_lacks_is_named_and_timed_on_its_side():
     times = {timing.name: (timing.before_ns, timing.after_ns, timing.ratio) for timing in result.times}
     assert (times["step: in g"], times["step: in h"]) == ((MS, None, None), (None, MS, None))
     assert times["step: in graphs"] == (2 * MS, 2 * MS, 1)
+
+
+def test_an_order_is_shown_with_its_repeats_folded():
+    (change, *_) = graphtrace.diff(made_up(loop("f f g", 4)), made_up(loop("a b c d e f g h i j k l m n", 4))).changes
+    assert (change.removed, change.added) == (["f × 2 → g"], ["a → b → c → d → e → f → g → h → i → j → k → l → 2 more"])
+
+
+def test_a_break_that_dynamo_gave_up_at_is_no_new_failure():
+    after = compiled(made_up("f"), lambda graph, number: CompileEvent("graph-break", "A loop", ""))
+    entry = after.ranks[0].compiles[0]
+    entry.events.append(CompileEvent("failure", "Unsupported: A loop", ""))
+    assert kinds(made_up("f"), after) == ["new-failure", "new-break"]
+    entry.metrics["fail_type"] = "Unsupported"
+    assert kinds(made_up("f"), after) == ["new-break"]
+
+
+def test_of_two_breaks_with_one_reason_the_new_one_is_known_by_its_code():
+    def run(*lines):
+        trace = compiled(made_up("f"))
+        frames = (Frame("train.py", number, "f", code) for number, code in enumerate(lines))
+        trace.ranks[0].compiles[0].events = [CompileEvent("graph-break", "Why", "", frame) for frame in frames]
+        return trace
+
+    assert messages(run("old()"), run("new()", "old()")) == ["New graph break in f at train.py:0, `new()`: Why."]
+
+
+def test_parts_of_one_function_in_another_order_are_a_change():
+    before, after = made_up(loop("a b", 3)), made_up(loop("b a", 3))
+    for graph in (*before.ranks[0].graphs, *after.ranks[0].graphs):
+        graph.function, graph.line, graph.part = "forward", 1, f"submod_{graph.function}"
+    assert "order" in kinds(before, after)

@@ -323,3 +323,27 @@ def test_a_graph_of_its_own_is_harmless_unless_it_takes_anothers_place(odd, seve
 def test_a_rank_that_was_killed_earlier_takes_no_side():
     scripts = [loop(PAIR, 9, s6="encode"), loop(PAIR, 9, s6="encode"), loop(PAIR, 9), *[loop(PAIR, 5) + "KILLED:0"] * 2]
     assert ("divergence", "warning", [2], 6) in map(brief, findings(*scripts))
+
+
+@pytest.mark.parametrize(
+    "odd", [("encode left", "encode right"), (PAIR, f"{PAIR} other reduce")], ids=["each its own", "own and shared"]
+)
+def test_work_that_only_one_side_has_is_information(odd):
+    assert {finding.severity for finding in findings(*(loop(PAIR, 5, s2=step) for step in odd))} == {"info"}
+
+
+@pytest.mark.parametrize("odd", ["a c d e f g h i j k l m m n", "a b b c d e f g h i j k l n"])
+def test_a_skip_and_an_extra_call_in_one_step_are_two_findings(odd):
+    step = " ".join("abcdefghijklmn")
+    found = findings(*[loop(step, 5)] * 2, loop(step, 5, s2=odd))
+    assert sorted("skipped" in finding.message for finding in found) == [False, True]
+
+
+def test_a_rank_that_was_killed_later_does_take_a_side():
+    scripts = [loop(PAIR, 9, s2="encode x"), loop(PAIR, 9, s2="encode y"), loop(PAIR, 5, s2="encode x") + "KILLED:0"]
+    assert ([1], 2) in [(finding.ranks, finding.step) for finding in findings(*scripts)]
+
+
+def test_all_ranks_that_got_that_far_are_named_as_never_running_a_graph():
+    found = findings(loop(f"{PAIR} log", 9), loop(PAIR, 9), loop(PAIR, 5) + "KILLED:0")
+    assert found[-1].message.endswith("ranks 1, 2 never did.")

@@ -242,3 +242,22 @@ def test_a_rank_with_a_gap_is_not_counted_among_those_that_never_ran_a_graph():
     logs = loop("f g", 9, s6="f g log", s8="f g log")
     trace = lose(lose(made_up(logs, logs, loop("f g", 9), logs, logs), 3, 4, 17), 4, 4, 17)
     assert verdicts(trace) == [("divergence", "info", [2], 6)]
+
+
+def test_graphs_of_a_new_log_are_not_paired_with_others_by_their_number():
+    trace = compiled(made_up("f g f#tanh f#tanh", "g g f#tanh f#tanh"))
+    rank = lose(trace, 1, 0, 1).ranks[1]
+    rank.graphs[0].compile, rank.graphs[0].dumps = None, {}
+    diagnosis = graphtrace.diagnose(trace)
+    assert diagnosis.findings == [] and "which functions each rank compiled" not in diagnosis.checked
+
+
+def test_a_program_is_known_from_whole_steps_before_a_gap():
+    def stages(first_gap):
+        return verdicts(lose(made_up(loop("a> a<", 9), loop("b> b<", 9)), 1, first_gap, 12))
+
+    assert (stages(1), stages(8)) == ([], [("divergence", "info", [], 0)])
+
+
+def test_a_rank_with_a_gap_is_in_no_step_after_its_last_execution():
+    assert Analysis(lose(made_up(loop("f g", 9) + "KILLED:0"), 0, 8, 10)).step_after(0) is None

@@ -265,3 +265,25 @@ def test_a_rank_that_vanished_in_a_compile_died_there():
 def test_how_far_ranks_got_is_not_compared_between_stages():
     first, last = loop("a> a> a< a<", 5), loop("b> b<", 5)
     assert verdict(f"{first} KILLED:9", f"{last} KILLED:9").ranks == []
+
+
+def test_a_rank_that_crashed_a_moment_ago_is_not_running():
+    assert read_at_once(made_up(f"{FIVE} KeyboardInterrupt:0"), running=None).kind == "killed"
+
+
+def test_a_compile_that_an_exception_ended_is_not_where_the_rank_stopped():
+    finding = graphtrace.diagnose(compiling(made_up(f"{FIVE} ValueError:0"), 0)).findings[0]
+    assert "compile" not in finding.message and finding.spot.graph == "graph_2"
+
+
+def test_a_compile_that_ended_is_progress():
+    trace = made_up(f"{FIVE} KILLED:60")
+    spans = [Span("compile", trace.ranks[0].executions[-1].start_ns, 60_000 * MS)]
+    trace.ranks[0].compiles.append(Compile(CompileId(9, 0), "slow", spans=spans))
+    assert graphtrace.diagnose(trace).findings[0].kind == "killed"
+
+
+def test_a_rank_that_is_busy_elsewhere_after_it_left_the_order_makes_the_others_hang():
+    busy = loop(f"{PASS} sync@0", 5) + PASS + loop("+100 model> model<", 90) + "KILLED:0"
+    found = findings(f"{FIVE} {PASS} sync@0 KILLED:9", busy, device="cuda")
+    assert [finding.ranks for finding in found if finding.kind == "hang"] == [[1]]

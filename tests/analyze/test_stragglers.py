@@ -162,3 +162,13 @@ def test_too_few_steps_are_not_called_checked():
     assert "stragglers among ranks 0, 1" in diagnosis.checked
     diagnosis = graphtrace.diagnose(made_up(*["init " + loop("f g", 2) + "f KILLED:0"] * 2))
     assert any(line.startswith("stragglers: ") for line in diagnosis.not_checked)
+
+
+def test_where_all_wait_in_one_gap_it_is_the_gap_that_grew():
+    (finding,) = findings(loop("f g |", 12), loop("f g |", 4) + loop("+200 f g+5 |", 8))
+    assert (finding.ranks, finding.index, finding.functions) == ([1], 8, ["f", "g"])
+
+
+def test_a_graph_of_its_own_does_not_take_the_blame_for_time_inside_the_next():
+    finding = findings(loop("f g sync@0", 12), loop("f own+150 g+200 sync@0", 12))[0]
+    assert "inside g" in finding.message and finding.functions == ["g", "sync"]

@@ -45,6 +45,7 @@ def test_no_guard_line_hint_or_exception_text_remains(kind, reason, location):
         ("graph-break", "call_function print ['x']", "f breaks the graph at train.py:9."),
         ("failure", "Unsupported: Data-dependent branching: on `x`", "branching: on `x` (train.py:9)."),
         ("failure", "ValueError: plain words", ": ValueError (train.py:9)."),
+        ("data-dependent", "flag is None", "a data-dependent expression (train.py:9)."),
         ("recompile", "flag is None", "because a guard failed (train.py:9)."),
         ("recompile-limit", "flag is None", "the last guard to fail was at train.py:9."),
     ],

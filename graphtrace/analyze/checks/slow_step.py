@@ -59,7 +59,7 @@ def _finding(analysis: Analysis, slow: dict[int, list[int]]) -> Finding:
 def _slow_steps(analysis: Analysis, number: int) -> list[int]:
     """Not those with a compile or with other graphs than usual, which explain themselves."""
     steps = analysis.steps[number]
-    if not steps.timed or steps.duration_ns.max(initial=0) < thresholds.SLOW_STEP_LEAST_NS:
+    if steps.duration_ns.max(initial=0) < thresholds.SLOW_STEP_LEAST_NS:
         return []
     limit = max(thresholds.SLOW_STEP_LEAST_NS, thresholds.SLOW_STEP_RATIO * float(np.median(steps.duration_ns)))
     plain = (steps.pattern == 0) & (steps.end > steps.first) & ~analysis.disturbed_steps[: len(steps)]

@@ -92,7 +92,7 @@ class ContentDifference:
         return [
             f"{ranks(_numbers(side))}: {listing(found, most=12)}"
             for side in self.sides[:_MOST_SIDES]
-            if side is not self.usual and (found := op_difference(self.usual[0].graph, side[0].graph).second)
+            if (found := op_difference(self.usual[0].graph, side[0].graph).second)
             if len(self.sides) > 2 or len(found) > 3
         ]
 

@@ -48,8 +48,7 @@ class LastPlace:
             return f"in the compile of {compile_phrase(self.compile)}"
         if self.graph is None:
             return "after its record had stopped" if self.state == "lost" else "before any graph ran"
-        launched = self.state == "after" and self.graph.on_accelerator
-        relation = "in" if self.state == "in" else "after launching" if launched else "after"
+        relation = "in" if self.state == "in" else "after launching" if self.graph.on_accelerator else "after"
         whose = f"step {self.step - 1}'s " if self.before_step and self.step else ""
         return f"{relation} {whose}{graph_phrase(self.graph)}"
 
