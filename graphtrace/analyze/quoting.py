@@ -11,7 +11,8 @@ from graphtrace.model import CompileEvent
 _OPENING = r"""(?<!\w)[bBfFrRuU]{0,2}(?=['"])"""
 _STRING = _OPENING + r"""(?:'(?:\\.|[^'\\])*'?|"(?:\\.|[^"\\])*"?)"""
 # A string, a word or a sign. A string stays with what it is compared to, whose name may show it to be a secret.
-_PIECE = re.compile(rf"{_STRING}(?: (?:==|!=|is|(?:not )?in) \S+)?|(?:(?!{_OPENING})[^\s()\[\],])+|.")
+_COMPARISON = rf" (?:==|!=|is|(?:not )?in) (?:{_STRING}|\S)+"
+_PIECE = re.compile(rf"{_STRING}(?:{_COMPARISON})?|(?:(?!{_OPENING})[^\s()\[\],])+|.")
 _PLAIN_WORDS = re.compile(r"[A-Za-z -]+")
 _HINT = re.compile(r"Hint: (.+)")
 

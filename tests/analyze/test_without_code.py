@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 import graphtrace
 from graphtrace.analyze.finding import Finding
 from graphtrace.analyze.quoting import shorten
+from graphtrace.masking.from_trace import secrets_of
 from graphtrace.model import CompileEvent, Frame
 from tests.analyze.made_up import compiled, dump_of, loop, made_up
 
@@ -92,6 +93,24 @@ def test_shortening_keeps_a_secret_whole_and_beside_its_name_or_drops_it(most, c
     assert len(short) <= most + 1 and short.endswith("…")
     assert "S" not in short or (short.count("SECRET") == code.count("SECRET") and "password" in short)
     assert "//" not in short or "@host" in short
+
+
+@pytest.mark.parametrize(
+    "guard",
+    [
+        "cfg['api_key'] == 'Zq81Zq81 Zq81'",
+        "'Zq81Zq81Zq81' == cfg['api_key']",
+        "cfg['password'] in ('Zq81Zq81', 'Zq81Zq82')",
+        "cfg == {'lr': 1, 'password': 'Zq81Zq81'}",
+        "name == 'sk-Zq81Zq81Zq81Zq81Zq81Zq81'",
+        "url == 'https://me:Zq81Zq81@host/path'",
+        "ValueError: Authorization: Bearer Zq81Zq81Zq81Zq81 was refused",
+    ],
+)
+def test_a_secret_that_is_masked_whole_is_masked_wherever_the_guard_is_cut(guard):
+    mask = secrets_of(made_up("f"), enabled=True).mask_strings
+    for most in range(1, len(guard) + 9):
+        assert "Zq" not in mask(f"failed: {shorten(f'{guard} and x.size(0) == 4', most)} (train.py:3)."), most
 
 
 def test_text_that_fits_is_not_cut():

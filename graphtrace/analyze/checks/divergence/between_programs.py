@@ -13,10 +13,14 @@ from graphtrace.analyze.steps.alphabet import common_prefix
 from graphtrace.analyze.wording import functions_of, graphs_phrase, listing, sentence
 from graphtrace.model import Graph
 
+_MOST_PROGRAMS = 8
+_MOST_GRAPHS_WITHOUT_STEPS = 50
+
 
 def _usual_graphs(program: Program) -> list[Graph]:
     layout, rank = program.layout, program.reference.ranks[0]
-    start, end = (0, 50) if layout.usual is None else (layout.first[layout.usual], layout.end[layout.usual])
+    usual = layout.usual
+    start, end = (0, _MOST_GRAPHS_WITHOUT_STEPS) if usual is None else (layout.first[usual], layout.end[usual])
     return [execution.graph for execution in rank.executions[int(start) : int(end)]]
 
 
@@ -27,7 +31,7 @@ def different_programs(analysis: Analysis) -> Iterator[Finding]:
     programs = sorted(known, key=lambda program: -len(program.numbers))
     if len(programs) < 2:
         return
-    steps = [_usual_graphs(program) for program in programs[:8]]
+    steps = [_usual_graphs(program) for program in programs[:_MOST_PROGRAMS]]
     first, second = (program.reference for program in programs[:2])
     index = common_prefix(first.text, second.text)
     stages = first.counts.keys() != second.counts.keys() or bool(first.counts.keys() & analysis.alphabet.backward)

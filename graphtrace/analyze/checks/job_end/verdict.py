@@ -81,9 +81,8 @@ class JobEnd:
 
     def _crashed_first(self) -> list[LastPlace]:
         """A rank that loses its peer raises too: in a collective, or with a RuntimeError from eager code."""
-        own = [
-            each for each in self.crashed if not (each.stuck or each.in_collective or communication_error(each.error))
-        ]
+        victims = {place for place in self.crashed if place.stuck or place.in_collective}
+        own = [place for place in self.crashed if place not in victims and not communication_error(place.error)]
         if certain := [place for place in own if place.raised or place.error != "RuntimeError"]:
             return certain
         last = set(self._behind(self.unfinished))
@@ -103,9 +102,8 @@ class JobEnd:
     def _died_inside(self) -> list[LastPlace]:
         """A kill that ends all ranks at once, in the course of their usual work, came from outside."""
         alone = len(self.analysis.ranks) == 1
-        inside = [
-            each for each in self.silent if each.state in ("in", "compiling") and (alone or not each.in_collective)
-        ]
+        at_work = (place for place in self.silent if place.state in ("in", "compiling"))
+        inside = [place for place in at_work if alone or not place.in_collective]
         if len(inside) == len(self.places) and len(by_place(inside)) > 1:
             return []
         return [place for place in inside if alone or self.exited or self._left_behind(place)]
