@@ -1,9 +1,8 @@
 """Turns the recorder on."""
 
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
-from types import ModuleType
-from typing import Any
 
 from graphtrace import _wanted
 from graphtrace.record import faults
@@ -23,55 +22,41 @@ def install() -> None:
             _installed = True
             _activate()
     except Exception as error:
-        faults.report(error, "not recording")
+        faults.warn_once("not recording", error)
 
 
 def _activate() -> None:
-    from graphtrace.record import compat, hooks, marks
-    from graphtrace.record.imports import Finder, when_imported
+    from graphtrace.record import compat, fusion, hooks, marks
+    from graphtrace.record.imports import Callback, Finder, when_imported
     from graphtrace.record.recorder import Recorder
+    from graphtrace.record.worker import Task, Worker
 
     handler = compat.trace_handler()
     if handler is not None and not handler.root_dir:
         return
+    worker = Worker()
+
+    def patching(patch: Callback, on_error: Callable[[Exception], object]) -> Callback:
+        return lambda module: worker.call(Task(partial(patch, module), on_error))
+
+    note_fusions = patching(partial(fusion.patch, worker=worker), fusion.warn)
+    keep_fusions = patching(fusion.patch_output_code, fusion.warn)
     if compat.is_compile_worker():
         # What a worker compiles, its parent registers.
-        when_imported({compat.INDUCTOR_DEBUG: _fusion("patch"), compat.OUTPUT_CODE: _fusion("patch_output_code")})
+        when_imported({compat.INDUCTOR_DEBUG: [note_fusions], compat.OUTPUT_CODE: [keep_fusions]})
         return
 
-    recorder = Recorder()
-    recorder.fusion_groups = _fusion("groups_of")
+    recorder = Recorder(worker)
     recorder.attach()
     for function in (compat.is_being_compiled, Finder.find_spec):
         compat.hide_from_dynamo(function, callees=True)
     marks.connect(recorder.mark, compat.is_being_compiled)
-
-    def patch_output_code(module: ModuleType) -> None:
-        try:
-            hooks.patch_graphs(module, recorder)
-        except Exception as error:
-            recorder.step_aside(error)
-        else:
-            _fusion("patch_output_code")(module)
-
+    record_calls = patching(partial(hooks.patch_graphs, recorder=recorder), recorder.step_aside)
     when_imported(
         {
-            compat.PROCESS_GROUPS: lambda module: hooks.patch_process_groups(module, recorder),
-            compat.DYNAMO: lambda _: recorder.look_around(),
-            compat.INDUCTOR_DEBUG: _fusion("patch"),
-            compat.OUTPUT_CODE: patch_output_code,
+            compat.PROCESS_GROUPS: [partial(hooks.patch_process_groups, recorder=recorder)],
+            compat.DYNAMO: [lambda _: recorder.look_around()],
+            compat.INDUCTOR_DEBUG: [note_fusions],
+            compat.OUTPUT_CODE: [record_calls, keep_fusions],
         }
     )
-
-
-def _fusion(name: str) -> Callable[[Any], Any]:
-    """A function of the fusion module, whose failure costs only the fusion groups."""
-
-    def call(argument: Any) -> Any:
-        try:
-            return getattr(import_module("graphtrace.record.fusion"), name)(argument)
-        except Exception as error:
-            faults.report(error, "not recording which operations each kernel holds")
-            return None
-
-    return call

@@ -6,7 +6,7 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -18,6 +18,12 @@ INDUCTOR_DEBUG = "torch._inductor.debug"
 PROCESS_GROUPS = "torch.distributed.distributed_c10d"
 # Called with the default process group when that is made, and with None when it is destroyed.
 SET_DEFAULT_GROUP = "_update_default_pg"
+# Keys of PyTorch's records.
+COMPILE_START = "dynamo_start"
+COMPILE_END = "compilation_metrics"
+
+CompileKey = tuple[int | None, ...]
+_COMPILE_ID_PARTS = ("compiled_autograd_id", "frame_id", "frame_compile_id")
 
 trace_logger = logging.getLogger("torch.__trace")
 
@@ -30,9 +36,10 @@ def trace_handler() -> Any:
     if internal is None:
         return None
     # Not a subclass: draft_export's keeps only the records that it knows.
-    attached = (handler for handler in trace_logger.handlers if type(handler) is internal.LazyTraceHandler)
+    kind = getattr(internal, "LazyTraceHandler", None)
+    attached = [handler for handler in trace_logger.handlers if type(handler) is kind]
     # dictConfig and draft_export detach it. 2.8 keeps no other reference, and makes a new one on every set_logs().
-    return next(attached, getattr(internal, "LOG_TRACE_HANDLER", None))
+    return attached[0] if attached else getattr(internal, "LOG_TRACE_HANDLER", None)
 
 
 def has_open_file(handler: Any) -> bool:
@@ -40,18 +47,36 @@ def has_open_file(handler: Any) -> bool:
     return handler.stream is not None and getattr(handler, "_pid", os.getpid()) == os.getpid()
 
 
-def give_file(handler: Any, descriptor: int) -> None:
-    handler.stream = os.fdopen(descriptor, "w")
+def open_log(handler: Any, folder: str) -> tuple[int, str | None]:
+    """A new file's descriptor and path. A handler of our own names it as PyTorch would, without PyTorch's lock."""
+    opener = type(handler)(folder)
+    opener.terminator = ""
+    try:
+        opener.emit(logging.makeLogRecord({}))
+        return os.dup(opener.stream.fileno()), getattr(opener, "_stream_path", None)
+    finally:
+        opener.close()
+
+
+def mark_file_as_open(handler: Any, path: str | None) -> None:
     if hasattr(handler, "_pid"):
-        handler._pid = os.getpid()
+        handler._pid, handler._stream_path = os.getpid(), path
+
+
+def interned_names() -> list[dict[str, Any]]:
+    """PyTorch logs each file name once, and then refers to it by number."""
+    return [{"str": entry} for entry in list(torch._logging.structured.INTERN_TABLE.items())]
+
+
+def is_distributed() -> bool:
+    return bool(torch.distributed.is_available() and torch.distributed.is_initialized())
 
 
 def rank_and_world_size() -> tuple[int, int] | None:
-    distributed = torch.distributed
     # Another thread can destroy the group between these calls.
     with suppress(ValueError, RuntimeError):
-        if distributed.is_available() and distributed.is_initialized():
-            return distributed.get_rank(), distributed.get_world_size()
+        if is_distributed():
+            return torch.distributed.get_rank(), torch.distributed.get_world_size()
     return None
 
 
@@ -86,16 +111,50 @@ def is_being_compiled() -> bool:
     return torch.compiler.is_dynamo_compiling()  # type: ignore[no-any-return]
 
 
-def check_call_signature(call: Callable[..., Any]) -> None:
-    """The wrapper passes on one argument, because that is quicker than passing on any."""
-    signature = inspect.signature(call)
+def check_graph_class(graph_class: type) -> None:
+    """Tries once what the hooks then do on the job's threads, where they cannot catch an error."""
+    # The wrapper passes on one argument, because that is quicker than passing on any.
+    signature = inspect.signature(graph_class.__call__)
     if len(signature.parameters) != 2:
         raise TypeError(f"CompiledFxGraph.__call__ now takes {signature}")
+    if not graph_class.__weakrefoffset__:
+        raise TypeError("CompiledFxGraph no longer takes weak references")
+    current_trace_id()
 
 
-def describe(graph: Any, *, compiling: bool) -> dict[str, Any]:
-    """The fields of a graph's record that come from PyTorch. Only the compile that makes a graph knows its id."""
-    trace_id = torch._guards.CompileContext.current_trace_id() if compiling else None
+def current_trace_id() -> Any:
+    """Only the compile that makes a graph knows its id, and only in its own thread."""
+    return torch._guards.CompileContext.current_trace_id()
+
+
+def compile_key(trace_id: Any) -> CompileKey:
+    return tuple(getattr(trace_id.compile_id, part, None) for part in _COMPILE_ID_PARTS)
+
+
+def logged_compile_key(envelope: Mapping[str, Any]) -> CompileKey:
+    return tuple(map(envelope.get, _COMPILE_ID_PARTS))
+
+
+def compiled_function(envelope: Mapping[str, Any]) -> dict[str, Any]:
+    """From a compile's last record. Nothing if the frame is one of PyTorch's wrappers."""
+    metrics = envelope[COMPILE_END]
+    filename = str(metrics.get("co_filename"))
+    if filename.startswith((os.path.join(os.path.dirname(torch.__file__), ""), "<eval_with_key>")):
+        return {}
+    return {"function": metrics.get("co_name"), "filename": filename, "line": metrics.get("co_firstlineno")}
+
+
+def dumps_of(graph: Any) -> list[tuple[dict[str, Any], str]]:
+    """The envelopes and texts that PyTorch logs for a graph that comes from its cache."""
+    envelopes: dict[str, dict[str, Any]] = {
+        "inductor_post_grad_graph_str": {"inductor_post_grad_graph": {}},
+        "source_code": {"inductor_output_code": {"filename": f"{getattr(graph, 'cache_key', None)}.py"}},
+    }
+    return [(envelope, text) for name, envelope in envelopes.items() if (text := getattr(graph, name, None))]
+
+
+def describe(graph: Any, trace_id: Any) -> dict[str, Any]:
+    """The fields of a graph's record that come from PyTorch."""
     compile_id = trace_id and trace_id.compile_id
     code = getattr(graph, "source_code", None)
     return {

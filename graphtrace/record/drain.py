@@ -1,7 +1,9 @@
-"""Moves entries from the journal into the log."""
+"""Moves entries and labels from the journal into the log."""
 
 import math
 import os
+from collections import deque
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,107 +11,104 @@ from numpy.typing import NDArray
 from graphtrace import schema
 from graphtrace.record import faults
 from graphtrace.record.batches import batch_record, single_record
+from graphtrace.record.labels import REMEMBERED, Labels
 from graphtrace.record.log import Log
-from graphtrace.record.ring import SLOTS, Ring, Slot
-from graphtrace.schema.slots import SLOT_TYPE, Columns, to_columns
+from graphtrace.record.ring import SLOTS, Ring
+from graphtrace.schema.slots import Columns, to_columns
 
 SINGLE_RECORDS = 1000
 DEFAULT_MAX_MB = 1024
 
 
 class Drain:
-    """Not safe for threads: its owner holds a lock."""
-
-    def __init__(self, ring: Ring, log: Log) -> None:
-        self.compile_ids: dict[int, str | None] = {}  # by graph number
+    def __init__(self, ring: Ring, labels: Labels, log: Log, compile_id_of: Callable[[int], str | None]) -> None:
         self.full = False
+        self.next_ticket = self._logged_to = 1
         self._ring = ring
+        self._labels = labels
         self._log = log
+        self._compile_id_of = compile_id_of
         self._process = log.process["process"]
         self._max_mb = _max_mb()
-        self._next = 1
-        self._awaited = 0
-        # The tickets that the log shows as open, each with its slot if its caller has handed that in.
-        self._open: dict[int, Slot | None] = {}
+        # Enough for any mark that the ring holds or that is still to come.
+        self._recent_labels: deque[tuple[int, str]] = deque(maxlen=SLOTS + REMEMBERED)
         # The graphs of the single records. None once they have been summed up, and batches follow.
         self._singles: list[int] | None = []
 
-    def take_end(self, slot: Slot) -> None:
-        """For an execution so long that the ring may have given away its slot."""
-        if slot[-1] in self._open:
-            self._open[slot[-1]] = slot
-
     def run(self) -> None:
-        slots = self._whole_run(self._ring.since(self._next))
-        self._close_ended()
-        if len(slots):
-            entries = to_columns(slots)
-            written = self._write_singles(entries)
-            if written < len(slots) and self._has_room():
-                self._write_batch(entries[:, written:])
-                written = len(slots)
-            self._open.update(dict.fromkeys(slots["ticket"][:written][slots["end"][:written] == 0].tolist()))
-            self._next = int(slots["ticket"][-1]) + 1
-        self._ring.drained_to(self._next)
+        if self._log.is_backed_up:
+            return
+        self._ring.save(self._ring.newest())
+        # In this order, so that an entry comes after its label and before its end.
+        late, runs, labels = self._ring.take_late(), self._ring.take_saved(), self._labels.take_new()
+        self._recent_labels += labels
+        if labels and self._has_room():
+            self._add_labels(labels)
+        for slots in runs:
+            self._add_new(slots[np.searchsorted(slots["ticket"], self.next_ticket) :])
+        # Past the size limit, only what the log shows as open gets its end.
+        late = late.compress(late["ticket"] < self._logged_to) if self.full else late
+        if len(late):
+            self._add_batch(to_columns(late))
+
+    def repeat_recent(self) -> None:
+        """For a new log: what the old one had and the ring still holds."""
+        self._add_labels(self._recent_labels)
+        if len(slots := self._ring.still_held(self.next_ticket)):
+            self._add_batch(to_columns(slots))
 
     def end_singles(self) -> None:
         """tlparse compares ranks by the last artifact whose name holds "graph_execution", in PyTorch's own form."""
         numbers, self._singles = self._singles, None
         if numbers:
-            order = [{"compile_id": self.compile_ids[number]} for number in numbers]
-            self._log.write_artifact(schema.PYTORCH_ORDER, {"graph_execution_order": order})
+            order = [{"compile_id": self._compile_id_of(number)} for number in numbers]
+            self._log.add_artifact(schema.PYTORCH_ORDER, {"graph_execution_order": order})
 
-    def _whole_run(self, slots: NDArray[np.void]) -> NDArray[np.void]:
-        """Stops before a ticket that a thread has taken but not yet stored. Each is waited for once."""
-        missing = np.flatnonzero(slots["ticket"] != np.arange(self._next, self._next + len(slots)))
-        if len(missing) == 0 or self._awaited == self._next + missing[0]:
-            return slots
-        self._awaited = self._next + int(missing[0])
-        return slots[: missing[0]]
+    def _add_labels(self, labels: Iterable[tuple[int, str]]) -> None:
+        for number, text in labels:
+            self._log.add(schema.LABEL, {"label": number, "text": text})
 
-    def _close_ended(self) -> None:
-        slots = {ticket: handed_in or self._ring.slot(ticket) for ticket, handed_in in list(self._open.items())}
-        ended = {ticket: slot for ticket, slot in slots.items() if slot[-1] == ticket and slot[0]}
-        self._open.update(ended)
-        if ended and self._write_batch(to_columns(np.array(list(ended.values()), "<i8").ravel().view(SLOT_TYPE))):
-            for ticket in ended:
-                del self._open[ticket]
+    def _add_new(self, slots: NDArray[np.void]) -> None:
+        if len(slots):
+            entries = to_columns(slots)
+            added = self._add_singles(entries)
+            if added < len(slots) and self._has_room():
+                self._add_batch(entries[:, added:])
+                added = len(slots)
+            if added:
+                self._logged_to = int(slots["ticket"][added - 1]) + 1
+            self.next_ticket = int(slots["ticket"][-1]) + 1
 
-    def _write_batch(self, entries: Columns) -> bool:
-        return self._log.write(schema.EXECUTION, batch_record(self._process, entries))
+    def _add_batch(self, entries: Columns) -> None:
+        self._log.add(schema.EXECUTION, batch_record(self._process, entries))
 
-    def _write_singles(self, entries: Columns) -> int:
-        """Returns how many entries it wrote. Marks go between the executions, so a cut log has no holes."""
-        written = 0
+    def _add_singles(self, entries: Columns) -> int:
+        """Returns how many entries it took. Marks go between the executions, so a cut log has no holes."""
+        added = 0
         if self._singles is None:
-            return written
+            return added
         for index in np.flatnonzero(entries[schema.KIND] == schema.KIND_EXECUTION).tolist():
             if self._singles is None or not self._has_room():
                 break
-            if written < index:
-                self._write_batch(entries[:, written:index])
+            if added < index:
+                self._add_batch(entries[:, added:index])
             entry = entries[:, index].tolist()
-            self._log.write_artifact(schema.EXECUTION, single_record(self._process, entry))
-            written = index + 1
-            # Kept up to date, so that a KeyboardInterrupt here does not get records written twice.
-            self._next = entry[schema.SEQ] + 2
-            if entry[schema.OUTCOME] == schema.OPEN:
-                self._open[entry[schema.SEQ] + 1] = None
+            self._log.add_artifact(schema.EXECUTION, single_record(self._process, entry))
+            added = index + 1
             self._singles.append(entry[schema.NUMBER])
             if len(self._singles) == SINGLE_RECORDS:
                 self.end_singles()
-        return written
+        return added
 
     def _has_room(self) -> bool:
         if not self.full and self._log.size >= self._max_mb * 2**20:
             self.full = True
-            message = (
+            message = faults.warn_once(
                 f"the trace has reached GRAPHTRACE_MAX_MB={self._max_mb:g}, so from here on only the newest "
                 f"{SLOTS:,} executions are kept; raise it to keep all"
             )
-            faults.warn_once(message)
             self.end_singles()
-            self._log.write(schema.NOTICE, {"cause": "size-limit", "message": message})
+            self._log.add(schema.NOTICE, {"cause": "size-limit", "message": message})
         return not self.full
 
 

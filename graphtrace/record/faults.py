@@ -1,34 +1,20 @@
-"""Keeps the recorder's own faults away from the job."""
+"""Tells the user of the recorder's own faults."""
 
-import signal
+import os
 import sys
-import traceback
 from contextlib import suppress
 
-_warned = False
+_told: set[str] = set()
 
 
-def warn_once(message: str) -> None:
-    """Not through `warnings`, which the job may have turned into errors, nor `logging`, which may be the fault."""
-    global _warned
-    if not _warned:
-        _warned = True
-        with suppress(OSError, ValueError, AttributeError):
-            sys.stderr.write(f"graphtrace: {message}\n")
-
-
-def report(error: Exception, effect: str) -> str:
-    """Warns of a caught error and returns the warning. Raises it again if it is the job's own."""
-    if _comes_from_signal_handler(error):
-        raise error
-    cause = " ".join(f"{type(error).__name__}: {error}".split())
-    message = f"{effect}; the job goes on ({cause})"
-    warn_once(message)
+def warn_once(effect: str, cause: Exception | None = None) -> str:
+    """Returns the warning. It is printed once for each effect."""
+    message = effect
+    if cause is not None:
+        message += "; the job goes on ({})".format(" ".join(f"{type(cause).__name__}: {cause}".split()))
+    if effect not in _told and sys.stderr is not None:
+        _told.add(effect)
+        # Not through `warnings`, which the job may have turned into errors, nor `logging` or sys.stderr, which lock.
+        with suppress(OSError):
+            os.write(2, f"graphtrace: {message}\n".encode(errors="backslashreplace"))
     return message
-
-
-def _comes_from_signal_handler(error: Exception) -> bool:
-    """A handler runs inside whatever code the main thread is in, and timeouts are often built on that."""
-    handlers = (signal.getsignal(number) for number in signal.valid_signals())
-    codes = {getattr(getattr(handler, "func", handler), "__code__", None) for handler in handlers}
-    return any(frame.f_code in codes for frame, _ in traceback.walk_tb(error.__traceback__))

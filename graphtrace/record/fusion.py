@@ -8,25 +8,27 @@ import functools
 from typing import Any
 
 from graphtrace.record import faults
+from graphtrace.record.worker import Task, Worker
 
 # Cache entries outlive releases: a change of format needs a new name.
 _KEPT = "_graphtrace_fusion_1"
-_EFFECT = "not recording which ops each kernel holds"
 _PATCHED = "_graphtrace_notes_fusion"
 
 
-def patch(debug_module: Any) -> None:
+def patch(debug_module: Any, worker: Worker) -> None:
     """Takes `torch._inductor.debug`, whose logging hook sees each graph's final schedule."""
-    original = debug_module.log_ir_post_fusion
+    original, compiling = debug_module.log_ir_post_fusion, debug_module.V
     if hasattr(original, _PATCHED):
         return
 
+    def note_schedule(lowering: Any, nodes: Any) -> None:
+        # Inductor keeps the current graph for each thread.
+        with compiling.set_graph_handler(lowering):
+            _note_schedule(lowering, nodes)
+
     @functools.wraps(original)
     def log_ir_post_fusion(nodes: Any, *args: Any, **kwargs: Any) -> Any:
-        try:
-            _note_schedule(debug_module.V.graph, nodes)
-        except Exception as error:
-            faults.report(error, _EFFECT)
+        worker.call(Task(functools.partial(note_schedule, getattr(compiling, "graph", None), nodes), warn))
         return original(nodes, *args, **kwargs)
 
     setattr(log_ir_post_fusion, _PATCHED, True)
@@ -43,14 +45,17 @@ def patch_output_code(output_code_module: Any) -> None:
     @functools.wraps(original)
     def __init__(self: Any, *args: Any, **kwargs: Any) -> None:
         original(self, *args, **kwargs)
-        try:
-            if schedules := getattr(kwargs["graph"] if "graph" in kwargs else args[1], _KEPT, None):
-                setattr(self, _KEPT, [group for groups in schedules.values() for group in groups])
-        except Exception as error:
-            faults.report(error, _EFFECT)
+        lowering = kwargs.get("graph", args[1] if len(args) > 1 else None)
+        if schedules := getattr(lowering, _KEPT, None):
+            # A copy, as a worker that was too slow to be waited for may still add to them.
+            setattr(self, _KEPT, [group for groups in list(schedules.values()) for group in groups])
 
     setattr(__init__, _PATCHED, True)
     graph_class.__init__ = __init__
+
+
+def warn(error: Exception) -> None:
+    faults.warn_once("not recording which ops each kernel holds", error)
 
 
 def groups_of(compiled_graph: Any) -> list[dict[str, Any]] | None:

@@ -1,6 +1,7 @@
 """The patches to PyTorch."""
 
 import functools
+import operator
 import time
 from collections.abc import Callable
 from types import ModuleType, SimpleNamespace
@@ -15,7 +16,7 @@ _NO_ROUTE: Any = (SimpleNamespace(tickets=()), 0)
 
 def patch_graphs(output_code: ModuleType, recorder: Recorder) -> None:
     graph_class = output_code.CompiledFxGraph
-    compat.check_call_signature(graph_class.__call__)
+    compat.check_graph_class(graph_class)
     call = _recording_call(graph_class.__call__, recorder)
     post_compile = _registering(graph_class.post_compile, recorder)
     for function in (call, post_compile):
@@ -51,15 +52,18 @@ def _recording_call(original: Callable[[Any, Any], Any], recorder: Recorder) -> 
     """The hot path. Between two graphs the processor's caches go cold, so every bytecode here shows in the cost."""
     routes = recorder.routes
     clock = time.monotonic_ns
+    negated_clock = map(operator.neg, iter(clock, None))
     last_slot = SLOTS - 1
 
     @functools.wraps(original)
     def call(self: Any, inputs: Any) -> Any:
+        # A signal handler runs only at a call. There is none in this `try`, which so cannot catch its exception.
+        key = id(self)
         try:
-            ring, source = routes[id(self)].route
+            ring, source = routes[key].route
         except (KeyError, AttributeError):
             ring, source = recorder.route(self) or _NO_ROUTE
-        # Runs once. With no call before the last store, Python cannot switch threads or raise in between.
+        # Runs once. These loops stand in for calls, so that nothing comes between a time and its stores.
         for ticket, start in ring.tickets:
             index = ticket & last_slot
             ring.ends[index] = 0
@@ -70,12 +74,18 @@ def _recording_call(original: Callable[[Any, Any], Any], recorder: Recorder) -> 
                 result = original(self, inputs)
                 end = clock()
             except BaseException:
-                recorder.end_execution(ring, (-clock(), start, source, ticket))
+                for end in negated_clock:  # noqa: B007
+                    break
                 raise
-            if ring.low <= ticket and ticket < ring.high:
-                ring.ends[index] = end
-            else:
-                recorder.end_execution(ring, (end, start, source, ticket))
+            finally:
+                if ring.low <= ticket and ticket < ring.high:
+                    ring.ends[index] = end
+                else:
+                    if ring.holders[index] == ticket:
+                        ring.ends[index] = end
+                    if ticket < ring.low:
+                        ring.late.append((end, start, source, ticket))
+                    recorder.catch_up(ring, ticket)
             return result
         return original(self, inputs)
 

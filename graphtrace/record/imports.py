@@ -9,16 +9,17 @@ from typing import Any
 Callback = Callable[[ModuleType], None]
 
 
-def when_imported(callbacks: dict[str, Callback]) -> None:
-    waiting = {name: callback for name, callback in callbacks.items() if name not in sys.modules}
+def when_imported(callbacks: dict[str, list[Callback]]) -> None:
+    waiting = {name: callbacks[name] for name in callbacks if name not in sys.modules}
     sys.meta_path.insert(0, Finder(waiting))
-    for name, callback in callbacks.items():
+    for name in callbacks:
         if name not in waiting:
-            callback(sys.modules[name])
+            for callback in callbacks[name]:
+                callback(sys.modules[name])
 
 
 class Finder:
-    def __init__(self, callbacks: dict[str, Callback]) -> None:
+    def __init__(self, callbacks: dict[str, list[Callback]]) -> None:
         self._callbacks = callbacks
         self._searching: set[str] = set()
 
@@ -38,10 +39,10 @@ class Finder:
 
 
 class _Loader:
-    def __init__(self, spec: ModuleSpec, callback: Callback) -> None:
+    def __init__(self, spec: ModuleSpec, callbacks: list[Callback]) -> None:
         self._spec = spec
         self._loader: Any = spec.loader
-        self._callback = callback
+        self._callbacks = callbacks
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._loader, name)
@@ -49,4 +50,5 @@ class _Loader:
     def exec_module(self, module: ModuleType) -> None:
         self._spec.loader = module.__loader__ = self._loader
         self._loader.exec_module(module)
-        self._callback(module)
+        for callback in self._callbacks:
+            callback(module)

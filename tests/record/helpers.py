@@ -5,7 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support import JOB_TIMEOUT_S
+import graphtrace
+from tests.support import JOB_TIMEOUT_S, job_environment
 
 SCRIPTS = Path(__file__).parent / "scripts"
 RECORD = re.compile(r"^V\d{4} \S+ \d+ \S+\] (\{.*)((?:\n\t.*)*)", re.MULTILINE)
@@ -36,3 +37,33 @@ def runs_of(rank):
 def tlparse(*arguments):
     command = [Path(sys.executable).with_name("tlparse"), "--no-browser", "--overwrite", *arguments]
     return subprocess.run(command, capture_output=True, text=True, timeout=JOB_TIMEOUT_S)
+
+
+class Job:
+    """What a job of scripts/forks.py left in its folder."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.status = int((folder / "status").read_text())
+        self.output = (folder / "output").read_text()
+        self.warnings = re.findall(r"^graphtrace: .*", self.output, re.MULTILINE)
+        self.logs = sorted(folder.glob("trace/*.log"))
+        self.journals = list(folder.glob("trace/*.journal"))
+        if self.logs:
+            [self.trace] = graphtrace.load_runs(folder / "trace")
+            self.rank = self.trace.ranks[0]
+            self.problems = sorted(problem.cause for problem in self.trace.problems)
+
+    def went_on(self, warnings):
+        return self.status == 0 and len(self.warnings) == warnings and "Traceback" not in self.output
+
+    def assert_tlparse_accepts_it(self, scratch):
+        for log in self.logs:
+            assert "graphtrace_process" in records(log)[0][0]
+            parsed = tlparse("--strict", "-o", scratch / "out", log)
+            assert parsed.returncode == 0, parsed.stderr
+
+
+def run_jobs(script, folder, *names, **env):
+    python(SCRIPTS / script, *names, env=job_environment("trace", **env), cwd=folder)
+    return lambda name: Job(folder / str(name))

@@ -13,7 +13,10 @@ from graphtrace import TraceError, schema
 from graphtrace.read.events.batches import Entries, decode_records, merge
 from graphtrace.read.events.journal import read_journal
 from graphtrace.record.batches import batch_record, single_record
+from graphtrace.record.journal import Journal
+from graphtrace.record.labels import BYTES, Labels
 from graphtrace.record.ring import SLOTS, Ring
+from graphtrace.schema.labels import LONGEST_TEXT, unpack_labels
 
 TIMES = st.integers(0, 2**60)
 ENDINGS = st.tuples(TIMES, st.sampled_from([schema.RETURNED, schema.RAISED])) | st.just((-1, schema.OPEN))
@@ -83,11 +86,12 @@ def test_a_batch_with_impossible_values_does_not_take_its_neighbours_along(bad):
 @pytest.fixture(scope="module")
 def journal(tmp_path_factory):
     """A ring that has gone round, with the marks 100 to SLOTS + 99."""
-    ring = Ring(str(tmp_path_factory.mktemp("ring")), {"process": "p", "monotonic_ns": 1, "rank": None})
+    journal = Journal(str(tmp_path_factory.mktemp("ring")), {"process": "p", "monotonic_ns": 1, "rank": None})
+    ring = Ring(journal.slots)
     for number in range(SLOTS + 100):
         ring.append_instant(number << schema.KIND_BITS | schema.KIND_MARK)
-    ring.beat(2, 4)
-    return Path(ring.path).read_bytes()
+    journal.beat(2, 4)
+    return Path(journal.path).read_bytes()
 
 
 def slot_at(seq):
@@ -132,3 +136,17 @@ def test_damage_to_a_journal_is_refused_or_left_out(journal, at, patch, size):
     except (ValueError, TraceError):
         return
     assert read.process == "p" and (np.diff(read.entries.seq) > 0).all() and (read.entries.duration_ns >= -1).all()
+
+
+@given(st.lists(st.text(st.characters(), max_size=30), min_size=1, max_size=8), st.sampled_from([1, 40, 2000]))
+def test_the_cells_give_the_newest_labels_and_never_a_wrong_one(pieces, stretch):
+    labels = Labels(memoryview(bytearray(BYTES)))
+    texts = [f"{lap} {piece * stretch}" for lap in range(30) for piece in pieces]
+    written = {labels.number_of(text): text[:LONGEST_TEXT] for text in texts}
+    read = unpack_labels(bytes(labels.cells))
+    assert read.items() <= written.items() and set(sorted(written)[-20:]) <= set(read)
+
+
+@given(st.binary(max_size=300))
+def test_junk_in_the_cells_is_no_label(junk):
+    assert unpack_labels(junk) == {}

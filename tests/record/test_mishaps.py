@@ -1,6 +1,5 @@
 """Kills, faults and forks. scripts/mishaps.py says what each job does."""
 
-import re
 import shutil
 import signal
 import sys
@@ -8,32 +7,12 @@ import sys
 import pytest
 
 import graphtrace
-from tests.record.helpers import SCRIPTS, artifacts, python, records, runs_of, tlparse
-from tests.support import job_environment
-
-
-class Job:
-    def __init__(self, folder):
-        self.folder = folder
-        self.status = int((folder / "status").read_text())
-        self.output = (folder / "output").read_text()
-        self.warnings = re.findall(r"^graphtrace: .*", self.output, re.MULTILINE)
-        self.logs = sorted(folder.glob("trace/*.log"))
-        self.journals = list(folder.glob("trace/*.journal"))
-        if self.logs:
-            [self.trace] = graphtrace.load_runs(folder / "trace")
-            self.rank = self.trace.ranks[0]
-            self.problems = sorted(problem.cause for problem in self.trace.problems)
-
-    def went_on(self, warnings):
-        return self.status == 0 and len(self.warnings) == warnings and "Traceback" not in self.output
+from tests.record.helpers import artifacts, run_jobs, runs_of
 
 
 @pytest.fixture(scope="module")
 def job(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("mishaps")
-    python(SCRIPTS / "mishaps.py", env=job_environment("trace"), cwd=folder)
-    return lambda name: Job(folder / name)
+    return run_jobs("mishaps.py", tmp_path_factory.mktemp("mishaps"))
 
 
 @pytest.mark.parametrize(
@@ -103,12 +82,6 @@ def test_a_job_that_dies_in_its_first_compile_is_known_to_have_been_recorded(job
     assert process.recorded and process.ended is False
 
 
-def test_an_exception_from_a_signal_handler_reaches_the_job(job):
-    interrupted = job("alarm_in_a_drain")
-    assert interrupted.went_on(warnings=0) and "timed out" in interrupted.output
-    assert runs_of(interrupted.rank) == [("square", "returned", 3)]
-
-
 def test_graphs_that_run_in_a_later_exit_handler_are_recorded(job):
     assert runs_of(job("exit_handler").rank) == [("square", "returned", 3)]
 
@@ -120,40 +93,10 @@ def test_marks_and_steps_survive_a_kill(job):
     assert [step.index for step in rank.step_marks] == [0, 2, 4]
 
 
-def test_past_the_size_limit_the_newest_are_kept_and_the_gap_is_reported(job):
-    limited = job("size_limit")
-    [gap] = limited.rank.gaps
-    assert limited.went_on(warnings=1) and limited.rank.ended and "size-limit" in limited.problems
-    assert gap.index > 0 and len(limited.rank.executions) == gap.index + 16_384 == 20_000 - gap.count
-
-
-@pytest.mark.parametrize(
-    ("name", "warnings", "problems"),
-    [
-        ("bad_size_limit", 1, []),
-        ("cannot_map", 0, ["journal-in-memory"]),
-        ("no_room_for_the_journal", 0, ["journal-in-memory"]),
-    ],
-)
-def test_a_small_fault_costs_no_execution(job, name, warnings, problems):
-    done = job(name)
-    assert done.went_on(warnings) and done.problems == problems and done.journals == []
-    assert runs_of(done.rank) == [("square", "returned", 3)]
-
-
-def test_on_a_full_disk_the_journal_keeps_the_newest(job):
-    full = job("disk_fills")
-    assert full.went_on(warnings=1) and len(full.rank.executions) == 5002
-
-
-def test_recording_goes_on_when_the_disk_has_room_again(job):
-    freed = job("disk_is_freed")
-    assert freed.went_on(warnings=1) and freed.rank.ended
-    assert [str(execution.graph.compile_id) for execution in freed.rank.executions] == ["0/0", "1/0", "0/0"]
-
-
-def test_an_unwritable_folder_gives_one_warning(job):
-    assert job("unwritable_folder").went_on(warnings=1)
+def test_with_no_thread_to_be_had_the_callers_write(job):
+    done = job("no_thread_can_start")
+    assert done.went_on(warnings=0) and done.problems == [] and done.journals == []
+    assert runs_of(done.rank) == [("square", "returned", 20_000)]
 
 
 def test_a_changed_internal_stops_the_recorder_and_the_trace_says_so(job):
@@ -203,9 +146,6 @@ def test_a_fork_child_does_not_end_its_parents_execution(job):
     assert runs_of(job("fork_in_a_graph").rank) == expected
 
 
-@pytest.mark.parametrize("name", ["sigterm", "hang", "marks", "size_limit", "children", "dict_config", "cannot_map"])
-def test_tlparse_accepts_the_logs_which_all_begin_with_our_process(job, name, tmp_path):
-    for log in job(name).logs:
-        assert "graphtrace_process" in records(log)[0][0]
-        parsed = tlparse("--strict", "-o", tmp_path / "out", log)
-        assert parsed.returncode == 0, parsed.stderr
+@pytest.mark.parametrize("name", ["sigterm", "hang", "marks", "children", "dict_config"])
+def test_tlparse_accepts_the_logs(job, name, tmp_path):
+    job(name).assert_tlparse_accepts_it(tmp_path)

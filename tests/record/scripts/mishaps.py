@@ -1,7 +1,4 @@
-"""Things that befall a job. Each runs in a fork, in a folder of its own, so that torch is imported only once.
-
-TORCH_TRACE is a relative path.
-"""
+"""Kills, forks, and jobs that change what the recorder relies on."""
 
 import atexit
 import ctypes
@@ -9,12 +6,11 @@ import logging.config
 import mmap
 import multiprocessing
 import os
-import resource
+import re
 import signal
 import sys
 import tempfile
 import threading
-import time
 from pathlib import Path
 
 # Registered first, so it runs after graphtrace's exit handler.
@@ -22,61 +18,9 @@ late_work = []
 atexit.register(lambda: [work() for work in late_work])
 
 import torch  # noqa: E402
-import torch._inductor.compile_fx  # noqa: E402
+from forks import MISHAPS, in_a_graph, kill, logged, main, mishap, square, squares, wait_for, x  # noqa: E402
 
 import graphtrace  # noqa: E402
-
-x = torch.eye(2)
-inside = []
-MISHAPS = {}
-
-
-@torch.library.custom_op("mishaps::pause", mutates_args=())
-def pause(x: torch.Tensor) -> torch.Tensor:
-    inside.pop()()
-    return x.clone()
-
-
-pause.register_fake(torch.empty_like)
-
-
-@torch.compile
-def square(x):
-    return x @ x
-
-
-@torch.compile
-def host(x):
-    return pause(x)
-
-
-def mishap(function):
-    MISHAPS[function.__name__] = function
-    return function
-
-
-def squares(count):
-    for _ in range(count):
-        square(x)
-
-
-def in_a_graph(action):
-    inside.append(action)
-    host(x)
-
-
-def kill(number=signal.SIGKILL):
-    os.kill(os.getpid(), number)
-    time.sleep(600)
-
-
-def handler():
-    return logging.getLogger("torch.__trace").handlers[0]
-
-
-def wait_for(text, count=1):
-    while sum(path.read_text().count(text) for path in Path("trace").glob("*.log")) < count:
-        time.sleep(0.1)
 
 
 def die(how, calls):
@@ -95,8 +39,7 @@ MISHAPS |= {
 
 
 def stay_alive():
-    log = next(Path("trace").glob("*.log")).read_text()
-    wait_for("graphtrace_alive", log.count("graphtrace_alive") + 1)
+    wait_for("graphtrace_alive", logged("graphtrace_alive") + 1)
 
 
 def kill_while_writing(text, after):
@@ -104,26 +47,25 @@ def kill_while_writing(text, after):
     squares(1)
     Path("calls").write_bytes((1).to_bytes(8, sys.byteorder))
     calls = memoryview(mmap.mmap(os.open("calls", os.O_RDWR), 8)).cast("q")
-    seen, emit = 0, handler().emit
+    seen, write = 0, os.write
 
-    def emit_or_die(record):
+    def write_or_die(descriptor, data):
         nonlocal seen
-        line = handler().format(record)
-        seen += text in line
-        if seen > after:
-            handler().stream.write(line[: len(line) // 2])
-            handler().stream.flush()
-            kill()
-        emit(record)
+        for found in re.finditer(text, data):
+            seen += 1
+            if seen > after:
+                write(descriptor, data[: found.end()])
+                kill()
+        return write(descriptor, data)
 
-    handler().emit = emit_or_die
+    os.write = write_or_die
     while True:
         square(x)
         calls[0] += 1
 
 
-MISHAPS["kill_among_singles"] = lambda: kill_while_writing("inductor_graph_execution", 500)
-MISHAPS["kill_in_a_batch"] = lambda: kill_while_writing('"widths"', 2)
+MISHAPS["kill_among_singles"] = lambda: kill_while_writing(b"inductor_graph_execution", 500)
+MISHAPS["kill_in_a_batch"] = lambda: kill_while_writing(b'"widths"', 2)
 
 
 @mishap
@@ -145,27 +87,6 @@ def threads():
 
 
 @mishap
-def alarm_in_a_drain():
-    def on_alarm(*_):
-        raise TimeoutError
-
-    def emit_late(record):
-        if threading.current_thread() is threading.main_thread() and "graphtrace_label" in record.metadata:
-            handler().emit = emit
-            signal.raise_signal(signal.SIGALRM)
-        emit(record)
-
-    squares(1)
-    signal.signal(signal.SIGALRM, on_alarm)
-    emit, handler().emit = handler().emit, emit_late
-    try:
-        graphtrace.mark("interrupted")
-    except TimeoutError:
-        print("timed out")
-    squares(2)
-
-
-@mishap
 def exit_handler():
     squares(1)
     late_work.append(lambda: squares(2))
@@ -182,59 +103,10 @@ def marks():
 
 
 @mishap
-def size_limit():
-    os.environ["GRAPHTRACE_MAX_MB"] = "0.1"
-    squares(20_000)
-
-
-@mishap
-def bad_size_limit():
-    os.environ["GRAPHTRACE_MAX_MB"] = "lots"
-    squares(3)
-
-
-def limit_files(size):
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
-
-
-@mishap
-def disk_fills():
-    squares(1)
-    limit_files(handler().stream.tell())
-    squares(5000)
-    in_a_graph(lambda: None)
-
-
-@mishap
-def disk_is_freed():
-    squares(1)
-    limit_files(handler().stream.tell())
-    in_a_graph(lambda: None)
-    limit_files(resource.RLIM_INFINITY)
-    squares(1)
-
-
-@mishap
-def no_room_for_the_journal():
-    limit_files(10_000)
+def no_thread_can_start():
+    threading.stack_size(1 << 46)
     graphtrace.mark("start")
-    limit_files(resource.RLIM_INFINITY)
-    squares(3)
-
-
-@mishap
-def cannot_map():
-    def refuse(*args, **kwargs):
-        raise OSError(19, "No such device")
-
-    mmap.mmap = refuse
-    squares(3)
-
-
-@mishap
-def unwritable_folder():
-    Path("trace").write_text("a file is in the way, even of root")
-    squares(3)
+    squares(20_000)
 
 
 @mishap
@@ -316,35 +188,5 @@ def dies_compiling():
     torch.compile(lambda x: x + 1, backend=lambda *_: kill())(x)
 
 
-def run_in_fork(name):
-    """Output goes through a pipe, which a limit on file sizes does not touch."""
-    Path(name).mkdir()
-    reading, writing = os.pipe()
-    if (pid := os.fork()) == 0:
-        os.chdir(name)
-        os.dup2(writing, 1)
-        os.dup2(writing, 2)
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        MISHAPS[name]()
-        sys.exit()
-    os.close(writing)
-    with open(reading, "rb") as output:
-        Path(name, "output").write_bytes(output.read())
-    Path(name, "status").write_text(str(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])))
-
-
-def warm_up():
-    """The first compile in a process is the slow one. This one leaves nothing that a fork could inherit."""
-    logger = logging.getLogger("torch.__trace")
-    handlers, logger.handlers = logger.handlers, []
-    folder, handlers[0].root_dir = handlers[0].root_dir, None
-    torch.compile(lambda x: x @ x @ x)(x)
-    torch._dynamo.reset()
-    torch._logging.structured.INTERN_TABLE.clear()
-    logger.handlers, handlers[0].root_dir = handlers, folder
-
-
 if __name__ == "__main__":
-    warm_up()
-    for name in sys.argv[1:] or MISHAPS:
-        run_in_fork(name)
+    main()

@@ -1,0 +1,64 @@
+"""The graphs that a process has seen. A fork child inherits them."""
+
+import itertools
+import threading
+import time
+import weakref
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from graphtrace.record import compat
+
+
+@dataclass(eq=False)
+class KnownGraph:
+    number: int
+    references: list["weakref.ref[Any]"]
+    trace_id: Any  # of the compile that made it, or None
+    time_ns: int
+    record: dict[str, Any] | None = None  # as the first process described it
+    function: dict[str, Any] = field(default_factory=dict)  # known once its compile has ended
+
+    @property
+    def graph(self) -> Any:
+        """None once it has been freed."""
+        return self.references[0]()
+
+
+class Graphs:
+    def __init__(self) -> None:
+        # By id(), as graphs are unhashable and their attributes would be pickled into PyTorch's caches.
+        self.routes: dict[int, threading.local] = {}
+        self._known: dict[int, KnownGraph] = {}
+        self._numbers = itertools.count()
+        self._functions: dict[compat.CompileKey, dict[str, Any]] = {}
+
+    def add(self, graph: Any, trace_id: Any) -> KnownGraph:
+        """Safe on the job's threads."""
+        key = id(graph)
+        if known := self._known.get(key):
+            return known
+        # The callbacks are built-in: Python drops an exception that a signal handler raises inside any other.
+        references = [weakref.ref(graph, partial(table.pop, key)) for table in (self._known, self.routes)]
+        return self._known.setdefault(key, KnownGraph(next(self._numbers), references, trace_id, time.monotonic_ns()))
+
+    def record_of(self, known: KnownGraph, graph: Any, process: str) -> dict[str, Any]:
+        if known.record is None:
+            names = {"process": process, "graph": f"graph_{known.number}"}
+            facts = compat.describe(graph, known.trace_id)
+            known.record = {**names, **facts, "time_ns": known.time_ns, "origin": None}
+            if known.trace_id:
+                known.function = self._functions.get(compat.compile_key(known.trace_id), {})
+        if known.record["process"] == process:
+            return known.record
+        return {**known.record, "process": process, "origin": [known.record["process"], known.record["graph"]]}
+
+    def observe(self, envelope: Mapping[str, Any]) -> None:
+        """Learns from PyTorch's records which function a graph is of, in case the log that has them is removed."""
+        key = compat.logged_compile_key(envelope)
+        if compat.COMPILE_START in envelope:
+            self._functions[key] = {}
+        elif compat.COMPILE_END in envelope and key in self._functions:
+            self._functions[key].update(compat.compiled_function(envelope))

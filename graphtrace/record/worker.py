@@ -1,0 +1,129 @@
+"""The recorder's own thread. Whatever can fail or block is done there, and never on a thread of the job.
+
+A signal handler can run between any two calls of the main thread, and may raise, fork, sleep or run graphs. So code
+on the job's threads holds no lock, which the handler could need, and catches no exception, which could be the
+handler's. It hands work to this thread, where no handler runs, and at most waits a while for it.
+"""
+
+import os
+import signal
+import sys
+import time
+
+# Not threading.Thread: its start() takes locks, and waits for ever in a child that a handler forks meanwhile.
+from _thread import LockType, allocate_lock, get_ident, start_new_thread
+from collections.abc import Callable
+from queue import Empty, SimpleQueue
+from typing import NamedTuple
+
+from graphtrace.record import compat
+
+PATIENCE_S = 10.0
+_POLL_S = 0.05
+TICK_S = 1.0
+
+
+class Task(NamedTuple):
+    work: Callable[[], object]
+    on_error: Callable[[Exception], object]
+
+
+class Worker:
+    """Its thread lives only while there is a task, or while `each_second` is set."""
+
+    def __init__(self) -> None:
+        self._start_afresh()
+        for entry in (Worker._start_afresh, Worker.call):
+            compat.hide_from_dynamo(entry, callees=True)
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._start_afresh)
+
+    @property
+    def is_current_thread(self) -> bool:
+        return self._thread == get_ident()
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether a task that someone gave up waiting for is still not done."""
+        return self._overdue.locked()
+
+    def post(self, task: Task, done: LockType | None = None) -> None:
+        self._tasks.put((task, done))
+        if not self._serving.locked() and not self._start_thread():
+            self._serve(stay=False)
+
+    def call(self, task: Task, patience_s: float = PATIENCE_S) -> None:
+        """Posts a task and waits for it. A disk that hangs costs the job one such wait, not one for each task."""
+        tasks, done = self._tasks, allocate_lock()
+        done.acquire()
+        self.post(task, done)
+        if self.is_stuck or self.is_current_thread or sys.is_finalizing():
+            return
+        # Polls are counted, since a handler's sleep is no sign of a stuck worker. A fork child has other tasks.
+        for _ in range(round(patience_s / _POLL_S)):
+            if done.acquire(timeout=_POLL_S) or self._tasks is not tasks:
+                return
+        self._overdue = done
+
+    def _start_afresh(self) -> None:
+        self.each_second: Task | None = None
+        self._tasks: SimpleQueue[tuple[Task, LockType | None]] = SimpleQueue()
+        self._serving = allocate_lock()  # only ever tried, never waited for
+        self._overdue = allocate_lock()
+        self._thread: int | None = None
+        self._tick_at = time.monotonic() + TICK_S
+
+    def _start_thread(self) -> bool:
+        """None can start while Python shuts down, or past the system's limit."""
+        if sys.is_finalizing():
+            return False
+        try:
+            start_new_thread(self._run_thread, ())
+        except RuntimeError as error:
+            # A built-in function adds no frame to its error, and a signal handler does.
+            if error.__traceback__ and error.__traceback__.tb_next:
+                raise
+            return False
+        return True
+
+    def _run_thread(self) -> None:
+        # A job that blocks a signal to wait for it would otherwise be killed through this thread.
+        if hasattr(signal, "pthread_sigmask"):
+            signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        self._serve(stay=True)
+
+    def _serve(self, *, stay: bool) -> None:
+        serving = self._serving
+        # Looks again after leaving: whoever posted just before that has started no thread.
+        while not self._tasks.empty() and serving.acquire(blocking=False):
+            try:
+                self._thread = get_ident()
+                while self._run_next(self.each_second if stay else None):
+                    pass
+            finally:
+                self._thread = None
+                serving.release()
+
+    def _run_next(self, each_second: Task | None) -> bool:
+        until_tick = self._tick_at - time.monotonic()
+        if each_second and until_tick <= 0:
+            self._tick_at = time.monotonic() + TICK_S
+            _run(each_second)
+            return True
+        try:
+            task, done = self._tasks.get(timeout=until_tick if each_second else 0)
+        except Empty:
+            return each_second is not None
+        _run(task)
+        # What a task holds, such as a graph, is freed by the caller's thread.
+        del task
+        if done:
+            done.release()
+        return True
+
+
+def _run(task: Task) -> None:
+    try:
+        task.work()
+    except Exception as error:
+        task.on_error(error)
