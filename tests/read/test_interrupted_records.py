@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import graphtrace
 from graphtrace import schema
+from graphtrace.schema.labels import pack_label
 from tests.read.logs import Log, causes, contents, gaps
 from tests.support import graphtrace_cli
 
@@ -93,6 +94,13 @@ def test_a_graph_record_that_comes_after_a_reset_goes_to_its_own_compile(tmp_pat
 def test_a_mark_whose_text_is_lost_stays(tmp_path):
     trace = load(first_log().entries([6], schema.KIND_MARK, number=1), tmp_path)
     assert [(mark.label, mark.index) for mark in trace.ranks[0].marks] == [("eval", 5), ("mark 1 (text missing)", 5)]
+
+
+def test_the_journal_can_hold_a_text_that_the_log_lacks(tmp_path):
+    log = first_log().entries([6], schema.KIND_MARK, number=1)
+    journal = log.write_journal(tmp_path, range(5))
+    journal.write_bytes(journal.read_bytes() + pack_label(1, "saving \ud800"))
+    assert [mark.label for mark in load(log, tmp_path).ranks[0].marks] == ["eval", "saving \\ud800"]
 
 
 @pytest.mark.parametrize(

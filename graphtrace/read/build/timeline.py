@@ -11,7 +11,6 @@ from graphtrace.read.build.gaps import find_gaps, report_notices
 from graphtrace.read.build.graph_sites import GraphSites
 from graphtrace.read.problems import Problems
 from graphtrace.read.runs.process_log import ProcessLog
-from graphtrace.read.values import as_int, as_text
 
 
 @dataclass
@@ -71,15 +70,14 @@ def _places(
     process: RecordedProcess, tags: list[int], graphs: GraphSites, problems: Problems
 ) -> list[int | tuple[str, str]]:
     """For each tag, the position of its graph, or else the kind and name of its site."""
-    notes = (item.body for item in process.log.named(schema.LABEL))
-    labels = {as_int(note.get("label")): as_text(note.get("text")) or "mark" for note in notes}
+    labels = process.log.labels()
     places: list[int | tuple[str, str]] = []
     for tag in tags:
         number, kind = divmod(tag, 1 << schema.KIND_BITS)
         if kind == schema.KIND_EXECUTION:
             places.append(graphs.position(_graph(process, f"graph_{number}", graphs, problems)))
         elif kind == schema.KIND_MARK:
-            places.append(("mark", labels.get(number) or f"mark {number} (text missing)"))
+            places.append(("mark", labels.get(number, f"mark {number} (text missing)") or "mark"))
         else:
             places.append(("step", "step"))
     return places

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from graphtrace import schema
 from graphtrace.model import TraceError
 from graphtrace.read.events.batches import LONGEST_NS, Entries
+from graphtrace.schema.labels import unpack_labels
 from graphtrace.schema.slots import SLOT_TYPE, to_columns
 
 _RECORD_AT = schema.JOURNAL_HEADER.size + schema.JOURNAL_STATUS.size
@@ -27,6 +28,7 @@ class Journal:
     alive_ns: int  # the last time at which the process is known to have lived, on its monotonic clock
     damage: str | None
     record: schema.ProcessRecord
+    labels: dict[int, str]  # the texts of the newest marks, by number; the log may lack them
 
 
 def read_journal(data: bytes) -> Journal:
@@ -56,7 +58,8 @@ def read_journal(data: bytes) -> Journal:
     latest = int((entries.start_ns + np.maximum(entries.duration_ns, 0)).max(initial=0))
     alive = max(heartbeat if heartbeat <= LONGEST_NS else 0, latest)
     damage = _damage(capacity - count, int(np.count_nonzero(slots["ticket"])) - len(intact))
-    return Journal(record["process"], entries, alive, damage, record)
+    labels = unpack_labels(bytes(area[capacity * schema.JOURNAL_SLOT_BYTES :]))
+    return Journal(record["process"], entries, alive, damage, record, labels)
 
 
 def _process_record(text: bytes, crc: int) -> schema.ProcessRecord:

@@ -121,6 +121,12 @@ class ProcessLog:
         entries = merge(parts + [journal.entries for _, journal in self.journals])
         return _before_a_torn_read(entries, logged_to, self.journals) if self.liveness.writing else entries
 
+    def labels(self) -> dict[int | None, str | None]:
+        """The texts of its marks, by number."""
+        kept = [label for _, journal in self.journals for label in journal.labels.items()]
+        logged = [(as_int(item.body.get("label")), item.body.get("text")) for item in self.named(schema.LABEL)]
+        return {number: as_text(text) for number, text in (*kept, *logged)}
+
     def text(self, name: str) -> str | None:
         return as_text(self.record.get(name))
 
