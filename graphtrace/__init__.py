@@ -39,7 +39,15 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'graphtrace' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"graphtrace.{_HOMES[name]}"), name)
+    if not _HOMES[name].startswith("record."):
+        import_module("graphtrace.model").Trace.summary_hook = _notebook_summary
     return value
+
+
+def _notebook_summary(trace: Trace) -> str:
+    """Imports the report only once a notebook shows a trace."""
+    html: str = import_module("graphtrace.report.notebook").summary_html(trace)
+    return html
 
 
 def __dir__() -> list[str]:

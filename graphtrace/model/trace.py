@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from graphtrace.model.problem import Problem
 from graphtrace.model.rank import Rank
@@ -18,6 +20,8 @@ class Trace:
     # The files on disk that hold, or may hold, trace data of any run. No command may write to these.
     files: tuple[str, ...] = field(default=(), repr=False)
     read_at_ns: int | None = field(default=None, repr=False)  # when reading began, on the reader's wall clock
+    # What a notebook shows. The model knows nothing of reports, so the package fills this in.
+    summary_hook: ClassVar[Callable[[Trace], str] | None] = None
 
     @property
     def missing_ranks(self) -> list[int]:
@@ -43,8 +47,5 @@ class Trace:
         spans = ((rank.start_ns, rank.last_seen_ns) for rank in self.ranks.values())
         return max((end - start for start, end in spans if start is not None and end is not None), default=None)
 
-    def _repr_html_(self) -> str:
-        """Notebooks look for this method, so it is the one place where the model calls on a later layer."""
-        from graphtrace.report.notebook import summary_html
-
-        return summary_html(self)
+    def _repr_html_(self) -> str | None:
+        return Trace.summary_hook(self) if Trace.summary_hook else None
