@@ -18,6 +18,7 @@ from graphtrace.read.runs.processes import find_processes
 from graphtrace.read.runs.runs import find_runs
 from graphtrace.read.values import as_int
 from graphtrace.read.workers import Progress, file_reader
+from graphtrace.schema import KIND_EXECUTION
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 Contents = dict[InputFile, FileContent]
@@ -98,16 +99,24 @@ def _read(
 
 def _attach_journals(contents: Contents, processes: list[ProcessLog], problems: Problems) -> None:
     by_id = {process.text("process"): process for process in processes}
+    alone = []
     for file, content in contents.items():
         for name, journal in content.journals:
             if journal.process not in by_id and file.found != "beside-log":
-                problems.add("journal-alone", "is a journal whose .log is missing; its graphs are unknown", file=name)
                 record = dict(journal.record)
-                processes.append(ProcessLog([Segment(name, as_int(record.get("pid")) or 0, b"", process=record)]))
-                by_id[journal.process] = processes[-1]
+                alone.append(ProcessLog([Segment(name, as_int(record.get("pid")) or 0, b"", process=record)]))
+                by_id[journal.process] = alone[-1]
             if process := by_id.get(journal.process):
                 process.journals.append((name, journal))
-    processes.sort(key=lambda process: process.start_ns)
+    processes[:] = sorted(processes + alone, key=lambda process: process.start_ns)
+    for process in alone:
+        parent = by_id.get(process.text("parent") or "")
+        if parent and parent is not process and process not in parent.ancestors():
+            process.parent = parent
+        # A child that only makes marks, as a loader's worker may, can end before it has begun a log.
+        if process.parent is None or any(KIND_EXECUTION in each.entries.kind for _, each in process.journals):
+            message = "is a journal whose .log is missing; its graphs are unknown"
+            problems.add("journal-alone", message, file=process.file)
 
 
 def _note_liveness(process: ProcessLog, before_logs: dict[str, Liveness], problems: Problems) -> None:

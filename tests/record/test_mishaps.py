@@ -141,6 +141,11 @@ def test_children_record_for_themselves_and_an_idle_one_leaves_nothing(job):
     assert all("mm" in execution.graph.dumps["output_code"].text for execution in parent.rank.executions)
 
 
+def test_a_child_that_leaves_only_a_journal_is_no_run_of_its_own(job):
+    done = job("child_only_marks")
+    assert done.problems == [] and [mark.label for mark in done.rank.marks] == ["from the child"]
+
+
 def test_a_fork_child_does_not_end_its_parents_execution(job):
     expected = [("square", "returned", 1), ("host", "open", 1), ("square", "returned", 2)]
     assert runs_of(job("fork_in_a_graph").rank) == expected

@@ -169,6 +169,15 @@ def children():
 
 
 @mishap
+def child_only_marks():
+    squares(1)
+    if os.fork() == 0:
+        graphtrace.mark("from the child")
+        os._exit(0)
+    os.wait()
+
+
+@mishap
 def fork_in_a_graph():
     pids = []
     squares(1)
