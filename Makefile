@@ -44,7 +44,7 @@ $(PAGE_TOOLS): package.json package-lock.json
 
 $(VENV)/.has-runtime: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet torch==2.13.0 --editable .
+	$(BIN)/pip install --quiet torch==2.13.0 --editable '.[pictures]'
 	touch $@
 
 $(VENV)/.has-dev: $(VENV)/.has-runtime

@@ -9,8 +9,9 @@ from collections.abc import Hashable, Mapping
 from graphtrace.draw.folding import Unit, assemble
 from graphtrace.draw.picture import Card, Edge, Frame, Line, Picture, first_few, line, wrapped
 from graphtrace.ir.calls import Buffer, KernelCall
-from graphtrace.ir.fx import Node, Source
+from graphtrace.ir.fx import Node
 from graphtrace.ir.kernels import KernelMap
+from graphtrace.ir.source_comments import Source
 
 _WIDTH = 60
 _MOST_SOURCES = 7

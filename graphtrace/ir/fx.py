@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from graphtrace.ir.source_comments import Source as Source
-from graphtrace.ir.source_comments import source_comments
+from graphtrace.ir.source_comments import Source, source_comments
 from graphtrace.ir.syntax import ParseError, dotted_name, parse_python
 from graphtrace.ir.values import Call, Raw, Ref, TensorType, parse_tensor_type, refs_in
 

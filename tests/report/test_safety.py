@@ -54,9 +54,8 @@ def test_markup_in_each_field_is_shown_as_text(report_of, open_report):
     routes += ["view=compare&left=0:0:odd", "view=search&q=<img", "axis=order&from=0&to=10"]
     seen = ""
     for route in routes:
-        visit(page, route).evaluate(
-            "document.querySelectorAll('#view details, #detail details').forEach((d) => d.open = true)"
-        )
+        for summary in visit(page, route).locator(":is(#view, #detail) summary").all():
+            summary.click()
         expect(page.locator(":is(#view, #detail) details:not(:has(> div))")).to_have_count(0)
         if "axis" in route:
             x, y = point_at(page, 0.5)

@@ -31,7 +31,7 @@ class Blobs:
         return self.add(self.json(value), name)
 
     def add_columns(self, *columns: NDArray[Any]) -> str:
-        """Whole numbers of either sign, in columns of one length. `readColumns` in the page undoes this.
+        """Whole numbers of either sign, in columns of one length. `unpackColumns` in the page undoes this.
 
         Each column is stored lowest bytes first, then the next bytes, and so on: deflate packs those far better.
         """

@@ -7,9 +7,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from graphtrace.ir.calls import KernelCall
-from graphtrace.ir.fx import Node, Source, parse_graph
+from graphtrace.ir.fx import Node, parse_graph
 from graphtrace.ir.kernels import KernelMap
 from graphtrace.ir.logged_groups import read_provenance
+from graphtrace.ir.source_comments import Source
 from graphtrace.ir.syntax import ParseError
 from graphtrace.model import Graph
 from graphtrace.report.html.graph_data import bench_data

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from graphtrace._text import count
 from graphtrace.draw.selection import DistinctGraph, group_graphs
@@ -16,6 +16,8 @@ from graphtrace.ir.syntax import ParseError
 from graphtrace.model import Graph
 from graphtrace.report.html.blobs import Blobs
 from graphtrace.report.html.kernel_table import KernelTable
+from graphtrace.report.html.payload.graphs import PictureData, PicturesData
+from graphtrace.report.html.payload.json_blob import store
 
 if TYPE_CHECKING:
     from graphtrace.draw.picture import Picture
@@ -33,17 +35,12 @@ _log = logging.getLogger(__name__)
 class _Entry:
     distinct: DistinctGraph
     table: KernelTable | None = None
-    data: dict[str, Any] = field(default_factory=dict)  # small, since every copy of the graph carries it
+    data: PicturesData = field(default_factory=PicturesData)  # small, since every copy of the graph carries it
 
 
 def add_pictures(
     graphs: Iterable[Graph], calls: Mapping[Graph, int], blobs: Blobs, *, draw: bool, bench: Results | None
-) -> dict[Graph, Any]:
-    """What the page gets as `graph.pictures`.
-
-    That is `message` if the code cannot be read. Else it is `table` and `views`, which name blobs, and `leftOut`,
-    which says why either is missing.
-    """
+) -> dict[Graph, PicturesData]:
     deadline = time.monotonic() + BUDGET_S
     entries = [_Entry(distinct) for distinct in group_graphs((g for g in graphs if "output_code" in g.dumps), calls)]
     _add_tables(entries, blobs, bench, _MOST_PARSED_BYTES[draw], deadline)
@@ -76,7 +73,7 @@ def _add_tables(entries: list[_Entry], blobs: Blobs, bench: Results | None, room
             entry.data["message"] = f"This graph cannot be drawn: {error}."
             continue
         entry.table = KernelTable(graph, kernels, bench)
-        entry.data["table"] = blobs.add_json(entry.table.data())
+        entry.data["table"] = store(blobs, entry.table.data())
 
 
 def _add_views(entries: list[_Entry], blobs: Blobs, deadline: float) -> str | None:
@@ -89,7 +86,7 @@ def _add_views(entries: list[_Entry], blobs: Blobs, deadline: float) -> str | No
     def lay_out_in_time(picture: Picture) -> Layout:
         return lay_out(picture, deadline - time.monotonic(), graphviz)
 
-    def set_view(entry: _Entry, view: str, **data: Any) -> None:
+    def set_view(entry: _Entry, view: str, data: PictureData) -> None:
         entry.data.setdefault("views", {})[view] = data
 
     wanted = [(entry, view, entry.table) for entry in entries if entry.table for view in VIEWS]
@@ -106,13 +103,13 @@ def _add_views(entries: list[_Entry], blobs: Blobs, deadline: float) -> str | No
                 picture = build_view(table.kernels, view, figures=table.figures)
                 started.append((entry, view, table, picture, graphviz.in_background(lay_out_in_time, picture)))
             except ParseError as error:
-                set_view(entry, view, message=_NO_PICTURE.format(error))
+                set_view(entry, view, {"message": _NO_PICTURE.format(error)})
         for entry, view, table, picture, layout in started:
             try:
                 svg = to_svg(picture, layout.result(), nodes=table.numbers)
-                set_view(entry, view, svg=blobs.add(svg.encode()), folded=picture.folded)
+                set_view(entry, view, {"svg": blobs.add(svg.encode()), "folded": picture.folded})
             except LayoutError as error:
-                set_view(entry, view, message=_NO_PICTURE.format(error))
+                set_view(entry, view, {"message": _NO_PICTURE.format(error)})
             except TimeoutError:
                 continue
     return None

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.diagnosis import diagnose_analysis
-from graphtrace.masking import MASK, Secrets, learn_from_ranks
+from graphtrace.masking import MASK, secrets_of
 from graphtrace.model import Graph, Trace
 from graphtrace.report.html import dump_data, run_data
 from graphtrace.report.html.blobs import Blobs
@@ -46,8 +46,7 @@ class Report:
         analysis = Analysis(trace)
         self._diagnosis = diagnose_analysis(analysis)
         self._scope = Scope(analysis, self._diagnosis.findings, options.ranks, options.steps)
-        self._blobs = Blobs(Secrets(options.mask_secrets))
-        learn_from_ranks(self._scope.complete, self._blobs.secrets)
+        self._blobs = Blobs(secrets_of(trace, enabled=options.mask_secrets))
         self._table = GraphTable(self._scope)
         self._graph_rows = [run_data.graph_row(row, self._table, self._bench, options.code) for row in self._table.rows]
 

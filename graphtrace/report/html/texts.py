@@ -1,7 +1,7 @@
 """Texts that share their lines.
 
 Few dumps are equal between ranks, but nearly all of their lines are, and deflate looks back only 32 KB. So a pack
-holds each distinct line once, and a text is a list of slices of its pack. `readText` in the page joins them.
+holds each distinct line once, and a text is a list of slices of its pack. `TextPack` in the page joins them.
 """
 
 from __future__ import annotations
