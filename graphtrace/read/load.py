@@ -127,7 +127,7 @@ def _note_liveness(process: ProcessLog, before_logs: dict[str, Liveness], proble
         process.liveness = early or liveness_of(process.text("host"), process.pid, process.last_seen_ns)
     for name, journal in process.journals:
         if journal.damage and not (early and early.writing):
-            problems.add("damaged-journal", f"is a damaged journal: {journal.damage}", file=name)
+            problems.add("damaged-journal", journal.damage, file=name)
 
 
 def _without_unfinished_lines(problems: list[Problem], processes: list[ProcessLog]) -> list[Problem]:

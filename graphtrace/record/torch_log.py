@@ -57,7 +57,7 @@ class TorchLog:
         else:
             # If the job has given the stream's number to another file, freeing the stream would close that.
             self._retired_streams += filter(None, [handler.stream])
-            handler.stream = os.fdopen(os.dup(descriptor), "w")
+            handler.stream = os.fdopen(os.dup(descriptor), "w+")
         self._given_file = file
         compat.mark_file_as_open(handler, path)
 

@@ -93,10 +93,10 @@ def test_a_log_that_is_moved_goes_on(job):
     assert runs_of(done.rank) == [("square", "returned", 3), ("host", "returned", 1)]
 
 
-@pytest.mark.parametrize("name", ["log_is_emptied", "descriptors_are_closed"])
-def test_a_log_that_is_lost_in_another_way_is_begun_again(job, name):
+@pytest.mark.parametrize(("name", "problems"), [("log_is_emptied", ["log-removed"]), ("descriptors_are_closed", [])])
+def test_a_log_that_is_lost_in_another_way_is_begun_again(job, name, problems):
     done = job(name)
-    assert done.went_on(warnings=1) and "log-removed" in done.problems
+    assert done.went_on(warnings=1) and done.problems == problems
     assert runs_of(done.rank) == [("square", "returned", 5)]
 
 

@@ -124,6 +124,12 @@ def test_a_cut_journal_gives_what_is_left(journal):
     assert len(read.entries) == 151 and "cut off" in read.damage
 
 
+def test_a_journal_that_its_process_did_not_live_to_finish_is_not_damaged(tmp_path):
+    journal = Journal(str(tmp_path), {"process": "p", "monotonic_ns": 1, "rank": None})
+    read = read_journal(Path(journal.path).read_bytes()[:8192])
+    assert len(read.entries) == 0 and read.damage is None
+
+
 def test_a_newer_journal_asks_for_an_upgrade(journal):
     with pytest.raises(TraceError, match="upgrade"):
         read_journal(overwritten(journal, len(schema.JOURNAL_MAGIC), b"\2"))

@@ -57,7 +57,9 @@ def read_journal(data: bytes) -> Journal:
     entries = Entries.of(to_columns(_without_half_overwritten(intact, capacity)))
     latest = int((entries.start_ns + np.maximum(entries.duration_ns, 0)).max(initial=0))
     alive = max(heartbeat if heartbeat <= LONGEST_NS else 0, latest)
-    damage = _damage(capacity - count, int(np.count_nonzero(slots["ticket"])) - len(intact))
+    # A process can die while it makes its journal, and its first heartbeat follows that.
+    cut_off = 0 if heartbeat == record.get("monotonic_ns") and not len(intact) else capacity - count
+    damage = _damage(cut_off, int(np.count_nonzero(slots["ticket"])) - len(intact))
     labels = unpack_labels(bytes(area[capacity * schema.JOURNAL_SLOT_BYTES :]))
     return Journal(record["process"], entries, alive, damage, record, labels)
 
