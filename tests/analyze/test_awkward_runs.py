@@ -424,8 +424,8 @@ def test_order(scripts, faults):
         ),
         pytest.param(
             [
-                loop("f sync@0", 8) + "KILLED:9",
-                loop("f sync@0", 8, s1="f", s2="f sync@0 sync@0") + "f sync@0? KILLED:9",
+                loop(". f sync@0", 8) + ". KILLED:9",
+                loop(". f sync@0", 8, s1=". f", s4=". f sync@0 sync@0") + ". f sync@0? KILLED:9",
             ],
             "hang",
             [0],

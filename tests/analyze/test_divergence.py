@@ -347,3 +347,10 @@ def test_a_rank_that_was_killed_later_does_take_a_side():
 def test_all_ranks_that_got_that_far_are_named_as_never_running_a_graph():
     found = findings(loop(f"{PAIR} log", 9), loop(PAIR, 9), loop(PAIR, 5) + "KILLED:0")
     assert found[-1].message.endswith("ranks 1, 2 never did.")
+
+
+def test_a_schedule_does_not_make_an_odd_step_right():
+    step = "a> b> c> c< b< a<"
+    swapped = dict.fromkeys(["s2", "s5", "s8"], "a> c> b> c< b< a<")
+    found = findings(loop(step, 10, **swapped), loop(step, 10, s5="a> c< c> b> b< a<"))
+    assert [finding.ranks for finding in found if finding.step == 5] == [[]]

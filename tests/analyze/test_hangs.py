@@ -287,3 +287,30 @@ def test_a_rank_that_is_busy_elsewhere_after_it_left_the_order_makes_the_others_
     busy = loop(f"{PASS} sync@0", 5) + PASS + loop("+100 model> model<", 90) + "KILLED:0"
     found = findings(f"{FIVE} {PASS} sync@0 KILLED:9", busy, device="cuda")
     assert [finding.ranks for finding in found if finding.kind == "hang"] == [[1]]
+
+
+def test_a_rank_that_was_killed_first_in_the_wrong_collective_did_not_die_of_it():
+    assert brief(verdict(WAITS, WAITS, f"{FIVE} {PASS} gather@1? KILLED:0")) == ("hang", "error", [2], 5)
+
+
+def test_a_skipped_backward_pass_explains_only_a_hang():
+    skips = loop(f"{PASS} |", 6, s2="model>")
+    assert brief(verdict(loop(f"{PASS} |", 6) + "KILLED:0", f"{skips} RuntimeError:0"))[:3] == ("died", "error", [0])
+
+
+def test_an_earlier_harmless_difference_does_not_take_the_blame_from_a_skipped_backward_pass():
+    logs, skips = (loop(f"{PASS} |", 6, **odd) + "KILLED:9" for odd in ({"s1": f"{PASS} log |"}, {"s3": "model>"}))
+    assert brief(verdict(logs, skips))[:3] == ("hang", "error", [1])
+
+
+def test_a_runtime_error_after_a_long_pause_is_not_the_first_fault():
+    assert brief(verdict(f"{EAGER} RuntimeError:600", f"{EAGER} {PASS} KILLED:600"))[:3] == ("hang", "error", [0])
+
+
+def test_a_rank_that_the_launcher_killed_is_not_blamed_beside_one_that_exited():
+    assert verdict(EAGER, f"{EAGER} {PASS} RuntimeError:0", f"{EAGER} {PASS} KILLED:0").ranks == [0]
+
+
+def test_ranks_that_die_in_different_graphs_while_another_lives_on():
+    found = verdict(f"{FIVE} model>? KILLED:0", f"{FIVE} model> model<? KILLED:0", f"{FIVE} {PASS} sync@0? KILLED:1")
+    assert (found.kind, found.ranks) == ("died-in-graph", [0, 1])

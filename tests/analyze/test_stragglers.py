@@ -165,10 +165,16 @@ def test_too_few_steps_are_not_called_checked():
 
 
 def test_where_all_wait_in_one_gap_it_is_the_gap_that_grew():
-    (finding,) = findings(loop("f g |", 12), loop("f g |", 4) + loop("+200 f g+5 |", 8))
+    (finding,) = findings(loop("f g |", 12), loop("f g |", 4) + loop("+200 f g+40 |", 8))
     assert (finding.ranks, finding.index, finding.functions) == ([1], 8, ["f", "g"])
 
 
 def test_a_graph_of_its_own_does_not_take_the_blame_for_time_inside_the_next():
     finding = findings(loop("f g sync@0", 12), loop("f own+150 g+200 sync@0", 12))[0]
     assert "inside g" in finding.message and finding.functions == ["g", "sync"]
+
+
+def test_three_late_steps_count_wherever_they_fall():
+    for first in range(2, 17):
+        (finding,) = findings(*job("sync@0", 2, [1], "+200 model> model<", range(first, first + 3), steps=20))
+        assert finding.step == first

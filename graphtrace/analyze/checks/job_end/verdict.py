@@ -81,8 +81,7 @@ class JobEnd:
 
     def _crashed_first(self) -> list[LastPlace]:
         """A rank that loses its peer raises too: in a collective, or with a RuntimeError from eager code."""
-        victims = {place for place in self.crashed if place.stuck or place.in_collective}
-        own = [place for place in self.crashed if place not in victims and not communication_error(place.error)]
+        own = [place for place in self.crashed if not (place.in_collective or communication_error(place.error))]
         if certain := [place for place in own if place.raised or place.error != "RuntimeError"]:
             return certain
         last = set(self._behind(self.unfinished))
