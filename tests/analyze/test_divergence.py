@@ -3,6 +3,7 @@ import random
 import pytest
 
 import graphtrace
+from graphtrace.analyze.analysis import Analysis
 from graphtrace.model import Gap, Problem
 from tests.analyze.made_up import brief, compiled, findings, loop, made_up
 
@@ -350,7 +351,6 @@ def test_all_ranks_that_got_that_far_are_named_as_never_running_a_graph():
 
 
 def test_a_schedule_does_not_make_an_odd_step_right():
-    step = "a> b> c> c< b< a<"
-    swapped = dict.fromkeys(["s2", "s5", "s8"], "a> c> b> c< b< a<")
-    found = findings(loop(step, 10, **swapped), loop(step, 10, s5="a> c< c> b> b< a<"))
-    assert [finding.ranks for finding in found if finding.step == 5] == [[]]
+    swapped = dict.fromkeys(["s2", "s5", "s8"], ". a c b d")
+    trace = made_up(loop(". a b c d", 10, **swapped), loop(". a b c d", 10, s5=". a d c b"))
+    assert [difference.blamed_ranks for difference in Analysis(trace).differences] == [[0], [], [0]]

@@ -314,3 +314,13 @@ def test_a_rank_that_the_launcher_killed_is_not_blamed_beside_one_that_exited():
 def test_ranks_that_die_in_different_graphs_while_another_lives_on():
     found = verdict(f"{FIVE} model>? KILLED:0", f"{FIVE} model> model<? KILLED:0", f"{FIVE} {PASS} sync@0? KILLED:1")
     assert (found.kind, found.ranks) == ("died-in-graph", [0, 1])
+
+
+def test_a_compile_can_kill_a_rank_that_no_other_outlives():
+    trace = compiling(made_up(f"{FIVE} KILLED:0", f"{FIVE} KILLED:0"), 0)
+    assert brief(graphtrace.diagnose(trace).findings[0])[:3] == ("died-in-compile", "error", [0])
+
+
+def test_ranks_in_different_graphs_without_a_collective_do_not_wait_for_each_other():
+    found = findings(f"{FIVE} {PASS} sync@0 KILLED:0", f"{FIVE} {PASS} gather@0 KILLED:0", device="cuda")
+    assert "hang" not in [finding.kind for finding in found]
