@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Records the samples again: sample_traces/remake.sh [NAME...]
+# Records samples anew, in /tmp/graphtrace-samples/new: sample_traces/remake.sh [NAME...]
 # Logs hold paths and TORCH* variables, so this works in a temporary folder with an environment of its own.
 # PYTHON should be a system interpreter, since the standard library's paths appear in stacks.
 set -euo pipefail
@@ -38,6 +38,6 @@ for name in ${@:-one_process two_ranks hang straggler recompiles example}; do
     example) run venv/bin/python train.py && xz trace/* ;;
     *) echo "no sample is called $name" >&2 && exit 2 ;;
     esac
-    rm -rf "${samples:?}/$name" && mkdir "$samples/$name"
-    install -m 644 trace/* "$samples/$name"
+    rm -rf "new/$name" && mkdir -p "new/$name"
+    install -m 644 trace/* "new/$name"
 done
