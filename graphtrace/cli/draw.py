@@ -5,10 +5,10 @@ from contextlib import closing
 import click
 
 from graphtrace._text import printable
+from graphtrace.analyze.graphs.distinct import distinct_graphs
 from graphtrace.cli.loading import note, takes_trace
 from graphtrace.cli.options import keep_secrets_option, timeout_option
 from graphtrace.draw.files import LAYOUT_LIMIT_S, Options, write_pictures
-from graphtrace.draw.selection import distinct_graphs
 from graphtrace.draw.views import VIEWS
 from graphtrace.masking import secrets_of
 from graphtrace.model import Trace

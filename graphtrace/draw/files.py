@@ -11,11 +11,11 @@ from pathlib import Path
 
 from graphtrace._output import open_output
 from graphtrace._text import count
+from graphtrace.analyze.graphs.distinct import DistinctGraph, model_name
 from graphtrace.draw.dot import labelled_dot
 from graphtrace.draw.graphviz import Graphviz, GraphvizMissing, LayoutError
 from graphtrace.draw.layout import Layout, lay_out
 from graphtrace.draw.picture import Line, Picture, wrapped
-from graphtrace.draw.selection import DistinctGraph, model_name
 from graphtrace.draw.svg import to_svg
 from graphtrace.draw.views import build_view
 from graphtrace.ir.kernels import KernelMap, kernel_dumps, map_kernels

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
-from graphtrace.draw.selection import DistinctGraph, distinct_graphs
+from graphtrace.analyze.graphs.distinct import DistinctGraph, distinct_graphs
 from graphtrace.model import Trace, TraceError
 from graphtrace.replay.program import Origin, Program
 from graphtrace.replay.results import place

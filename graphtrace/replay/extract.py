@@ -6,7 +6,7 @@ from pathlib import Path
 
 from graphtrace._output import file_stem, open_output
 from graphtrace._text import count
-from graphtrace.draw.selection import DistinctGraph
+from graphtrace.analyze.graphs.distinct import DistinctGraph
 from graphtrace.masking import MASK, Secrets, secrets_of
 from graphtrace.model import Dump, Graph, Trace, TraceError
 from graphtrace.replay.cases import graphs_of, whole_program

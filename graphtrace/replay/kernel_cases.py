@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from graphtrace._text import count
-from graphtrace.draw.selection import DistinctGraph, distinct_graphs
+from graphtrace.analyze.graphs.distinct import DistinctGraph, distinct_graphs
 from graphtrace.ir.calls import KernelCall
 from graphtrace.ir.kernels import COMMENTS, DUMP_KINDS, KernelMap, map_kernels
 from graphtrace.ir.syntax import ParseError

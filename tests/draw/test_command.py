@@ -6,7 +6,7 @@ import pygraphviz
 import pytest
 
 import graphtrace
-from graphtrace.draw.selection import distinct_graphs
+from graphtrace.analyze.graphs.distinct import distinct_graphs
 from tests.support import graphtrace_cli
 
 SVG = "{http://www.w3.org/2000/svg}"

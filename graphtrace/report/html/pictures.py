@@ -10,7 +10,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from graphtrace._text import count
-from graphtrace.draw.selection import DistinctGraph, group_graphs
+from graphtrace.analyze.graphs.distinct import DistinctGraph, group_graphs
 from graphtrace.ir.kernels import kernel_dumps, map_kernels
 from graphtrace.ir.syntax import ParseError
 from graphtrace.model import Graph

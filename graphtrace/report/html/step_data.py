@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from graphtrace._text import number_ranges
 from graphtrace.analyze.graphs.identity import role
 from graphtrace.analyze.steps.table import Steps
 from graphtrace.model import Rank
@@ -67,22 +68,13 @@ def _pattern(rank: Rank, steps: Steps, window: Window, example: int, usual: list
     return {
         "example": example,
         "count": len(alike),
-        "steps": _step_ranges(alike + window.steps.start),
+        "steps": number_ranges((alike + window.steps.start).tolist(), _MOST_RANGES),
         "calls": len(calls),
         "sequence": _folded(tuple(calls[:MOST_SHOWN_CALLS])),
         "cut": len(calls) > MOST_SHOWN_CALLS,
         "adds": _surplus(rank, calls, usual),
         "lacks": _surplus(rank, usual, calls),
     }
-
-
-def _step_ranges(steps: NDArray[np.int64]) -> str:
-    """Such as "0-3, 7, …"."""
-    breaks = np.flatnonzero(np.diff(steps) != 1)
-    firsts, lasts = np.append(steps[:1], steps[breaks + 1]), np.append(steps[breaks], steps[-1:])
-    runs = zip(firsts[:_MOST_RANGES].tolist(), lasts.tolist(), strict=False)
-    shown = ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in runs)
-    return f"{shown}, …" if len(firsts) > _MOST_RANGES else shown
 
 
 @lru_cache(maxsize=256)
