@@ -41,6 +41,9 @@ class Collective:
     returned: bool = False  # whether the graph returns it unwaited, so that the caller may wait
     root: int | None = None  # a broadcast's source, or the peer of a send or recv
     tensors: int = 1  # more for a coalesced one
+    # Only a recorded call tells these.
+    tag: int | None = None  # of a send or recv
+    device: str | None = None  # its type
 
 
 def collective_kind(target: str) -> str | None:

@@ -6,8 +6,10 @@ from graphtrace.model.dump import Dump
 from graphtrace.model.executions import Execution, Executions
 from graphtrace.model.graph import Graph
 from graphtrace.model.problem import Problem, TraceError
+from graphtrace.model.process_group import ProcessGroup
 from graphtrace.model.rank import Gap, Process, Rank
 from graphtrace.model.site import Site
+from graphtrace.model.stack import Stack
 from graphtrace.model.timeline import Event, Mark, Timeline
 from graphtrace.model.trace import Trace
 
@@ -27,10 +29,12 @@ __all__ = [
     "Mark",
     "Problem",
     "Process",
+    "ProcessGroup",
     "Rank",
     "Site",
     "Span",
     "Specialization",
+    "Stack",
     "Timeline",
     "Trace",
     "TraceError",

@@ -7,10 +7,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from graphtrace.model.compile import Compile, CompileEvent, Link, Span
+from graphtrace.model.compile import Compile, CompileEvent, Frame, Link, Span
 from graphtrace.model.dump import Dump
 from graphtrace.model.executions import Executions
 from graphtrace.model.graph import Graph
+from graphtrace.model.process_group import ProcessGroup
+from graphtrace.model.stack import Stack
 from graphtrace.model.timeline import Mark, Timeline
 from graphtrace.model.views import TimelineView
 
@@ -38,6 +40,9 @@ class Process:
     error: str | None = None  # the type of the uncaught exception that ended it
     # When the trace was read: True if it was found alive on this host, False if gone, None if that cannot be told.
     running: bool | None = None
+    error_message: str | None = None
+    error_stack: tuple[Frame, ...] = ()  # outermost first
+    error_location: Frame | None = None  # the innermost frame of the user's own code
 
 
 @dataclass(eq=False, repr=False)
@@ -59,6 +64,12 @@ class Rank:
     events: list[CompileEvent] = field(default_factory=list)
     links: list[Link] = field(default_factory=list)
     fetch_phases: Callable[[], list[Span]] = list
+    probes: frozenset[str] = frozenset()  # those that worked to the end, by their names in GRAPHTRACE_SKIP
+    groups: dict[str, ProcessGroup] = field(default_factory=dict)  # those that it has used, by name
+    counts: dict[str, int] = field(default_factory=dict)  # how many events each series had at least, lost ones too
+    # Where each thread stood whenever progress had stopped. Oldest first, and at one time the working thread first.
+    stacks: list[Stack] = field(default_factory=list)
+    samples: Timeline = field(default_factory=Timeline)  # of the working thread's line, about ten a second
 
     def __repr__(self) -> str:
         return f"Rank(number={self.number}, executions={self.executions!r}, order_source={self.order_source!r})"

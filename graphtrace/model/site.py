@@ -11,12 +11,15 @@ from graphtrace.model.graph import Graph
 
 @dataclass(frozen=True, slots=True)
 class Site:
-    kind: str  # "graph", "mark" or "step"; one of any other kind is kept, and no view of the timeline shows it
+    # "graph", "collective", "optimizer", "loader", "span", "gc", "mark" or "step"; any other is kept and not analysed
+    kind: str
     name: str
     location: Frame | None = None  # in the user's code
     # At most one of these, by its kind.
     graph: Graph | None = None
     collective: Collective | None = None
+    called: str | None = None  # the function that `location` called on the way here, such as "backward"
+    series: str | None = None  # events of one series are numbered; see docs/record-format.md
 
     @classmethod
     def of_graph(cls, graph: Graph) -> Site:

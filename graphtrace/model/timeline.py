@@ -26,6 +26,7 @@ class Event:
     duration_ns: int | None
     outcome: str  # "returned", "raised", "open" or "unknown"
     thread: int | None  # the operating system's id
+    number: int | None = None  # in its site's series, from 0; None if it has none, or if a gap leaves it unknown
 
     @property
     def kind(self) -> str:
@@ -68,10 +69,15 @@ class Timeline(ColumnTable[Event]):
     duration_ns: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
     outcome_index: NDArray[np.uint8] = field(default_factory=lambda: np.empty(0, np.uint8))  # into OUTCOMES
     thread: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
+    number: NDArray[np.int32] = field(default_factory=lambda: np.empty(0, np.int32))
+
+    def __post_init__(self) -> None:
+        if len(self.number) != len(self.seq):
+            self.number = np.broadcast_to(np.int32(-1), len(self.seq))  # takes no memory
 
     @property
     def columns(self) -> tuple[NDArray[Any], ...]:
-        return self.seq, self.site_index, self.start_ns, self.duration_ns, self.outcome_index, self.thread
+        return self.seq, self.site_index, self.start_ns, self.duration_ns, self.outcome_index, self.thread, self.number
 
     @cached_property
     def executions(self) -> Executions:
@@ -80,7 +86,7 @@ class Timeline(ColumnTable[Event]):
         is_graph = self._sites_of("graph")
         rows = None if is_graph.all() else self.rows_of("graph")
         chosen = slice(None) if rows is None or len(rows) == len(self) else rows
-        graph_index, *timing = (column[chosen] for column in self.columns[1:])
+        graph_index, *timing = (column[chosen] for column in self.columns[1:-1])
         if not is_graph[: len(graphs)].all():
             graph_index = (np.cumsum(is_graph, dtype=np.int32) - 1)[graph_index]
         return Executions(graphs, graph_index, *timing)
@@ -128,8 +134,9 @@ class Timeline(ColumnTable[Event]):
     def _sites_of(self, *kinds: str) -> NDArray[np.bool_]:
         return np.array([site.kind in kinds for site in self.sites], bool)
 
-    def _row(self, seq: int, site: int, start: int, duration: int, outcome: int, thread: int) -> Event:
-        return Event(self.sites[site], seq, or_none(start), or_none(duration), OUTCOMES[outcome], or_none(thread))
+    def _row(self, seq: int, site: int, start: int, duration: int, outcome: int, thread: int, number: int) -> Event:
+        times = or_none(start), or_none(duration)
+        return Event(self.sites[site], seq, *times, OUTCOMES[outcome], or_none(thread), or_none(number))
 
     def _as_marks(self, kind: str) -> list[Mark]:
         rows = self.rows_of(kind)

@@ -26,8 +26,9 @@ def install() -> None:
 
 
 def _activate() -> None:
-    from graphtrace.record import compat, fusion, hooks, marks
+    from graphtrace.record import compat, fusion, marks, probe
     from graphtrace.record.imports import Callback, Finder, when_imported
+    from graphtrace.record.probes import collectives, gc_pauses, graph_calls, spans, stacks
     from graphtrace.record.recorder import Recorder
     from graphtrace.record.worker import Task, Worker
 
@@ -50,11 +51,14 @@ def _activate() -> None:
     recorder.attach()
     for function in (compat.is_being_compiled, Finder.find_spec):
         compat.hide_from_dynamo(function, callees=True)
+    for kind in probe.wanted([collectives.Collectives, spans.Spans, gc_pauses.GcPauses, stacks.Stacks]):
+        recorder.lifecycle.probes.append(wanted := kind(recorder))
+        wanted.attempt(wanted.install)
     marks.connect(recorder.mark, compat.is_being_compiled)
-    record_calls = patching(partial(hooks.patch_graphs, recorder=recorder), recorder.step_aside)
+    record_calls = patching(partial(graph_calls.patch_graphs, recorder=recorder), recorder.step_aside)
     when_imported(
         {
-            compat.PROCESS_GROUPS: [partial(hooks.patch_process_groups, recorder=recorder)],
+            compat.PROCESS_GROUPS: [partial(graph_calls.patch_process_groups, recorder=recorder)],
             compat.DYNAMO: [lambda _: recorder.look_around()],
             compat.INDUCTOR_DEBUG: [note_fusions],
             compat.OUTPUT_CODE: [record_calls, keep_fusions],

@@ -1,11 +1,15 @@
 """Turns journal slots into the records of the log."""
 
 import base64
+import zlib
 
 import numpy as np
 
 from graphtrace import schema
 from graphtrace.schema.slots import Columns
+
+# A job with narrower rows is so busy that compressing them would show in its time.
+_WIDEST_PLAIN_ROW = 6
 
 
 def single_record(process: str, entry: list[int]) -> schema.SingleRecord:
@@ -36,12 +40,17 @@ def batch_record(process: str, entries: Columns) -> schema.BatchRecord:
     octets = values.view(np.uint8).reshape(len(widths), count, 8)
     planes = [octets[column, :, octet] for column, width in enumerate(widths) for octet in range(width)]
     rows = np.stack(planes, axis=1).tobytes()
-    return {
+    record: schema.BatchRecord = {
         "process": process,
         "count": count,
         "start_ns": start,
         "bases": bases,
         "widths": widths,
-        "rows": base64.b64encode(rows).decode(),
-        "crc": schema.batch_checksum(start, bases, widths, rows),
     }
+    packed = zlib.compress(np.stack(planes).tobytes(), 1) if sum(widths) > _WIDEST_PLAIN_ROW else rows
+    if len(packed) < len(rows):
+        record["planes"] = base64.b64encode(packed).decode()
+    else:
+        record["rows"] = base64.b64encode(rows).decode()
+    record["crc"] = schema.batch_checksum(start, bases, widths, rows)
+    return record

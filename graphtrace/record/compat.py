@@ -1,11 +1,13 @@
 """What the recorder knows of PyTorch's internals, and all that differs between its versions."""
 
+import functools
 import hashlib
 import inspect
 import logging
 import os
 import re
 import sys
+import types
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -22,9 +24,12 @@ SET_DEFAULT_GROUP = "_update_default_pg"
 COMPILE_START = "dynamo_start"
 COMPILE_END = "compilation_metrics"
 
+SCALER_UPDATE = "_amp_update_scale_"
+
 CompileKey = tuple[int | None, ...]
 _COMPILE_ID_PARTS = ("compiled_autograd_id", "frame_id", "frame_compile_id")
 
+is_dynamo_compiling = torch.compiler.is_dynamo_compiling
 trace_logger = logging.getLogger("torch.__trace")
 
 _BACKWARD_CODE = re.compile(r"^# AOT ID: \['\d+_backward'\]", re.MULTILINE)
@@ -109,6 +114,47 @@ def forbid_inlining(function: Callable[..., Any]) -> None:
 def is_being_compiled() -> bool:
     """Unlike PyTorch's own function, this one is ours to hide from Dynamo."""
     return torch.compiler.is_dynamo_compiling()  # type: ignore[no-any-return]
+
+
+def kind_of_span(name: str) -> str | None:
+    """By the labels that PyTorch gives its own work. None for a part of a compile, which the log has anyway."""
+    if name.startswith("Optimizer.step#"):
+        return "optimizer"
+    if name.startswith("enumerate(DataLoader)#"):
+        return "loader"
+    return None if name.endswith(" (dynamo_timed)") else "span"
+
+
+# Takes the operator's name, its arguments and keywords, and a function that runs it.
+Interceptor = Callable[[str, tuple[Any, ...], dict[str, Any], Callable[[], Any]], Any]
+
+
+def intercept(namespace: str, interceptors: Mapping[str, Interceptor]) -> object:
+    """Puts a kernel before every backend's, which so sees callers in C++ too. It stays while the result is kept.
+
+    Tracing is done at earlier dispatch keys, so only real calls get this far, and those on the meta device.
+    """
+    library = torch.library.Library(namespace, "IMPL")
+    later_keys = torch._C._dispatch_keyset_full_after(torch._C.DispatchKey.BackendSelect)
+
+    def kernel_for(name: str, interceptor: Interceptor) -> Callable[..., Any]:
+        redispatch = getattr(getattr(torch.ops, namespace), name).default._handle.redispatch_boxed
+
+        def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
+            return interceptor(name, args, kwargs, functools.partial(redispatch, keys & later_keys, *args, **kwargs))
+
+        hide_from_dynamo(kernel, callees=True)
+        return kernel
+
+    for name, interceptor in interceptors.items():
+        library.impl(name, kernel_for(name, interceptor), "BackendSelect", with_keyset=True)
+    return library
+
+
+def scriptable(wrapper: Any) -> Callable[..., Any]:
+    """TorchScript reads the wrapped function's source, but looks its names up in the wrapper's globals."""
+    copy = types.FunctionType(wrapper.__code__, wrapper.__wrapped__.__globals__, closure=wrapper.__closure__)
+    return functools.update_wrapper(copy, wrapper.__wrapped__)
 
 
 def check_graph_class(graph_class: type) -> None:

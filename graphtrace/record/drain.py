@@ -1,7 +1,9 @@
 """Moves entries and labels from the journal into the log."""
 
+import json
 import math
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 
@@ -18,6 +20,8 @@ from graphtrace.schema.slots import Columns, to_columns
 
 SINGLE_RECORDS = 1000
 DEFAULT_MAX_MB = 1024
+# The journal's counts are renewed at every drain. The log needs them only should a part of it be lost.
+_COUNTS_EVERY_NS = 10 * 10**9
 
 
 class Drain:
@@ -34,8 +38,13 @@ class Drain:
         self._recent_labels: deque[tuple[int, str]] = deque(maxlen=SLOTS + REMEMBERED)
         # The graphs of the single records. None once they have been summed up, and batches follow.
         self._singles: list[int] | None = []
+        self._logged_counts: dict[str | None, int] = {}
+        self._counts_logged_at = 0
 
     def run(self) -> None:
+        counts = self._ring.counts()
+        if counts:
+            self._labels.keep_counts(json.dumps(_counts_record(counts), separators=(",", ":")))
         if self._log.is_backed_up:
             return
         self._ring.save(self._ring.newest())
@@ -50,10 +59,18 @@ class Drain:
         late = late.compress(late["ticket"] < self._logged_to) if self.full else late
         if len(late):
             self._add_batch(to_columns(late))
+        if time.monotonic_ns() - self._counts_logged_at >= _COUNTS_EVERY_NS:
+            self.add_counts(counts)
+
+    def add_counts(self, counts: dict[str | None, int]) -> None:
+        if counts != self._logged_counts and not self.full:
+            self._logged_counts, self._counts_logged_at = counts, time.monotonic_ns()
+            self._log.add(schema.COUNTS, _counts_record(counts))
 
     def repeat_recent(self) -> None:
         """For a new log: what the old one had and the ring still holds."""
         self._add_labels(self._recent_labels)
+        self._logged_counts, self._counts_logged_at = {}, 0
         if len(slots := self._ring.still_held(self.next_ticket)):
             self._add_batch(to_columns(slots))
 
@@ -110,6 +127,10 @@ class Drain:
             self.end_singles()
             self._log.add(schema.NOTICE, {"cause": "size-limit", "message": message})
         return not self.full
+
+
+def _counts_record(counts: dict[str | None, int]) -> dict[str, object]:
+    return {"entries": counts[None], "counts": {series: count for series, count in counts.items() if series}}
 
 
 def _max_mb() -> float:

@@ -7,6 +7,11 @@ from contextlib import suppress
 _told: set[str] = set()
 
 
+def may_be_the_jobs(error: Exception) -> bool:
+    """For an error caught right around a call of a built-in, which adds no frame to it. A signal handler does."""
+    return bool(error.__traceback__ and error.__traceback__.tb_next)
+
+
 def warn_once(effect: str, cause: Exception | None = None) -> str:
     """Returns the warning. It is printed once for each effect."""
     message = effect

@@ -43,7 +43,7 @@ class Identity:
         rank, world_size = _number("RANK"), _number("WORLD_SIZE")
         return self.group or ((None, None) if rank is None or world_size is None else (rank, world_size))
 
-    def record(self) -> schema.ProcessRecord:
+    def record(self, probes: list[str]) -> schema.ProcessRecord:
         rank, world_size = self.rank_and_world_size()
         return {
             "process": self.id,
@@ -62,6 +62,7 @@ class Identity:
             "restart": _number("TORCHELASTIC_RESTART_COUNT") or 0,
             "wall_ns": time.time_ns(),
             "monotonic_ns": time.monotonic_ns(),
+            "probes": probes,
         }
 
     def _parent_id(self) -> str | None:

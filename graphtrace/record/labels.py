@@ -5,11 +5,11 @@ from itertools import count, islice
 
 from graphtrace import schema
 from graphtrace.record.ring import MOST_WAITING
-from graphtrace.schema.labels import CELL_BYTES, LONGEST_BYTES, LONGEST_TEXT, pack_label
+from graphtrace.schema.labels import CELL_BYTES, COUNTS_LABEL, LONGEST_BYTES, LONGEST_TEXT, pack_label
 
 _CELLS = 2048
-# A label that begins in the last cell runs on into the spare ones.
-BYTES = _CELLS * CELL_BYTES + LONGEST_BYTES
+# A label that begins in the last cell runs on into spare ones. After those come the counts.
+BYTES = _CELLS * CELL_BYTES + 2 * LONGEST_BYTES
 REMEMBERED = 10_000
 _NUMBERS = 1 << 32 - schema.KIND_BITS
 
@@ -44,6 +44,11 @@ class Labels:
             # Last, so that a call that is interrupted leaves no number without its text.
             self._known[text] = number
         return number
+
+    def keep_counts(self, text: str) -> None:
+        packed = pack_label(COUNTS_LABEL, text[:LONGEST_BYTES])
+        if len(packed) <= LONGEST_BYTES:
+            self.cells[-LONGEST_BYTES:][: len(packed)] = packed
 
     def take_new(self) -> list[tuple[int, str]]:
         self._taken_to_cell = self._newest_cell

@@ -5,15 +5,19 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from graphtrace.record import compat, faults
 from graphtrace.record.graphs import Graphs, KnownGraph
 from graphtrace.record.identity import Identity
 from graphtrace.record.journal import journal_path
+from graphtrace.record.probe import Probe
 from graphtrace.record.recording import Recording
 from graphtrace.record.torch_log import TorchLog
 from graphtrace.record.worker import Task, Worker
+
+_POLLS_A_DRAIN = 10
 
 
 class Lifecycle:
@@ -21,6 +25,8 @@ class Lifecycle:
         self.active = True
         self.recording: Recording | None = None
         self.has_missed_entries = False
+        self.probes: list[Probe] = []
+        self._polls = 0
         self._worker = worker
         self._graphs = graphs
         self._torch_log = torch_log
@@ -32,11 +38,11 @@ class Lifecycle:
         if self.active and self.recording is None and self._torch_log.folder:
             self.take_new_identity()
             self._identity.group = compat.rank_and_world_size() or self._identity.group
-            recording = Recording(self._torch_log, self._identity.record())
+            recording = Recording(self._torch_log, self._identity.record([probe.name for probe in self.probes]))
             if self._identity.group:
                 recording.set_group(*self._identity.group)
             self.recording = recording
-            self._worker.each_second = Task(self._tick, self.step_aside)
+            self._worker.each_tick = Task(self._tick, self.step_aside)
             if self._identity.is_child:
                 # multiprocessing leaves by os._exit, and clears its exit handlers once the main module is imported.
                 self._exit_with_multiprocessing()
@@ -55,6 +61,10 @@ class Lifecycle:
         if recording and known.number not in recording.graphs:
             recording.add_graph(known, self._graphs.record_of(known, graph, self._identity.id))
 
+    def add_site(self, recording: Recording, record: Mapping[str, Any]) -> None:
+        if self.active and recording is self.recording:
+            recording.add_site(record)
+
     def drain(self) -> None:
         if self.active and self.recording:
             self.recording.drain()
@@ -68,14 +78,17 @@ class Lifecycle:
             if compat.DYNAMO in sys.modules and (recording := self.start()):
                 recording.flush()
 
-    def close(self, error: str | None) -> None:
+    def close(self, error: BaseException | None) -> None:
         # A script that used Dynamo and compiled nothing is a run too.
         recording = self.recording or (None if self._is_helper() else self.start())
-        self._worker.each_second = None
+        self._worker.each_tick = None
         if recording is None or recording.closed:
             return
         if self.active:
-            self._own_up_to_missed_entries(recording)
+            for probe in self.probes:
+                probe.attempt(partial(probe.poll, recording))
+                probe.attempt(partial(probe.finish, recording))
+            self._own_up(recording)
             recording.close(error)
         else:
             # Without an end, a job that outlived its recorder would read as killed.
@@ -86,9 +99,10 @@ class Lifecycle:
         message = faults.warn_once("recording has stopped", error)
         self.active = False
         self._graphs.routes.clear()
-        self._worker.each_second = None
+        self._worker.each_tick = None
         with suppress(Exception):
             if self.recording:
+                self.recording.sites.known.clear()
                 self.recording.notice("recorder-stopped", message)
                 self.recording.log.flush()
 
@@ -99,12 +113,20 @@ class Lifecycle:
             self._identity = Identity(forked_from=self._identity)
 
     def _tick(self) -> None:
-        self.look_around()
-        if self.recording:
-            self._own_up_to_missed_entries(self.recording)
-            self.recording.tick()
+        if recording := self.recording:
+            for probe in self.probes:
+                probe.attempt(partial(probe.poll, recording))
+            self._polls += 1
+            if self._polls % _POLLS_A_DRAIN == 0:
+                self.look_around()
+                self._own_up(recording)
+                recording.tick()
 
-    def _own_up_to_missed_entries(self, recording: Recording) -> None:
+    def _own_up(self, recording: Recording) -> None:
+        """To what the record lacks."""
+        for probe in self.probes:
+            if probe.failure:
+                recording.notice("probe-stopped", probe.failure, probe=probe.name)
         if self.has_missed_entries:
             effect = "the trace folder was slow to take the journal, so the first executions or marks are missing"
             recording.notice("entries-lost", faults.warn_once(f"{effect}; trace to a local disk"))

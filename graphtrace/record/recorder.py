@@ -5,7 +5,8 @@ import logging
 import os
 import sys
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any
 
@@ -14,7 +15,8 @@ from graphtrace.record import compat
 from graphtrace.record.graphs import Graphs
 from graphtrace.record.lifecycle import Lifecycle
 from graphtrace.record.recording import Recording
-from graphtrace.record.ring import BYTES, STRIDE, Ring, source_of
+from graphtrace.record.ring import BYTES, SLOTS, STRIDE, Entry, Ring, source_of
+from graphtrace.record.sites import Site
 from graphtrace.record.torch_log import TorchLog, outlast_logging_config
 from graphtrace.record.worker import PATIENCE_S, Task, Worker
 
@@ -25,6 +27,8 @@ Route = tuple[Ring, int]
 # log lets the worker catch up, but does not sit out a disk that hangs.
 _FAR_AHEAD = 2 * STRIDE
 _CATCH_UP_S = 1.0
+# Read by a loop and not by a call, so that no signal handler comes between a time and its store.
+_CLOCK = iter(time.monotonic_ns, None)
 
 
 class Recorder:
@@ -32,13 +36,15 @@ class Recorder:
         self._worker = worker
         self._graphs = Graphs()
         self._torch_log = TorchLog()
-        self._lifecycle = Lifecycle(worker, self._graphs, self._torch_log, self._exit)
+        self.lifecycle = Lifecycle(worker, self._graphs, self._torch_log, self._exit)
         self.routes = self._graphs.routes
-        self.step_aside = self._lifecycle.step_aside
+        self.step_aside = self.lifecycle.step_aside
+        # For a probe whose events end unseen: other probes call it where one is likely to have.
+        self.notice_ends: Callable[[], None] = lambda: None
 
     def attach(self) -> None:
         entries = (Recorder.register, Recorder.route, Recorder.catch_up, Recorder.mark, Recorder.filter)
-        for entry in (*entries, Recorder.look_around, Recorder._restart_in_child):
+        for entry in (*entries, Recorder.end, Recorder.look_around, Recorder._restart_in_child):
             compat.hide_from_dynamo(entry, callees=True)
         outlast_logging_config(compat.trace_logger)
         compat.trace_logger.addFilter(self)
@@ -48,7 +54,7 @@ class Recorder:
 
     def filter(self, record: logging.LogRecord) -> bool:
         """Sees each of PyTorch's records. Drops it if no file can be opened, which PyTorch raises into the job."""
-        envelope, recording = getattr(record, "metadata", None), self._lifecycle.recording
+        envelope, recording = getattr(record, "metadata", None), self.lifecycle.recording
         if recording and recording.log.is_opening and self._worker.is_current_thread:
             recording.log.add_opening_record(record)
             return False
@@ -58,8 +64,8 @@ class Recorder:
         is_ready = recording and recording.log.started and not recording.log.is_failing
         is_milestone = compat.COMPILE_START in envelope or compat.COMPILE_END in envelope
         if is_milestone or self._torch_log.is_news(envelope) or not (is_ready and compat.has_open_file(handler)):
-            self._wait_for(partial(self._lifecycle.prepare_for, envelope))
-        recording = self._lifecycle.recording
+            self.wait_for(partial(self.lifecycle.prepare_for, envelope))
+        recording = self.lifecycle.recording
         is_failing = recording and recording.log.is_failing and handler in compat.trace_logger.handlers
         return not is_failing or compat.has_open_file(handler)
 
@@ -69,7 +75,7 @@ class Recorder:
 
     def route(self, graph: Any) -> Route | None:
         """For a graph's first call in a thread. An asynchronous compile or a fork leaves it unregistered."""
-        recording = self._started_recording()
+        recording = self.started_recording()
         if recording is None:
             return None
         route = recording.ring, source_of(self._introduce(graph, None) << schema.KIND_BITS | schema.KIND_EXECUTION)
@@ -78,20 +84,44 @@ class Recorder:
 
     def mark(self, text: str | None) -> None:
         """A mark with this text, or a step boundary."""
-        recording = self._started_recording()
+        recording = self.started_recording()
         if recording is None:
             return
         ring, labels = recording.ring, recording.labels
-        tag = schema.KIND_STEP if text is None else labels.number_of(text) << schema.KIND_BITS | schema.KIND_MARK
-        ticket = ring.append_instant(tag)
+        if text is None:
+            ticket = ring.append_instant(schema.KIND_STEP, schema.STEP_SERIES)
+        else:
+            ticket = ring.append_instant(labels.number_of(text) << schema.KIND_BITS | schema.KIND_MARK)
         if ticket >= ring.high:
             self.catch_up(ring, ticket)
         elif labels.are_piling_up and not (self._worker.is_stuck or recording.log.is_failing):
-            self._wait_for(self._lifecycle.drain, _CATCH_UP_S)
+            self.wait_for(self.lifecycle.drain, _CATCH_UP_S)
+
+    def add_site(self, recording: Recording, key: Hashable, description: dict[str, Any]) -> Site:
+        """Waits until the log has the site, since its first event may kill the process."""
+        site = recording.sites.new(description["kind"], description.get("series"))
+        record = {"site": site.tag >> schema.KIND_BITS, **description}
+        self.wait_for(partial(self.lifecycle.add_site, recording, record))
+        return recording.sites.known.setdefault(key, site)
+
+    def end(self, entry: Entry, has_raised: bool) -> None:
+        ring, start, source, ticket = entry
+        for end in _CLOCK:
+            if has_raised:
+                end = -end
+            if ring.low <= ticket and ticket < ring.high:
+                ring.ends[ticket % SLOTS] = end
+                return
+            if ring.holders[ticket % SLOTS] == ticket:
+                ring.ends[ticket % SLOTS] = end
+            if ticket < ring.low:
+                ring.late.append((end, start, source, ticket))
+            break
+        self.catch_up(ring, ticket)
 
     def catch_up(self, ring: Ring, ticket: int) -> None:
         """For an entry that has ended outside the ring's window."""
-        recording = self._lifecycle.recording
+        recording = self.lifecycle.recording
         if recording is None or recording.ring is not ring:
             # This is a fork child, and its parent began the call.
             self.routes.clear()
@@ -103,52 +133,57 @@ class Recorder:
             return
         is_far_ahead = is_due and ticket - recording.drained_to >= _FAR_AHEAD and not recording.log.is_failing
         if is_far_ahead or recording.closed or not ring.holds(ticket):
-            self._wait_for(self._lifecycle.drain, _CATCH_UP_S)
+            self.wait_for(self.lifecycle.drain, _CATCH_UP_S)
         elif is_due:
-            self._worker.post(Task(self._lifecycle.drain, self.step_aside))
+            self._worker.post(Task(self.lifecycle.drain, self.step_aside))
 
     def look_around(self) -> None:
-        if self._lifecycle.active and compat.is_distributed():
-            self._wait_for(self._lifecycle.look_around)
+        if self.lifecycle.active and compat.is_distributed():
+            self.wait_for(self.lifecycle.look_around)
 
     def _is_on(self) -> bool:
-        return self._lifecycle.active and bool(self._torch_log.folder)
+        return self.lifecycle.active and bool(self._torch_log.folder)
 
-    def _wait_for(self, work: Callable[[], object], patience_s: float = PATIENCE_S) -> None:
+    def wait_for(self, work: Callable[[], object], patience_s: float = PATIENCE_S) -> None:
         self._worker.call(Task(work, self.step_aside), patience_s)
 
-    def _started_recording(self) -> Recording | None:
-        lifecycle = self._lifecycle
-        if lifecycle.recording is None and self._is_on():
+    def started_recording(self, *, start: bool = True) -> Recording | None:
+        lifecycle = self.lifecycle
+        if lifecycle.recording is None and start and self._is_on():
             if not self._worker.is_stuck:
-                self._wait_for(lifecycle.start)
+                self.wait_for(lifecycle.start)
             if lifecycle.recording is None and self._worker.is_stuck:
                 lifecycle.has_missed_entries = True
         return lifecycle.recording if lifecycle.active else None
 
     def _introduce(self, graph: Any, trace_id: Any) -> int:
         """Waits until the log has the graph, since its first call may kill the process."""
-        known, recording = self._graphs.add(graph, trace_id), self._lifecycle.recording
+        known, recording = self._graphs.add(graph, trace_id), self.lifecycle.recording
         if self._is_on() and (recording is None or known.number not in recording.graphs):
-            self._wait_for(partial(self._lifecycle.describe, known, graph))
+            self.wait_for(partial(self.lifecycle.describe, known, graph))
         return known.number
 
     def _exit(self) -> None:
-        if self._lifecycle.recording or compat.DYNAMO in sys.modules:
-            self._wait_for(partial(self._lifecycle.close, _uncaught_exception()))
+        if self.lifecycle.recording or compat.DYNAMO in sys.modules:
+            self.wait_for(partial(self.lifecycle.close, _uncaught_exception()))
 
     def _restart_in_child(self) -> None:
         self.routes.clear()
-        inherited, self._lifecycle.recording = self._lifecycle.recording, None
+        inherited, self.lifecycle.recording = self.lifecycle.recording, None
         if inherited is not None:
             # The journal is shared with the parent, so calls in flight must not store anything more in it.
             inherited.ring.move_to(memoryview(bytearray(BYTES)))
             inherited.ring.save_every_entry()
             inherited.labels.cells = memoryview(bytearray(len(inherited.labels.cells)))
-        self._lifecycle.take_new_identity()
+        for probe in self.lifecycle.probes:
+            if probe.is_on:
+                probe.restart_in_child()
+        self.lifecycle.take_new_identity()
 
 
-def _uncaught_exception() -> str | None:
+def _uncaught_exception() -> BaseException | None:
     # A multiprocessing child ends while the exception is still on its way up. A prompt survives its exceptions.
-    kind = sys.exc_info()[0] or (None if hasattr(sys, "ps1") else getattr(sys, "last_type", None))
-    return None if kind is None or issubclass(kind, SystemExit) else kind.__name__
+    error = sys.exc_info()[1]
+    if error is None and not hasattr(sys, "ps1"):
+        error = getattr(sys, "last_value", None)
+    return None if isinstance(error, SystemExit) else error

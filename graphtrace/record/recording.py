@@ -2,30 +2,38 @@
 
 import os
 import time
+import traceback
+from collections.abc import Mapping
 from typing import Any
 
 from graphtrace import schema
-from graphtrace.record import compat, faults, fusion
+from graphtrace.record import compat, faults, fusion, places
 from graphtrace.record.drain import Drain
 from graphtrace.record.graphs import KnownGraph
 from graphtrace.record.journal import Journal, journal_path
 from graphtrace.record.labels import Labels
 from graphtrace.record.log import CANNOT_WRITE, Log
 from graphtrace.record.ring import Ring
+from graphtrace.record.sites import Sites
 from graphtrace.record.torch_log import TorchLog
 
 _FIRST_ALIVE_NS = 2 * 10**9
 _ALIVE_GROWTH = 1.25
 # A file that appears while a folder is being removed makes that fail, and it may be the job that removes it.
 _REMOVAL_S = 0.2
+_LONGEST_MESSAGE = 2000
 
 
 class Recording:
     def __init__(self, torch_log: TorchLog, process: schema.ProcessRecord) -> None:
         self.log = Log(torch_log, process)
         self.graphs: dict[int, tuple[KnownGraph, dict[str, Any]]] = {}  # by number, each with its record
+        self.sites = Sites()
         self.closed = False
+        self.logs_replaced = 0
+        self._descriptions: list[tuple[str, Mapping[str, Any]]] = []  # of sites and groups, for a new log
         self._torch_log = torch_log
+        self._groups: dict[str, schema.GroupRecord] = {}
         self._noticed: set[str] = set()
         self._quiet_since = self._last_alive = 0
         self._begin_journal()
@@ -35,6 +43,10 @@ class Recording:
     @property
     def drained_to(self) -> int:
         return self._drain.next_ticket
+
+    @property
+    def is_full(self) -> bool:
+        return self._drain.full
 
     def set_group(self, rank: int, world_size: int) -> None:
         self.log.set_group(rank, world_size)
@@ -52,10 +64,22 @@ class Recording:
             )
         self.flush()
 
-    def notice(self, cause: str, message: str) -> None:
-        if cause not in self._noticed:
-            self._noticed.add(cause)
-            self.log.add(schema.NOTICE, {"cause": cause, "message": message})
+    def add_site(self, record: Mapping[str, Any]) -> None:
+        self._descriptions.append((schema.SITE, record))
+        self.log.add(schema.SITE, record)
+        if self.log.started or record["kind"] != "gc":
+            self.flush()
+
+    def add_group(self, record: schema.GroupRecord) -> None:
+        if record != self._groups.get(record["group"]):
+            self._groups[record["group"]] = record
+            self._descriptions.append((schema.GROUP, record))
+            self.log.add(schema.GROUP, record)
+
+    def notice(self, cause: str, message: str, **facts: str) -> None:
+        if message not in self._noticed:
+            self._noticed.add(message)
+            self.log.add(schema.NOTICE, {"cause": cause, "message": message, **facts})
 
     def flush(self) -> None:
         """Writes the records that wait. The first call begins the log."""
@@ -79,7 +103,7 @@ class Recording:
             self._show_life()
             self.flush()
 
-    def close(self, error: str | None) -> None:
+    def close(self, error: BaseException | None) -> None:
         """Graphs that run after this, in other exit handlers or threads, are written as they end."""
         self.ring.save_every_entry()
         # A job that has cleared away its own trace must not find the folder back.
@@ -89,14 +113,15 @@ class Recording:
         self._beat()
         self.flush()
         self._drain.run()
+        self._drain.add_counts(self.ring.counts())
         self._drain.end_singles()
         self.write_end(error)
         if not (self._drain.full or self.log.is_failing):
             self._journal.remove()
 
-    def write_end(self, error: str | None) -> None:
+    def write_end(self, error: BaseException | None) -> None:
         self.closed = True
-        self.log.add(schema.END, {"time_ns": time.monotonic_ns(), "error": error, "entries": self.drained_to - 1})
+        self.log.add(schema.END, {"time_ns": time.monotonic_ns(), "entries": self.drained_to - 1, **_described(error)})
         self.flush()
 
     def _begin_journal(self) -> None:
@@ -120,6 +145,7 @@ class Recording:
         time.sleep(_REMOVAL_S)
         unwritten = self.log.drop_file()
         self._noticed.clear()
+        self.logs_replaced += 1
         effect = "the log was removed while the job ran, so this new one lacks the earlier compiles and executions"
         self.notice("log-removed", faults.warn_once(effect))
         if not self.closed and not os.path.exists(journal_path(self.log.folder, self.log.process["process"])):
@@ -131,6 +157,8 @@ class Recording:
             for envelope, text in compat.dumps_of(known.graph):
                 self.log.add_envelope(envelope, text)
             self._describe(known, {**record, **known.function})
+        for key, description in self._descriptions:
+            self.log.add(key, description)
         self._drain.repeat_recent()
         self.log.add_again(unwritten)
 
@@ -146,3 +174,20 @@ class Recording:
         if now - self._quiet_since >= due:
             self.log.add(schema.ALIVE, {"time_ns": now})
             self._last_alive = self.log.last_record_ns
+
+
+def _described(error: BaseException | None) -> dict[str, Any]:
+    if error is None:
+        return {"error": None}
+    lines = list(traceback.walk_tb(error.__traceback__))
+    users = next((line for line in reversed(lines) if places.is_users(line[0])), None)
+    try:
+        message = str(error)[:_LONGEST_MESSAGE]
+    except Exception:
+        message = None
+    return {
+        "error": type(error).__name__,
+        "message": message,
+        "frames": places.stack_of(lines),
+        "location": users and places.source_line(*users),
+    }

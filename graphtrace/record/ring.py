@@ -4,10 +4,10 @@ Python switches threads and runs signal handlers only at calls and at the turn o
 without either happens as one.
 """
 
-import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from itertools import repeat, starmap
+from threading import get_native_id
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,8 @@ MOST_WAITING = 64 * STRIDE
 
 # A slot as four words: end, start, source and ticket. The source is the tag with the thread's id above it.
 Slot = tuple[int, int, int, int]
+# An event that has begun: its ring, start, source and ticket.
+Entry = tuple["Ring", int, int, int]
 
 
 class Ring:
@@ -39,6 +41,9 @@ class Ring:
         self._saved: deque[tuple[int, bytes]] = deque(maxlen=MOST_WAITING // STRIDE)
         self._saved_to = 1
         self._stride = STRIDE
+        # How many events each series has had, and under None the ticket of the last of them.
+        self._counts: defaultdict[str | None, int] = defaultdict(int)
+        self._appended_later = 0
 
     def move_to(self, slots: memoryview) -> None:
         words = [slots.cast("q")[word::4] for word in range(4)]
@@ -49,24 +54,62 @@ class Ring:
     def save_every_entry(self) -> None:
         self._stride = self.high = 0
 
-    def append_instant(self, tag: int) -> int:
+    def begin(self, tag: int, series: str | None) -> Entry:
+        source = (get_native_id() & 0x7FFF_FFFF) << 32 | tag
+        for ticket, start in self.tickets:
+            index = ticket % SLOTS
+            self.ends[index] = 0
+            self.starts[index] = start
+            self.sources[index] = source
+            self.holders[index] = ticket
+            if series is not None:
+                self._counts[series] += 1
+                self._counts[None] = ticket
+            break
+        return self, start, source, ticket
+
+    def append_instant(self, tag: int, series: str | None = None) -> int:
         source = source_of(tag)
         for ticket, now in self.tickets:
             index = ticket % SLOTS
             self.ends[index] = 0
             self.starts[index], self.sources[index], self.holders[index] = now, source, ticket
             self.ends[index] = now
+            if series is not None:
+                self._counts[series] += 1
+                self._counts[None] = ticket
             # Only under a debugger, whose line events let other threads in.
             if ticket < self.low:
                 self.late.append((now, now, source, ticket))
             break
         return ticket
 
+    def append_past(self, tag: int, thread: int, start: int, end: int) -> None:
+        """For the worker, which learns of an event afterwards."""
+        self._appended_later += 1
+        for ticket, _ in self.tickets:
+            index = ticket % SLOTS
+            self.ends[index] = 0
+            self.starts[index], self.sources[index], self.holders[index] = start, thread << 32 | tag, ticket
+            self.ends[index] = end
+            break
+
+    def counts(self) -> dict[str | None, int]:
+        return self._counts.copy()
+
     def holds(self, ticket: int) -> bool:
         return self.holders[ticket % SLOTS] == ticket
 
     def newest(self) -> int:
-        return int(np.asarray(self.holders).max())
+        """How pickle asks an `enumerate` for its next number, which leaves it as it is."""
+        next_ticket: int = self.tickets.__reduce__()[1][1]  # type: ignore[assignment]
+        return next_ticket - 1
+
+    def newest_thread(self) -> int:
+        return self.sources[self.newest() % SLOTS] >> 32
+
+    def begun_by_the_job(self) -> int:
+        return self.newest() - self._appended_later
 
     def start_of(self, ticket: int) -> int:
         return self.starts[ticket % SLOTS]
@@ -102,7 +145,7 @@ class Ring:
 
 
 def source_of(tag: int) -> int:
-    return (threading.get_native_id() & 0x7FFF_FFFF) << 32 | tag
+    return (get_native_id() & 0x7FFF_FFFF) << 32 | tag
 
 
 def _as_slots(first: int, copy: bytes) -> NDArray[np.void]:

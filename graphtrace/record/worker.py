@@ -16,11 +16,12 @@ from collections.abc import Callable
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
-from graphtrace.record import compat
+from graphtrace.record import compat, faults
 
 PATIENCE_S = 10.0
 _POLL_S = 0.05
-TICK_S = 1.0
+# Not a round number, so that samples do not fall in step with a job's own timers.
+TICK_S = 0.097
 
 
 class Task(NamedTuple):
@@ -29,7 +30,7 @@ class Task(NamedTuple):
 
 
 class Worker:
-    """Its thread lives only while there is a task, or while `each_second` is set."""
+    """Its thread lives only while there is a task, or while `each_tick` is set."""
 
     def __init__(self) -> None:
         self._start_afresh()
@@ -66,7 +67,7 @@ class Worker:
         self._overdue = done
 
     def _start_afresh(self) -> None:
-        self.each_second: Task | None = None
+        self.each_tick: Task | None = None
         self._tasks: SimpleQueue[tuple[Task, LockType | None]] = SimpleQueue()
         self._serving = allocate_lock()  # only ever tried, never waited for
         self._overdue = allocate_lock()
@@ -80,8 +81,7 @@ class Worker:
         try:
             start_new_thread(self._run_thread, ())
         except RuntimeError as error:
-            # A built-in function adds no frame to its error, and a signal handler does.
-            if error.__traceback__ and error.__traceback__.tb_next:
+            if faults.may_be_the_jobs(error):
                 raise
             return False
         return True
@@ -98,22 +98,22 @@ class Worker:
         while not self._tasks.empty() and serving.acquire(blocking=False):
             try:
                 self._thread = get_ident()
-                while self._run_next(self.each_second if stay else None):
+                while self._run_next(self.each_tick if stay else None):
                     pass
             finally:
                 self._thread = None
                 serving.release()
 
-    def _run_next(self, each_second: Task | None) -> bool:
+    def _run_next(self, each_tick: Task | None) -> bool:
         until_tick = self._tick_at - time.monotonic()
-        if each_second and until_tick <= 0:
+        if each_tick and until_tick <= 0:
             self._tick_at = time.monotonic() + TICK_S
-            _run(each_second)
+            _run(each_tick)
             return True
         try:
-            task, done = self._tasks.get(timeout=until_tick if each_second else 0)
+            task, done = self._tasks.get(timeout=until_tick if each_tick else 0)
         except Empty:
-            return each_second is not None
+            return each_tick is not None
         _run(task)
         # What a task holds, such as a graph, is freed by the caller's thread.
         del task

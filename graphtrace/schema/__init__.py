@@ -4,28 +4,40 @@ import struct
 import zlib
 from typing import TypedDict
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # Top-level keys of payload-less records in PyTorch's log. Every body has "process", a ProcessRecord's id.
 PROCESS = "graphtrace_process"
 GRAPH = "graphtrace_graph"
 FUSION = "graphtrace_fusion"
 LABEL = "graphtrace_label"
+SITE = "graphtrace_site"
+GROUP = "graphtrace_group"
+COUNTS = "graphtrace_counts"
+STACKS = "graphtrace_stacks"
+SAMPLES = "graphtrace_samples"
 NOTICE = "graphtrace_notice"
 ALIVE = "graphtrace_alive"
 END = "graphtrace_end"
 # An artifact's name for single executions, and a top-level key for batches.
 EXECUTION = "inductor_graph_execution"
-RECORD_KEYS = (PROCESS, GRAPH, FUSION, LABEL, NOTICE, ALIVE, END, EXECUTION)
+RECORD_KEYS = (PROCESS, GRAPH, FUSION, LABEL, SITE, GROUP, COUNTS, STACKS, SAMPLES, NOTICE, ALIVE, END, EXECUTION)
 PYTORCH_ORDER = "graph_execution"
 
 OUTCOMES = ("open", "returned", "raised", "unknown")
 OPEN, RETURNED, RAISED, UNKNOWN = range(4)
 
-# An entry is an execution, a mark or a step() call. A process numbers its entries from 0, in start order.
-KIND_EXECUTION, KIND_MARK, KIND_STEP = range(3)
+# A process numbers its entries from 0. An entry's kind and number name its site: a graph, a mark's label, step(), or,
+# from format 2, whatever the SITE record with that number describes.
+KIND_EXECUTION, KIND_MARK, KIND_STEP, KIND_SITE = range(4)
 COLUMNS = ("seq", "kind", "number", "thread", "start_ns", "duration_ns", "outcome")
 SEQ, KIND, NUMBER, THREAD, START, DURATION, OUTCOME = range(len(COLUMNS))
+
+# The events of a series are numbered, so that ranks can be lined up. An optimizer's and a loader's begin so.
+STEP_SERIES = "step"
+OPTIMIZER_SERIES = "optimizer"
+LOADER_SERIES = "loader"
+SCALER_SERIES = "scaler"
 
 JOURNAL_MAGIC = b"graphtrace-ring\0"
 # Magic, format version, slots, then the length and CRC-32 of the ProcessRecord that follows JOURNAL_STATUS as JSON.
@@ -65,6 +77,22 @@ class ProcessRecord(TypedDict):
     # Times elsewhere are monotonic: wall clock = time + wall_ns - monotonic_ns.
     wall_ns: int
     monotonic_ns: int
+    probes: list[str]  # those that were on at the start, by their names in GRAPHTRACE_SKIP; from format 2
+
+
+SourceLine = tuple[str, int | None, str]  # file, line and function
+
+
+class Place(TypedDict):
+    location: SourceLine | None  # the user's innermost line
+    called: str | None  # the function that this line called, such as "backward"
+
+
+class GroupRecord(TypedDict):
+    group: str
+    members: list[list[int]] | None  # global ranks in the group's order, as runs of first, count and stride
+    backend: str
+    description: str
 
 
 class SingleRecord(TypedDict):
@@ -79,7 +107,7 @@ class SingleRecord(TypedDict):
     outcome: str
 
 
-class BatchRecord(TypedDict):
+class BatchRecord(TypedDict, total=False):
     """Entries as rows of COLUMNS, with `seq` less the row's index and `start_ns` less that of the row before."""
 
     process: str
@@ -89,8 +117,14 @@ class BatchRecord(TypedDict):
     bases: list[int]
     widths: list[int]
     rows: str  # base64
+    planes: str  # or, from format 2: each row's first byte, each row's second and so on, in zlib and base64
     crc: int  # see batch_checksum
 
 
 def batch_checksum(start_ns: int, bases: list[int], widths: list[int], rows: bytes) -> int:
     return zlib.crc32(rows, zlib.crc32(_BATCH_NUMBERS.pack(start_ns, *bases, *widths)))
+
+
+def collective_series(op: str, group: str, peer: int | None, tag: int | None) -> str:
+    """A send meets the receive with its number among those of one pair and tag. `peer` is a rank of the group."""
+    return f"{op} {group} {'any' if peer is None else peer} {tag}" if op in ("send", "recv") else f"group {group}"

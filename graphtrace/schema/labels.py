@@ -6,6 +6,8 @@ import zlib
 CELL_BYTES = 64
 LONGEST_TEXT = 1000
 LONGEST_BYTES = 4096
+# The text of the label with this number is the body of a COUNTS record. It has the journal's last cells to itself.
+COUNTS_LABEL = 2**32 - 1
 
 # A label begins at a cell: the CRC-32 of what follows, its number, the length of its text, and that text.
 _CRC = struct.Struct("<I")

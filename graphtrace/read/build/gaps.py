@@ -29,7 +29,7 @@ def find_gaps(log: ProcessLog, timeline: Timeline, problems: Problems) -> list[G
     gaps = list(map(Gap, np.searchsorted(timeline.executions.start_ns, times).tolist(), counts))
     if known := sum(filter(None, counts)):
         where = "at the end" if not len(rows) else f"the first before index {gaps[0].index:,}"
-        problems.add("gap", f"{known:,} executions or marks are missing, {where}", file=log.file)
+        problems.add("gap", f"{known:,} executions or other events are missing, {where}", file=log.file)
     return gaps
 
 

@@ -7,6 +7,7 @@ from itertools import count, takewhile
 from graphtrace import _text, schema
 from graphtrace.model import Compile, Dump, Graph, Process, Rank, Trace
 from graphtrace.read import limits
+from graphtrace.read.build.described_sites import source_line, source_lines
 from graphtrace.read.build.pytorch_order import fill_from_pytorch
 from graphtrace.read.build.timeline import RecordedProcess, fill_recorded
 from graphtrace.read.compiles.compile import build_compile
@@ -147,9 +148,8 @@ def _finish_rank(rank: Rank, processes: list[_ProcessParts], problems: Problems)
     _make_names_unique(rank.graphs)
     rank.compiles.sort(key=lambda compile: compile.start_ns or 0)
     logs = [parts.log for parts in processes]
-    recorded = [
-        RecordedProcess(each.log, each.graphs) for each in processes if each.log.record or len(each.log.entries)
-    ]
+    with_records = (each for each in processes if each.log.record or len(each.log.entries))
+    recorded = [RecordedProcess(each.log, each.graphs, each is not processes[0]) for each in with_records]
     if recorded:
         fill_recorded(rank, recorded, problems)
     else:
@@ -171,6 +171,7 @@ def _make_names_unique(graphs: list[Graph]) -> None:
 
 def _process(log: ProcessLog, is_child: bool, torch_version: str | None) -> Process:
     first, end = log.segments[0], log.end_record
+    ending = end.body if end else {}
     first_seen = log.start_ns if first.replaces_a_log else min(log.start_ns, first.start_ns or log.start_ns)
     return Process(
         log.pid,
@@ -183,7 +184,10 @@ def _process(log: ProcessLog, is_child: bool, torch_version: str | None) -> Proc
         script=log.text("script"),
         torch_version=log.text("torch") or torch_version,
         is_child=is_child,
-        error=as_text(end.body.get("error")) if end else None,
+        error=as_text(ending.get("error")),
+        error_message=as_text(ending.get("message")),
+        error_stack=source_lines(ending.get("frames")),
+        error_location=source_line(ending.get("location")),
         running=log.liveness.running,
     )
 

@@ -1,10 +1,11 @@
-"""Decodes one process's executions, marks and steps from single records and batches."""
+"""Decodes one process's entries from single records and batches."""
 
 from __future__ import annotations
 
 import binascii
 import re
 import struct
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,14 +16,15 @@ from numpy.typing import NDArray
 
 from graphtrace import schema
 from graphtrace.read.problems import Problems
-from graphtrace.schema import KIND_EXECUTION, KIND_STEP
+from graphtrace.schema import KIND_EXECUTION, KIND_SITE
 
 _TYPES = (np.int64, np.uint8, np.int32, np.int64, np.int64, np.int64, np.uint8)
 # Times stay far enough below 2**63 that a duration and a clock's offset can be added.
 LONGEST_NS = 2**61
 _LOWEST = (0, 0, 0, 0, 0, -1, 0)
-_HIGHEST = (2**61, KIND_STEP, 2**31 - 1, 2**63 - 1, LONGEST_NS, LONGEST_NS, len(schema.OUTCOMES) - 1)
+_HIGHEST = (2**61, KIND_SITE, 2**31 - 1, 2**63 - 1, LONGEST_NS, LONGEST_NS, len(schema.OUTCOMES) - 1)
 _ROWS_AT_ONCE = 1 << 15
+_MOST_COMPRESSED_ROWS = 1 << 16
 _RECORDS_PER_DECODE = 4096
 _GRAPH_NAME = re.compile(r"graph_([0-9]{1,10})")
 
@@ -33,7 +35,7 @@ class Entries:
 
     seq: NDArray[np.int64]  # from 0, in start order; a hole is something lost
     kind: NDArray[np.uint8]
-    number: NDArray[np.int32]  # the n of "graph_<n>", or the number of a mark's label
+    number: NDArray[np.int32]  # the n of "graph_<n>", or the number of a mark's label or of a site
     thread: NDArray[np.int64]
     start_ns: NDArray[np.int64]  # on the process's monotonic clock
     duration_ns: NDArray[np.int64]  # -1 while open
@@ -140,13 +142,20 @@ def _single_row(record: Any) -> tuple[int, ...] | None:
 def _checked_batch(body: Any) -> _Batch | None:
     try:
         count, start, bases, widths = body["count"], body["start_ns"], body["bases"], body["widths"]
-        rows = binascii.a2b_base64(body["rows"])
+        rows = _from_planes(body["planes"], count, widths) if "planes" in body else binascii.a2b_base64(body["rows"])
         # The checksum also fails on anything that is not an integer in range.
         whole = schema.batch_checksum(start, bases, widths, rows) == body["crc"] and len(widths) == len(bases)
         fits = max(widths) <= 8 and type(count) is int and 0 < len(rows) == count * sum(widths)
-    except (KeyError, TypeError, ValueError, struct.error):
+    except (KeyError, TypeError, ValueError, struct.error, zlib.error):
         return None
     return _Batch(count, start, bases, rows) if whole and fits else None
+
+
+def _from_planes(text: str, count: int, widths: list[int]) -> bytes:
+    if not (0 < count <= _MOST_COMPRESSED_ROWS and 0 < sum(widths) <= 8 * len(schema.COLUMNS)):
+        raise ValueError("no recorder writes a batch of this size")
+    planes = zlib.decompressobj().decompress(binascii.a2b_base64(text), count * sum(widths))
+    return np.frombuffer(planes, np.uint8).reshape(sum(widths), count).T.tobytes()
 
 
 def _groups(batches: list[_Batch]) -> Iterator[list[_Batch]]:

@@ -79,7 +79,6 @@ def _intact(slots: NDArray[np.void], capacity: int) -> NDArray[np.void]:
     ticket, start, end = slots["ticket"], slots["start"], np.abs(slots["end"])
     sound = (ticket > 0) & (ticket <= LONGEST_NS) & (ticket % capacity == np.arange(len(slots)))
     sound &= (start >= 0) & (start <= LONGEST_NS) & ((end == 0) | (end >= start)) & (end <= LONGEST_NS)
-    sound &= slots["tag"] & (1 << schema.KIND_BITS) - 1 <= schema.KIND_STEP
     places = np.flatnonzero(sound)
     places = places[np.argsort(ticket[places])]
     if len(places):

@@ -45,6 +45,7 @@ class Segment:
     strings: dict[int, str] = field(default_factory=dict)
     items: list[Item] = field(default_factory=list)
     entries: Entries | None = None
+    samples: Entries | None = None
     compile_events: StoredText | None = None
     replaces_a_log: bool = False  # see LOG_REMOVED
 

@@ -59,6 +59,7 @@ class SegmentBuilder:
         self._open_lines: dict[CompileId | None, dict[str, _Lines]] = {}
         self._all_lines: list[_Lines] = []
         self._executions = RecordQueue(problems)
+        self._samples = RecordQueue(problems)
         self._handlers: dict[str, Callable[[Record, str, dict[str, Any]], None]] = {
             "str": self._add_string,
             "chromium_event": self._add_compile_event,
@@ -69,6 +70,7 @@ class SegmentBuilder:
             schema.NOTICE: self._add_notice,
             schema.FUSION: self._add_fusion,
             schema.EXECUTION: self._add_batch,
+            schema.SAMPLES: self._add_samples,
             **dict.fromkeys(METRICS, self._add_metrics),
         }
 
@@ -119,7 +121,7 @@ class SegmentBuilder:
         for lines in self._all_lines:
             lines.dump.digest = lines.digest.hexdigest()
             self._pack(lines.text)
-        segment.entries = self._executions.finish()
+        segment.entries, segment.samples = self._executions.finish(), self._samples.finish()
         segment.compile_events = self._pack(self._events)
         return segment
 
@@ -250,6 +252,9 @@ class SegmentBuilder:
             self._add_dump(record, key, envelope)
         else:
             self._executions.add(as_dict(envelope[key]), record.line, is_batch=True)
+
+    def _add_samples(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
+        self._samples.add(as_dict(envelope[key]), record.line, is_batch=True)
 
     def _payload(self, record: Record, envelope: dict[str, Any], name: str) -> payload.Payload:
         expected = as_text(envelope.get("has_payload"))

@@ -21,7 +21,13 @@ from graphtrace.read.values import as_int, as_text
 
 _RANK_IN_NAME = re.compile(r"(?<![a-z])rank[_ -]?(\d{1,6})(?![0-9a-z])[^/\\]*$", re.IGNORECASE)
 # The recorder writes these again in a new log, and after a write that failed. The field tells which one it is.
-_REPEATED = {schema.GRAPH: "graph", schema.FUSION: "graph", schema.LABEL: "label", schema.NOTICE: "message"}
+_REPEATED = {
+    schema.GRAPH: "graph",
+    schema.FUSION: "graph",
+    schema.LABEL: "label",
+    schema.SITE: "site",
+    schema.NOTICE: "message",
+}
 
 
 def rank_in_name(file: str) -> int | None:
@@ -84,7 +90,7 @@ class ProcessLog:
         if not self.record:
             return self.end_ns
         alive = [journal.alive_ns for _, journal in self.journals]
-        alive += [as_int(item.body.get("time_ns")) or 0 for item in self.named(schema.ALIVE, schema.END)]
+        alive += [as_int(item.body.get("time_ns")) or 0 for item in self.named(schema.ALIVE, schema.STACKS, schema.END)]
         if len(self.entries):
             alive.append(int((self.entries.start_ns + self.entries.duration_ns.clip(0)).max()))
         logged = next((item.time_ns for item in reversed(self.items) if item.compile_id and item.time_ns), None)

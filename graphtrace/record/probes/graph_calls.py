@@ -1,4 +1,4 @@
-"""The patches to PyTorch."""
+"""Calls of Inductor's graphs, and the rank that makes them."""
 
 import functools
 import operator

@@ -1,0 +1,97 @@
+"""Finds the user's line in a stack. Reads names and line numbers, never values, and is safe on the job's threads."""
+
+import os
+import sysconfig
+from types import CodeType, FrameType
+
+import torch
+
+from graphtrace import schema
+
+_MACHINERY, _LIBRARY, _USER = range(1, 4)
+_OUR_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")
+_TORCH_FILES = (os.path.join(os.path.dirname(torch.__file__), ""), "<eval_with_key>")
+_STANDARD_FILES = (os.path.join(sysconfig.get_path("stdlib"), ""), "<frozen ")
+_PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
+# The script that pip writes for a command only starts the program.
+_SCRIPTS_FOLDER = os.path.join(sysconfig.get_path("scripts"), "")
+_MOST_FILES = 10_000
+_MOST_FRAMES = 200
+
+Stack = tuple[schema.SourceLine, ...]
+
+_owners: dict[str, int] = {}
+
+
+def users_frame(frame: FrameType | None) -> FrameType | None:
+    """The innermost one in the user's own code or, if the whole program is installed, outside PyTorch."""
+    in_a_library = None
+    while frame is not None:
+        owner = _owners.get(frame.f_code.co_filename) or _owner(frame)
+        if owner == _USER:
+            return frame
+        if owner == _LIBRARY and in_a_library is None:
+            in_a_library = frame
+        frame = frame.f_back
+    return in_a_library
+
+
+def line_of(frame: FrameType | None) -> tuple[str, int] | None:
+    """Enough to tell places apart."""
+    return None if frame is None else (frame.f_code.co_filename, frame.f_lineno)
+
+
+def place_of(frame: FrameType | None, innermost: FrameType | None) -> schema.Place:
+    """Where `frame` stands, and the name by which its author knows the function that it has called."""
+    called = None
+    while frame is not None and innermost is not None and innermost is not frame:
+        if _is_public(innermost):
+            called = innermost.f_code.co_name
+        innermost = innermost.f_back
+    return {"location": frame and source_line(frame, frame.f_lineno), "called": called}
+
+
+def source_line(frame: FrameType, line: int | None) -> schema.SourceLine:
+    return frame.f_code.co_filename, line, _qualified_name(frame.f_code)
+
+
+def stack_of(lines: list[tuple[FrameType, int]]) -> Stack:
+    """Takes and gives frames outermost first. Of a deep stack, the middle is left out."""
+    stack = tuple(source_line(frame, line) for frame, line in lines if not is_ours(frame))
+    return stack if len(stack) <= _MOST_FRAMES else stack[: _MOST_FRAMES // 2] + stack[-_MOST_FRAMES // 2 :]
+
+
+def is_users(frame: FrameType) -> bool:
+    return _owner(frame) == _USER
+
+
+def is_ours(frame: FrameType) -> bool:
+    return frame.f_code.co_filename.startswith(_OUR_FOLDER)
+
+
+def _is_public(frame: FrameType) -> bool:
+    """A decorator's wrapper is a closure."""
+    code = frame.f_code
+    is_closure = code.co_freevars not in ((), ("__class__",))
+    return not (is_closure or is_ours(frame) or code.co_name.startswith(("_", "<")))
+
+
+def _qualified_name(code: CodeType) -> str:
+    name: str = getattr(code, "co_qualname", code.co_name)
+    return name.rpartition("<locals>.")[2]
+
+
+def _owner(frame: FrameType) -> int:
+    filename, module = frame.f_code.co_filename, str(frame.f_globals.get("__name__"))
+    # Inductor's generated code is a module of PyTorch's, in whatever folder it is cached.
+    if filename.startswith((_OUR_FOLDER, *_TORCH_FILES)) or module.startswith("torch."):
+        owner = _MACHINERY
+    elif not _PACKAGE_FOLDERS.isdisjoint(filename.split(os.sep)):
+        owner = _LIBRARY
+    elif filename.startswith(_STANDARD_FILES) or (filename == "<string>" and module != "__main__"):
+        owner = _MACHINERY
+    else:
+        owner = _LIBRARY if filename.startswith(_SCRIPTS_FOLDER) else _USER
+    if len(_owners) < _MOST_FILES:
+        _owners[filename] = owner
+    return owner
