@@ -28,6 +28,10 @@ class Graph:
     # "output_code", "post_grad_graph", "aot_graph", "dynamo_graph", "guards", "runnable", "pre_grad_graph",
     # "fusion_groups", "provenance" and whatever else was logged for this graph, under PyTorch's name.
     dumps: dict[str, Dump] = field(default_factory=dict, repr=False)
+    optimizer: str | None = None  # the class of the optimizer whose step it holds, or a part of that
+    optimizer_number: int = 0  # tells apart the optimizers that one process has compiled, from 0
+    # Breaks cut a step into parts, numbered from 0 as they first ran. A recompile of a part keeps its number.
+    optimizer_part: int = 0
 
     @property
     def label(self) -> str:

@@ -173,6 +173,27 @@ def current_trace_id() -> Any:
     return torch._guards.CompileContext.current_trace_id()
 
 
+def current_tracer() -> Any:
+    """Dynamo's tracer of the frame that this thread is compiling, or None. It holds the frame's values."""
+    return getattr(getattr(sys.modules.get("torch._dynamo.symbolic_convert"), "tls", None), "current_tx", None)
+
+
+def traced_code(tracer: Any) -> list[types.CodeType]:
+    """That of the frame, then that of each function that was inlined."""
+    return list(getattr(tracer.output.tracing_context, "traced_code", ()))
+
+
+def traced_objects(tracer: Any) -> list[object]:
+    """The frame's own values, then the objects that Dynamo met on its way."""
+    return [*tracer.f_locals.values(), *getattr(tracer.output.side_effects, "keepalive", ())]
+
+
+def before_any_break(code: types.CodeType) -> types.CodeType:
+    """The function's own code, for that which Dynamo has made to go on after a break."""
+    resumed = sys.modules["torch._dynamo.resume_execution"].ContinueExecutionCache.generated_code_metadata
+    return before_any_break(resumed[code].code) if code in resumed else code
+
+
 def compile_key(trace_id: Any) -> CompileKey:
     return tuple(getattr(trace_id.compile_id, part, None) for part in _COMPILE_ID_PARTS)
 

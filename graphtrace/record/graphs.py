@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from graphtrace.record import compat
+from graphtrace.record.optimizers import CompiledSteps
 
 
 @dataclass(eq=False)
@@ -34,6 +35,7 @@ class Graphs:
         self._known: dict[int, KnownGraph] = {}
         self._numbers = itertools.count()
         self._functions: dict[compat.CompileKey, dict[str, Any]] = {}
+        self._steps = CompiledSteps()
 
     def add(self, graph: Any, trace_id: Any) -> KnownGraph:
         """Safe on the job's threads."""
@@ -44,10 +46,12 @@ class Graphs:
         references = [weakref.ref(graph, partial(table.pop, key)) for table in (self._known, self.routes)]
         return self._known.setdefault(key, KnownGraph(next(self._numbers), references, trace_id, time.monotonic_ns()))
 
-    def record_of(self, known: KnownGraph, graph: Any, process: str) -> dict[str, Any]:
+    def record_of(self, known: KnownGraph, graph: Any, process: str, tracer: Any) -> dict[str, Any]:
         if known.record is None:
             names = {"process": process, "graph": f"graph_{known.number}"}
             facts = compat.describe(graph, known.trace_id)
+            if tracer and facts["kind"] != "backward":
+                facts |= self._steps.facts_of(tracer)
             known.record = {**names, **facts, "time_ns": known.time_ns, "origin": None}
             if known.trace_id:
                 known.function = self._functions.get(compat.compile_key(known.trace_id), {})

@@ -56,10 +56,10 @@ class Lifecycle:
         if recording := self.start():
             recording.flush()
 
-    def describe(self, known: KnownGraph, graph: Any) -> None:
+    def describe(self, known: KnownGraph, graph: Any, tracer: Any) -> None:
         recording = self.start()
         if recording and known.number not in recording.graphs:
-            recording.add_graph(known, self._graphs.record_of(known, graph, self._identity.id))
+            recording.add_graph(known, self._graphs.record_of(known, graph, self._identity.id, tracer))
 
     def add_site(self, recording: Recording, record: Mapping[str, Any]) -> None:
         if self.active and recording is self.recording:

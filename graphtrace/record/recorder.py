@@ -71,14 +71,14 @@ class Recorder:
 
     def register(self, graph: Any) -> None:
         """Names a graph while it is being compiled."""
-        self._introduce(graph, compat.current_trace_id())
+        self._introduce(graph, compat.current_trace_id(), compat.current_tracer())
 
     def route(self, graph: Any) -> Route | None:
         """For a graph's first call in a thread. An asynchronous compile or a fork leaves it unregistered."""
         recording = self.started_recording()
         if recording is None:
             return None
-        route = recording.ring, source_of(self._introduce(graph, None) << schema.KIND_BITS | schema.KIND_EXECUTION)
+        route = recording.ring, source_of(self._introduce(graph) << schema.KIND_BITS | schema.KIND_EXECUTION)
         self.routes.setdefault(id(graph), threading.local()).route = route
         return route
 
@@ -156,11 +156,11 @@ class Recorder:
                 lifecycle.has_missed_entries = True
         return lifecycle.recording if lifecycle.active else None
 
-    def _introduce(self, graph: Any, trace_id: Any) -> int:
+    def _introduce(self, graph: Any, trace_id: Any = None, tracer: Any = None) -> int:
         """Waits until the log has the graph, since its first call may kill the process."""
         known, recording = self._graphs.add(graph, trace_id), self.lifecycle.recording
         if self._is_on() and (recording is None or known.number not in recording.graphs):
-            self.wait_for(partial(self.lifecycle.describe, known, graph))
+            self.wait_for(partial(self.lifecycle.describe, known, graph, tracer))
         return known.number
 
     def _exit(self) -> None:

@@ -12,7 +12,7 @@ from graphtrace.read.compiles.group import CompileItems
 from graphtrace.read.compiles.lowerings import Lowering
 from graphtrace.read.compiles.naming import COMPILED_AUTOGRAD, first_user_line, registered_frame
 from graphtrace.read.log.segment import Item
-from graphtrace.read.values import as_ns, as_text, as_texts
+from graphtrace.read.values import as_int, as_ns, as_text, as_texts
 
 _KINDS = ("forward", "backward", "inference")
 _FROM_THE_COMPILE = ("dynamo_graph", "guards")
@@ -114,6 +114,9 @@ def _graph(
     facts = registration.body if registration else {}
     graph = Graph(as_text(facts.get("graph")) or "", compile=compile)
     graph.kind = facts["kind"] if facts.get("kind") in _KINDS else lowering.kind if lowering else "unknown"
+    graph.optimizer = as_text(facts.get("optimizer"))
+    graph.optimizer_number = as_int(facts.get("optimizer_number")) or 0
+    graph.optimizer_part = as_int(facts.get("optimizer_part")) or 0
     if compile:
         graph.compile_id, graph.function, graph.resumed_at = compile.compile_id, compile.function, compile.resumed_at
         graph.filename, graph.line = compile.filename, compile.line
