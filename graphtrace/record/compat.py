@@ -7,6 +7,7 @@ import logging
 import os
 import re
 import sys
+import threading
 import types
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -56,6 +57,8 @@ def open_log(handler: Any, folder: str) -> tuple[int, str | None]:
     """A new file's descriptor and path. A handler of our own names it as PyTorch would, without PyTorch's lock."""
     opener = type(handler)(folder)
     opener.terminator = ""
+    # Logging makes this thread known to `threading`.
+    threading.current_thread().name = "graphtrace"
     try:
         opener.emit(logging.makeLogRecord({}))
         return os.dup(opener.stream.fileno()), getattr(opener, "_stream_path", None)

@@ -28,11 +28,14 @@ class Collectives(RecorderProbe):
         self._patch_wait(torch.distributed.Work)
         for entry in (Collectives._enter, Collectives._wait_for_tensors, Collectives._end_work):
             compat.hide_from_dynamo(entry, callees=True)
-        self._libraries = [
+        self.register_kernels()
+        self._recorder.notice_ends = lambda: self._works.end_oldest_completed()
+
+    def register_kernels(self) -> None:
+        self.libraries = [
             compat.intercept("c10d", dict.fromkeys(self._ops, self._enter)),
             compat.intercept(c10d.FUNCTIONAL, dict.fromkeys(c10d.waits(), self._wait_for_tensors)),
         ]
-        self._recorder.notice_ends = lambda: self._works.end_oldest_completed()
 
     def poll(self, recording: Recording) -> None:
         if torch.distributed.is_available():
