@@ -1,0 +1,11 @@
+"""The matching of the recorded collectives, which several checks ask for."""
+
+from __future__ import annotations
+
+from graphtrace.analyze.analysis import Analysis, once_per_analysis
+from graphtrace.analyze.collectives.matching import Matching, match_collectives
+
+
+@once_per_analysis
+def matched_collectives(analysis: Analysis) -> Matching:
+    return match_collectives(analysis.trace)
