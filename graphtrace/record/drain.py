@@ -53,10 +53,14 @@ class Drain:
         self._recent_labels += labels
         if labels and self._has_room():
             self._add_labels(labels)
-        for slots in runs:
-            self._add_new(slots[np.searchsorted(slots["ticket"], self.next_ticket) :])
         # Past the size limit, only what the log shows as open gets its end.
         late = late.compress(late["ticket"] < self._logged_to) if self.full else late
+        for slots in runs:
+            new = slots[np.searchsorted(slots["ticket"], self.next_ticket) :]
+            # The ends that the last batch lacked go with the next, which saves a record.
+            if len(late) and len(new) and self._singles is None and self._has_room():
+                new, late = np.concatenate([late, new]), late[:0]
+            self._add_new(new)
         if len(late):
             self._add_batch(to_columns(late))
         if time.monotonic_ns() - self._counts_logged_at >= _COUNTS_EVERY_NS:

@@ -35,7 +35,7 @@ class Recording:
         self._torch_log = torch_log
         self._groups: dict[str, schema.GroupRecord] = {}
         self._noticed: set[str] = set()
-        self._quiet_since = self._last_alive = 0
+        self._ticks = self._quiet_since = self._last_alive = 0
         self._begin_journal()
         self.ring, self.labels = Ring(self._journal.slots), Labels(self._journal.label_cells)
         self._drain = Drain(self.ring, self.labels, self.log, self._compile_id_of)
@@ -99,8 +99,11 @@ class Recording:
         self._beat()
         # The log's first record fixes the file's name, which should hold the rank. Until then the journal serves.
         if self.log.started:
-            self._drain.run()
-            self._show_life()
+            self._ticks += 1
+            # Every other second, since a record takes the room of 35 entries before it holds any.
+            if self._ticks % 2 == 0:
+                self._drain.run()
+                self._show_life()
             self.flush()
 
     def close(self, error: BaseException | None) -> None:

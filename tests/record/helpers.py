@@ -67,3 +67,18 @@ class Job:
 def run_jobs(script, folder, *names, **env):
     python(SCRIPTS / script, *names, env=job_environment("trace", **env), cwd=folder)
     return lambda name: Job(folder / str(name))
+
+
+def events_of(rank, part):
+    """Those from the mark of this name to the next mark, without the collector's pauses."""
+    kinds = [(event.kind, event.name) for event in rank.timeline]
+    after = rank.timeline[kinds.index(("mark", part)) + 1 :]
+    return [event for event in itertools.takewhile(lambda event: event.kind != "mark", after) if event.kind != "gc"]
+
+
+def place_of(script, comment):
+    """Such as "events.py:12", for the line that ends with this comment."""
+    [line] = [
+        n for n, text in enumerate((SCRIPTS / script).read_text().split("\n"), 1) if text.endswith(f"# {comment}")
+    ]
+    return f"{script}:{line}"

@@ -48,14 +48,19 @@ def test_the_job_is_unharmed_and_the_trace_is_true(job, seed):
     assert len(done.warnings) <= (trouble in ("full disk", "removal"))
     assert rank.ended == (trouble != "kill")
 
-    recorded = {"graph": len(rank.executions), "mark": len(rank.marks), "step": len(rank.step_marks)}
+    events = rank.timeline.to_columns()
+    recorded = Counter(kind for kind in events["kind"].tolist() if kind != "gc")
     begun, finished = (sum((Counter(each[key]) for each in accounts), Counter()) for key in ("begun", "done"))
     lost = sum(gap.count for gap in rank.gaps)
     # The call that a fork interrupts can be in either process's account, and in either's record.
     assert all(recorded[name] <= begun[name] + len(children) for name in recorded)
-    assert all(recorded[name] + lost >= finished[name] - len(children) for name in recorded)
-    outcomes = Counter(rank.executions.to_columns()["outcome"].tolist())
-    assert outcomes["open"] == 0 and outcomes["raised"] <= sum(account["raised"] for account in accounts)
+    assert all(recorded[name] + lost >= finished[name] - len(children) for name in begun)
+    # `with` cannot promise to leave what it has entered, if an exception comes just then.
+    unended = Counter(events["outcome"][events["outcome"] != "returned"].tolist())
+    assert unended.total() <= sum(account["raised"] for account in accounts) + len(children)
+    assert set(events["kind"][events["outcome"] == "open"]) <= {"span", "optimizer", "loader"}
+    numbers = [event.number for event in rank.timeline if event.site.series == "group 0"]
+    assert numbers == list(range(numbers[0], numbers[0] + len(numbers))) and numbers[-1] + 1 >= finished["collective"]
     assert all(mark.label.startswith("label ") for mark in rank.marks)
     if trouble == "removal":
         assert set(done.problems) <= {"log-removed", "gap"} and [gap.index for gap in rank.gaps] in ([], [0])

@@ -55,7 +55,7 @@ class Collectives(RecorderProbe):
             return run()
         self._works.end_oldest_completed()
         site = self._site_of(recording, call)
-        entry, is_handed_over, has_raised = recording.ring.begin(*site), False, True
+        entry, is_handed_over, has_raised = recording.ring.begin(site.tag, site.series), False, True
         try:
             result = run()
             has_raised = False

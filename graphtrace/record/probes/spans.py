@@ -64,12 +64,13 @@ class Spans(RecorderProbe):
         if site is None:
             # The caller of __enter__.
             recording, site = self._site_of(name, sys._getframe(1).f_back)
-        return recording.ring.begin(*site) if recording and site else None
+        return recording.ring.begin(site.tag, site.series) if recording and site else None
 
     def _site_of(self, name: str, caller: FrameType | None) -> tuple[Recording | None, Site | None]:
         kind = compat.kind_of_span(name)
-        # A label alone makes no run of a helper process, such as a loader's worker.
-        recording = self._recorder.started_recording(start=kind != "span") if self.is_on and kind else None
+        # A loader's workers label their work too, and would each leave a log.
+        may_start = torch.utils.data.get_worker_info() is None
+        recording = self._recorder.started_recording(start=may_start) if self.is_on and kind else None
         if recording is None or kind is None:
             return None, None
         if kind == "span":
@@ -110,7 +111,7 @@ class Spans(RecorderProbe):
             site = recording.sites.known.get(key) or self._recorder.add_site(
                 recording, key, {**facts, **places.place_of(frame, sys._getframe())}
             )
-            self._recorder.end(recording.ring.begin(*site), False)
+            self._recorder.end(recording.ring.begin(site.tag, site.series), False)
         return result
 
 

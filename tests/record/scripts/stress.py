@@ -18,6 +18,7 @@ from collections import Counter
 from pathlib import Path
 
 import torch
+import torch.distributed as dist
 from forks import STUCK_S, kill, limit_files, run_in_fork, warm_up
 from torch._inductor.compile_fx import compile_fx_inner
 from torch._logging import trace_structured
@@ -29,8 +30,15 @@ SECONDS = 2.5
 MOST_CHILDREN = 6
 ERRORS = (TimeoutError, KeyError, AttributeError, RuntimeError, ValueError, IndexError, KeyboardInterrupt, OSError)
 TROUBLES = ("none", "none", "none", "kill", "full disk", "removal")
+SHARES = {"graph": 60, "mark": 15, "step": 8, "span": 10, "collective": 4, "optimizer": 2, "loader": 1}
 ones = torch.ones(4)
-graphs = {}
+graphs, owner = {}, []
+
+
+def all_reduce(size):
+    tensor = torch.ones(size)
+    dist.group.WORLD.allreduce([tensor]).wait()
+    assert tensor.tolist() == [1] * size
 
 
 class Tally:
@@ -38,17 +46,31 @@ class Tally:
 
     def __init__(self):
         self.begun, self.done = Counter(), Counter()
+        self.doing = None
 
     def work(self, dice, count):
         for _ in range(count):
-            choice = dice.random()
-            name = "graph" if choice < 0.7 else "step" if choice < 0.8 else "mark"
+            [name] = dice.choices(list(SHARES), list(SHARES.values()))
+            # Gloo's threads do not survive a fork. Until it is sure of its process, a thread may go on to use them.
+            self.doing = name
+            name = self.doing = "span" if name == "collective" and os.getpid() != owner[0] else name
             self.begun[name] += 1
             if name == "graph":
                 factor = dice.choice(list(graphs))
                 assert graphs[factor]([ones])[0].tolist() == [factor] * 4
             elif name == "step":
                 graphtrace.step()
+            elif name == "span":
+                with torch.profiler.record_function(f"span {dice.randrange(20)}"):
+                    pass
+            elif name == "collective":
+                all_reduce(dice.randrange(1, 5))
+            elif name == "optimizer":
+                with torch.profiler.record_function("Optimizer.step#SGD.step"):
+                    pass
+            elif name == "loader":
+                with torch.profiler.record_function("enumerate(DataLoader)#Iterator.__next__"):
+                    pass
             else:
                 graphtrace.mark(f"label {dice.randrange(dice.choice([5, 10**9]))}")
             self.done[name] += 1
@@ -70,6 +92,8 @@ class Job:
 
     def run(self):
         faulthandler.dump_traceback_later(STUCK_S, exit=True)
+        owner.append(os.getpid())
+        dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
         sys.setswitchinterval(self.dice.choice([1e-5, 5e-3]))
         bodies = [self.keep_working] * self.dice.randrange(4) + [self.keep_logging, self.make_trouble]
         threads = [threading.Thread(target=body, args=(random.Random(self.dice.random()),)) for body in bodies]
@@ -139,6 +163,8 @@ class Job:
     def fork(self):
         if self.is_child or len(self.children) == MOST_CHILDREN or self.trouble in ("full disk", "removal"):
             return
+        if self.main.doing == "collective":
+            return
         if child := os.fork():
             self.children.append(child)
         else:
@@ -173,8 +199,9 @@ class Job:
 
 def multiplier(factor):
     graph = compile_fx_inner(make_fx(lambda x: (x * factor,))(ones), [ones])
-    # At a first call PyTorch logs metrics, and swallows exceptions meanwhile.
-    graph([ones])
+    # At a first call PyTorch logs metrics or imports modules, and swallows exceptions meanwhile.
+    with torch.profiler.record_function("first"):
+        graph([ones])
     return graph
 
 
