@@ -15,10 +15,12 @@ from graphtrace.analyze.graphs.compiles import definition_of
 from graphtrace.analyze.graphs.identity import Role, content_key, role
 from graphtrace.analyze.ranks import gaps
 from graphtrace.analyze.ranks.differences import OrderDifference, find_differences
-from graphtrace.analyze.ranks.order import Order, order_is_reliable
+from graphtrace.analyze.ranks.order import Order, order_is_reliable, ran_to_end
 from graphtrace.analyze.ranks.programs import Alignment, Program, find_programs
 from graphtrace.analyze.steps.alphabet import Alphabet
-from graphtrace.analyze.steps.table import StepLayout, Steps, marked_steps
+from graphtrace.analyze.steps.recorded.sources import recorded_steps
+from graphtrace.analyze.steps.recorded.table import RecordedSteps
+from graphtrace.analyze.steps.table import StepLayout, StepPlace, Steps
 from graphtrace.model import Compile, Graph, Rank, Trace
 
 T = TypeVar("T")
@@ -39,23 +41,28 @@ class Analysis:
 
     @cached_property
     def ranks(self) -> dict[int, Rank]:
-        """Each rank as far as its record is whole. Orders, steps and times all come from these."""
+        """Each rank as far as its record is whole. Orders, and all that is inferred from them, end there."""
         every = self.trace.ranks.items()
         return {number: gaps.before_first_gap(rank) if rank.gaps else rank for number, rank in every}
 
     @cached_property
     def steps(self) -> dict[int, Steps]:
-        """For every rank; it has none if its order was not recorded, and none past a gap."""
-        steps = {}
+        """For every rank. Recorded steps go on past a gap where the events' numbers tell them; inferred ones do not."""
+        steps: dict[int, Steps] = {}
         for number, rank in self.ranks.items():
             order = self.order_of.get(number)
-            if rank.step_marks:
-                steps[number] = marked_steps(rank, order.text if order else "")
+            if number in self._recorded_steps:
+                steps[number] = self._recorded_steps[number]
             elif number in self.alignments:
                 steps[number] = Steps(rank, self.alignments[number].layout)
             else:
                 steps[number] = Steps(rank, order.layout if order else StepLayout("", []))
         return steps
+
+    @cached_property
+    def _recorded_steps(self) -> dict[int, RecordedSteps]:
+        ranks = self.trace.ranks.values()
+        return recorded_steps(ranks, self.alphabet, {rank.number for rank in ranks if ran_to_end(rank)})
 
     @cached_property
     def order_groups(self) -> list[list[int]]:
@@ -97,9 +104,9 @@ class Analysis:
         for rank in self.ranks.values():
             if len(rank.executions):
                 text, has_gap = self.alphabet.spell(rank), rank.number in self.incomplete
-                marks = tuple(mark.index for mark in rank.step_marks)
-                key = (text, marks, order_is_reliable(rank), has_gap)
-                orders.setdefault(key, Order(text, self.alphabet, [], has_gap)).ranks.append(rank)
+                recorded = self._recorded_steps.get(rank.number)
+                key = (text, None if recorded is None else recorded.borders.key, order_is_reliable(rank), has_gap)
+                orders.setdefault(key, Order(text, self.alphabet, [], has_gap, recorded)).ranks.append(rank)
         return sorted(orders.values(), key=lambda order: -len(order.ranks))
 
     @cached_property
@@ -149,7 +156,7 @@ class Analysis:
     @cached_property
     def fully_recorded_steps(self) -> int:
         """How many steps come before the first in which any rank lost executions."""
-        known = (max(len(self.steps[number]) - 1, 0) for number in self.incomplete)
+        known = (int(np.argmin(np.append(self.steps[number].whole, False))) for number in self.incomplete)
         return min(known, default=len(self.compiling_steps))
 
     def _contents(self, rank: Rank) -> NDArray[np.int32]:
@@ -158,12 +165,13 @@ class Analysis:
         return np.array([numbers.setdefault(content_key(g), len(numbers)) for g in rank.executions.graphs], np.int32)
 
     def step_column(self, rank_number: int) -> NDArray[np.int32]:
-        """The step of each of a rank's executions, read-only; -1 in the warm-up and past a gap."""
+        """The step of each of a rank's executions, read-only; -1 in the warm-up, and where a gap hides it."""
         if rank_number not in self._step_columns:
             steps = self.steps[rank_number]
             column = np.full(len(self.trace.ranks[rank_number].executions), -1, np.int32)
-            numbers = np.repeat(np.arange(len(steps), dtype=np.int32), steps.end - steps.first)
-            column[steps.warm_up : steps.warm_up + len(numbers)] = numbers
+            sizes = steps.end - steps.first
+            numbers = np.repeat(np.arange(len(steps), dtype=np.int32), sizes)
+            column[np.arange(len(numbers)) + (steps.end - np.cumsum(sizes))[numbers]] = numbers
             column.flags.writeable = False
             self._step_columns[rank_number] = column
         return self._step_columns[rank_number]
@@ -174,14 +182,44 @@ class Analysis:
         step = -1 if index is None or not len(column) else int(column[min(index, len(column) - 1)])
         return None if step < 0 else step
 
+    def step_of_rows(self, rank_number: int, rows: NDArray[np.intp]) -> NDArray[np.int32]:
+        """The step of each of these rows of a rank's timeline, or -1. What lies between two steps has the first."""
+        if rank_number in self._recorded_steps:
+            return self._recorded_steps[rank_number].of_rows(rows)
+        rank, column = self.trace.ranks[rank_number], self.step_column(rank_number)
+        if not len(column):
+            return np.full(len(rows), -1, np.int32)
+        # The order tells only of executions. Another event goes with the one that it lies in, or else with the next.
+        index, executions = rank.timeline.executions_before(rows), rank.executions
+        is_inside = rank.timeline.start_ns[rows] < np.append(0, executions.start_ns + executions.duration_ns)[index]
+        index = index - (is_inside & ~np.isin(rows, rank.timeline.rows_of("graph")))
+        return np.append(column, np.int32(-1) if rank.gaps else column[-1])[index]
+
+    def place_of_row(self, rank_number: int, row: int) -> StepPlace | None:
+        """Tells "at step 7" from "after step 6"."""
+        if rank_number in self._recorded_steps:
+            return self._recorded_steps[rank_number].place_of_row(row)
+        step = int(self.step_of_rows(rank_number, np.array([row]))[0])
+        return None if step < 0 else StepPlace(step, after=False)
+
+    def place_at_end(self, rank_number: int) -> StepPlace | None:
+        if rank_number in self._recorded_steps:
+            return self._recorded_steps[rank_number].place_at_end()
+        step = self._inferred_step_after(rank_number, None)
+        return None if step is None else StepPlace(step, after=False)
+
     def step_after(self, number: int, compiling: Compile | None = None) -> int | None:
-        """The step that a rank was in after its last execution: the next one, if that execution completed a step."""
+        """The step that a rank was in at its end: the next one, if it was stopped after it had completed a step."""
+        if number not in self._recorded_steps:
+            return self._inferred_step_after(number, compiling)
+        place = self.place_at_end(number)
+        return None if place is None else place.step + (place.after and not ran_to_end(self.trace.ranks[number]))
+
+    def _inferred_step_after(self, number: int, compiling: Compile | None) -> int | None:
         steps = self.steps[number]
         if number in self.incomplete or not len(steps):
             return None
         last = len(steps) - 1
-        if steps.marked:
-            return last
         order = self.order_of[number]
         # Another rank may have run enough steps to know the usual one.
         guide = self.alignments[number].reference if number in self.alignments else order

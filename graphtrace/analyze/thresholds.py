@@ -9,6 +9,10 @@ _SECOND = 10**9
 
 # Steps and programs
 
+# Times the fetches and graphs before it. A lone optimizer step with more after it only warmed up for inference.
+WARM_UP_UPDATE_RATIO = 4
+# Share of the executions. A loader that is in use during fewer of them does not pace the job.
+FED_BY_LOADER_SHARE = 0.5
 # Calls. So many repeats of a step's opening are extra layers of the next step; more are a loop, such as an evaluation.
 MOST_EXTRA_CALLS = 3
 # Share of either order's executions. Ranks that spend less in functions that both have run different programs.

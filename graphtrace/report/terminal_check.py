@@ -30,7 +30,7 @@ def format_check(analysis: Analysis, diagnosis: Diagnosis) -> str:
         blocks.append(["No findings in what was checked."])
     for group in analysis.order_groups[:_MOST_GROUPS]:
         title = "Steps" if len(analysis.order_groups) == 1 else f"Steps of {ranks(group)}"
-        blocks.append(section(title, list(_steps(analysis, analysis.ranks[group[0]]))))
+        blocks.append(section(title, list(_steps(analysis, analysis.steps[group[0]].rank))))
     blocks += [section("Checked", diagnosis.checked), section("Not checked", diagnosis.not_checked)]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 

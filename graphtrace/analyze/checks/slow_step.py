@@ -62,7 +62,7 @@ def _slow_steps(analysis: Analysis, number: int) -> list[int]:
     if steps.duration_ns.max(initial=0) < thresholds.SLOW_STEP_LEAST_NS:
         return []
     limit = max(thresholds.SLOW_STEP_LEAST_NS, thresholds.SLOW_STEP_RATIO * float(np.median(steps.duration_ns)))
-    plain = (steps.pattern == 0) & (steps.end > steps.first) & ~analysis.disturbed_steps[: len(steps)]
+    plain = (steps.pattern == 0) & (steps.end > steps.first) & ~analysis.disturbed_steps[: len(steps)] & steps.whole
     # Past the end of another rank's record, it may have compiled while this one waited.
     plain[analysis.fully_recorded_steps :] = False
     plain[-1] &= ran_to_end(analysis.ranks[number])
@@ -72,7 +72,7 @@ def _slow_steps(analysis: Analysis, number: int) -> list[int]:
 def _longest_pause(analysis: Analysis, number: int, step: int) -> _Pause:
     steps = analysis.steps[number]
     first = int(steps.first[step])
-    own = analysis.ranks[number].executions[first : int(steps.end[step])]
+    own = steps.rank.executions[first : int(steps.end[step])]
     gaps = own.start_ns - np.append(steps.start_ns[step], (own.start_ns + own.duration_ns)[:-1])
     columns = ((gaps, False), (own.duration_ns, True))
     return max(_Pause(int(column.max()), first + int(column.argmax()), inside) for column, inside in columns)

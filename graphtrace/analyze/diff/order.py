@@ -14,6 +14,7 @@ from graphtrace.analyze.graphs.compiles import compile_time_ns
 from graphtrace.analyze.graphs.identity import role
 from graphtrace.analyze.graphs.runs import runs_by
 from graphtrace.analyze.ranks.order import ran_to_end
+from graphtrace.analyze.steps.table import LOST
 from graphtrace.analyze.wording import chain, graph_name, steps_phrase
 
 _MOST_PATTERNS = 1000
@@ -30,7 +31,7 @@ def _calls(analysis: Analysis, number: int, pairs: list[Pair], side: int) -> lis
     functions = [(pair.before, pair.after)[side] for pair in pairs]
     positions = {(f.name, f.file, f.line): position for position, f in enumerate(functions)}
     calls = []
-    for graph in analysis.ranks[number].executions.graphs:
+    for graph in analysis.steps[number].rank.executions.graphs:
         position = positions.get(role(graph).definition)
         piece = 0 if position is None else functions[position].piece(graph)
         calls.append(Call(-1 if position is None else position, piece, graph.kind, graph_name(graph)))
@@ -39,11 +40,11 @@ def _calls(analysis: Analysis, number: int, pairs: list[Pair], side: int) -> lis
 
 def _patterns(analysis: Analysis, number: int, pairs: list[Pair], side: int) -> dict[tuple[Call, ...], str]:
     """Each distinct step, the usual one first, and where it occurs."""
-    rank, steps = analysis.ranks[number], analysis.steps[number]
+    rank, steps = analysis.steps[number].rank, analysis.steps[number]
     calls, indexes = _calls(analysis, number, pairs, side), rank.executions.graph_index
     whole = steps.pattern if ran_to_end(rank) or len(steps) == 1 else steps.pattern[:-1]
     found = {}
-    for pattern in np.unique(whole)[:_MOST_PATTERNS].tolist():
+    for pattern in np.unique(whole[whole != LOST])[:_MOST_PATTERNS].tolist():
         numbers = np.flatnonzero(whole == pattern)
         ran = indexes[steps.first[numbers[0]] : steps.end[numbers[0]]].tolist()
         found[tuple(calls[index] for index in ran)] = steps_phrase(numbers[:1000].tolist())
@@ -62,7 +63,7 @@ def _same_order(old: Analysis, old_number: int, new: Analysis, new_number: int, 
     orders = []
     for side, (analysis, number) in enumerate([(old, old_number), (new, new_number)]):
         own = np.array([codes.setdefault(call, len(codes)) for call in _calls(analysis, number, pairs, side)])
-        orders.append(own[analysis.ranks[number].executions.graph_index])
+        orders.append(own[analysis.steps[number].rank.executions.graph_index])
     return bool(np.array_equal(orders[0], orders[1]))
 
 
@@ -110,7 +111,7 @@ def compare_times(
 
 def _times(analysis: Analysis, number: int, pairs: list[Pair], side: int) -> dict[tuple[int, str], int]:
     """Medians over the steps without a compile. The number in a key gives the rows their order."""
-    rank, steps = analysis.ranks[number], analysis.steps[number]
+    rank, steps = analysis.steps[number].rank, analysis.steps[number]
     times = {(0, "compiling, in all"): sum(map(compile_time_ns, rank.compiles))}
     ordinary = ~analysis.compiling_steps[: len(steps)]
     ordinary[-1:] &= number not in analysis.incomplete

@@ -16,6 +16,7 @@ from graphtrace.analyze.finding import Finding, Spot
 from graphtrace.analyze.graphs.compiles import definition_of, first_compiles_logged_as_recompiles
 from graphtrace.analyze.graphs.identity import Definition
 from graphtrace.analyze.graphs.runs import first_runs
+from graphtrace.analyze.steps.recorded.table import RecordedSteps
 from graphtrace.analyze.wording import functions_of
 from graphtrace.model import Compile, CompileEvent, Rank
 
@@ -46,11 +47,11 @@ class _CompilePlaces:
     def step(self, entry: Compile, index: int | None) -> int | None:
         number, gaps = self.rank.number, self.rank.gaps
         steps = self.analysis.steps[number]
+        if isinstance(steps, RecordedSteps) and entry.start_ns is not None:
+            middle = entry.start_ns + (entry.duration_ns or 0) // 2
+            return self.analysis.step_after(number) if middle > steps.end_ns[-1] else steps.step_at_time(middle)
         if gaps and (index is None or index >= gaps[0].index):
             return None
-        if steps.marked and entry.start_ns is not None:
-            step = int(np.searchsorted(steps.start_ns, entry.start_ns + (entry.duration_ns or 0) // 2, "right")) - 1
-            return step if step >= 0 else None
         if index == len(self.rank.executions):
             return self.analysis.step_after(number, entry)
         return self.analysis.step_at(number, index)

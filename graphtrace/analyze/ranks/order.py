@@ -10,7 +10,8 @@ import numpy as np
 from graphtrace.analyze.graphs.compiles import fell_back_to_eager
 from graphtrace.analyze.steps.alphabet import Alphabet, letter_codes, without
 from graphtrace.analyze.steps.cut import StepCutter
-from graphtrace.analyze.steps.table import StepLayout, marked_steps
+from graphtrace.analyze.steps.recorded.table import RecordedSteps
+from graphtrace.analyze.steps.table import StepLayout
 from graphtrace.analyze.steps.usual_step import distance_from_usual, usual_step
 from graphtrace.model import Rank
 
@@ -23,14 +24,25 @@ class Order:
     alphabet: Alphabet
     ranks: list[Rank]
     ends_at_a_gap: bool
+    recorded: RecordedSteps | None = None  # of its first rank, if facts give them; they go on past gaps
 
     @property
     def numbers(self) -> list[int]:
         return [rank.number for rank in self.ranks]
 
     @property
+    def whole_rank(self) -> Rank:
+        """Its first rank, as far as steps are known."""
+        return self.ranks[0] if self.recorded is None else self.recorded.rank
+
+    @property
+    def whole_text(self) -> str:
+        return self.text if self.recorded is None else self.recorded.layout.order
+
+    @property
     def marked(self) -> bool:
-        return bool(self.ranks[0].step_marks)
+        """Whether its steps are recorded, and so not to be inferred."""
+        return self.recorded is not None
 
     @cached_property
     def finished(self) -> bool:
@@ -54,8 +66,12 @@ class Order:
     @cached_property
     def layout(self) -> StepLayout:
         """As this order alone suggests."""
-        starts = marked_steps(self.ranks[0], self.text).first if self.marked else self.cutter.starts(self.text)
-        return StepLayout(self.text, starts)
+        if self.recorded is None:
+            return StepLayout(self.text, self.cutter.starts(self.text))
+        layout = self.recorded.layout
+        if not self.ends_at_a_gap:
+            return layout
+        return StepLayout(self.text, layout.first[(layout.first < len(self.text)) & ~layout.is_lost])
 
     def irregularity(self, unshared: set[str]) -> tuple[float, int]:
         """The number of odd steps, then how odd. A warm-up and graphs that only some ranks run count for little."""

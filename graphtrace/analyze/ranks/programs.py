@@ -191,8 +191,7 @@ def _both_irregular(reference: Order, order: Order) -> bool:
 
 
 def _marked_borders(order: Order, places: Column) -> list[int]:
-    indexes = [mark.index for mark in order.ranks[0].step_marks]
-    borders: list[int] = np.searchsorted(places, indexes).tolist()
+    borders: list[int] = np.searchsorted(places, order.layout.first if order.marked else []).tolist()
     return borders
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,7 +67,11 @@ class Alphabet:
 
     def spell(self, rank: Rank) -> str:
         codes = np.array([ord(self.letter(graph)) for graph in rank.executions.graphs], "<u4")
-        return codes[rank.executions.graph_index].tobytes().decode("utf-32-le", "surrogatepass")
+        return text_of(codes[rank.executions.graph_index])
+
+
+def text_of(codes: NDArray[np.integer[Any]]) -> str:
+    return codes.astype("<u4", copy=False).tobytes().decode("utf-32-le", "surrogatepass")
 
 
 def letter_codes(text: str) -> NDArray[np.uint32]:

@@ -25,7 +25,7 @@ def step_summary(rank: Rank, steps: Steps, window: Window) -> StepSummary | None
     held = slice(window.steps.start, window.steps.stop)
     patterns, firsts = np.unique(steps.pattern[held], return_index=True)
     usual = [] if steps.usual is None else _calls(rank, steps, steps.usual)
-    examples = [window.steps[first] for first in sorted(firsts[patterns != 0].tolist())]
+    examples = [window.steps[first] for first in sorted(firsts[patterns > 0].tolist())]
     timed = has_step_times(rank, steps)
     return {
         "count": len(window.steps),

@@ -12,6 +12,7 @@ from graphtrace.analyze.finding import Finding, with_and_without_code
 from graphtrace.analyze.graphs.identity import Definition, role
 from graphtrace.analyze.graphs.runs import runs_by
 from graphtrace.analyze.quoting import guard_phrase
+from graphtrace.analyze.steps.table import Source
 from graphtrace.analyze.wording import at_step, compile_phrase, on_ranks, steps_phrase
 
 _RAISE_THE_LIMIT = "If the variants are few and wanted, raise torch._dynamo.config.recompile_limit."
@@ -25,7 +26,8 @@ class EagerSteps:
     def after(self, limit: PlacedEvent) -> tuple[int | None, list[int]]:
         """The step that hit the limit, and those from there on in which the function ran fewer graphs than before."""
         number, step = limit.rank.number, limit.step
-        steps, executions = self._analysis.steps[number], self._analysis.ranks[number].executions
+        steps = self._analysis.steps[number]
+        executions = steps.rank.executions
         if step is None or not len(executions):
             return step, []
         if number not in self._runs:
@@ -35,10 +37,12 @@ class EagerSteps:
         earlier = runs[: max(step, 1)]
         fewer = runs < (np.median(earlier[earlier > 0]) if earlier.any() else 1)
         # With nothing compiled after it in its step, the next execution belongs to the next step.
-        if not steps.marked and 0 < step <= len(steps) and fewer[step - 1] and limit.index == steps.end[step - 1]:
+        is_inferred = steps.source is Source.ORDER
+        if is_inferred and 0 < step <= len(steps) and fewer[step - 1] and limit.index == steps.end[step - 1]:
             step -= 1
-        whole_steps = len(steps) - (number in self._analysis.incomplete)
-        return step, (step + np.flatnonzero(fewer[step:whole_steps])).tolist()
+        if number in self._analysis.incomplete or not is_inferred:
+            fewer &= steps.whole
+        return step, (step + np.flatnonzero(fewer[step:])).tolist()
 
 
 def limit_finding(analysis: Analysis, by_rank: dict[int, PlacedEvent], eager_steps: EagerSteps) -> Finding:

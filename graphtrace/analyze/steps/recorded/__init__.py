@@ -1,0 +1,1 @@
+"""Steps from what was recorded: `graphtrace.step()`, optimizer steps and loader fetches."""

@@ -1,0 +1,180 @@
+"""The events of a rank that bear on its steps, spelled as a string. Ranks with equal outlines are cut once."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphtrace import schema
+from graphtrace.analyze.steps.alphabet import Alphabet, text_of
+from graphtrace.analyze.steps.recorded.gap_rows import gap_rows
+from graphtrace.model import Rank, Site, Timeline
+
+_NEVER = np.iinfo(np.int64).max
+_LEFT_OUT = -1
+
+
+class Kind(Enum):
+    GRAPH = auto()  # one that is none of the next three
+    FORWARD = auto()
+    BACKWARD = auto()
+    COMPILED_UPDATE = auto()
+    UPDATE = auto()  # an optimizer's eager step
+    UNFINISHED_UPDATE = auto()
+    SCALER = auto()
+    FETCH = auto()
+    EMPTY_FETCH = auto()
+    COLLECTIVE = auto()
+    MARK = auto()
+
+
+GRAPHS = (Kind.GRAPH, Kind.FORWARD, Kind.BACKWARD, Kind.COMPILED_UPDATE)
+PASSES = (Kind.FORWARD, Kind.BACKWARD)
+UPDATES = (Kind.UPDATE, Kind.COMPILED_UPDATE)
+
+
+class Symbol(NamedTuple):
+    """What a letter stands for."""
+
+    kind: Kind
+    identity: object = None
+    series: str | None = None
+    optimizer: str | None = None  # its class
+    part: int = 0  # of a compiled optimizer's step
+    role: str = ""  # a graph's letter in the order
+
+
+class Legend:
+    """The letters of all outlines of a trace."""
+
+    def __init__(self, alphabet: Alphabet) -> None:
+        self.symbols: dict[str, Symbol] = {}
+        self._alphabet = alphabet
+        self._codes: dict[Symbol, int] = {}
+        self._letters: dict[Kind, set[str]] = defaultdict(set)
+
+    def letters(self, *kinds: Kind) -> set[str]:
+        return {letter for kind in kinds for letter in self._letters[kind]}
+
+    def code(self, symbol: Symbol) -> int:
+        if symbol not in self._codes:
+            letter = chr(self._codes.setdefault(symbol, len(self._codes)))
+            self.symbols[letter] = symbol
+            self._letters[symbol.kind].add(letter)
+        return self._codes[symbol]
+
+    def symbol(self, site: Site) -> Symbol | None:
+        if graph := site.graph:
+            role = self._alphabet.letter(graph)
+            if optimizer := graph.optimizer:
+                return Symbol(Kind.COMPILED_UPDATE, graph.optimizer_number, None, optimizer, graph.optimizer_part, role)
+            kind = {"forward": Kind.FORWARD, "backward": Kind.BACKWARD}.get(graph.kind, Kind.GRAPH)
+            return Symbol(kind, role=role)
+        if site.kind == "optimizer":
+            return Symbol(Kind.UPDATE, site.series, site.series, site.name.rpartition("#")[2].removesuffix(".step"))
+        if site.kind == "loader":
+            return Symbol(Kind.FETCH, site.series, site.series)
+        if site.kind == "step":
+            return Symbol(Kind.MARK, None, site.series)
+        if site.kind == "collective":
+            return Symbol(Kind.COLLECTIVE, (site.name, site.location and site.location.line, site.called))
+        return Symbol(Kind.SCALER, site.location and site.location.line, site.series) if _is_scaler(site) else None
+
+
+@dataclass(eq=False)
+class Outline:
+    rank: Rank
+    legend: Legend
+    text: str
+    rows: NDArray[np.intp]  # in the timeline, of each letter
+    reach: dict[int, int]  # for an optimizer's step with other events inside, the position that follows them
+    stretches: list[range]  # the positions between gaps
+    stretch_rows: list[int]  # the row at which each of them begins, then the timeline's length
+
+    @property
+    def key(self) -> object:
+        """Equal for outlines that are cut alike. Past a gap, that depends on the rank's own numbers."""
+        return self.rank.number if self.rank.gaps else (self.text, tuple(self.reach.items()))
+
+    def used(self, *kinds: Kind) -> set[str]:
+        return {letter for letter in self.legend.letters(*kinds) if letter in self.text}
+
+    def number(self, position: int) -> int | None:
+        """Of that event in its series."""
+        number = int(self.rank.timeline.number[self.rows[position]])
+        return None if number < 0 else number
+
+    def final_count(self, series: str | None) -> int | None:
+        """How many events the series had in all, if the last gap does not leave that open."""
+        is_counted = (self.rank.timeline.number[self.stretch_rows[-2] :] >= 0).any()
+        return self.rank.counts.get(series or "") if is_counted else None
+
+
+def has_step_facts(rank: Rank) -> bool:
+    sites = rank.timeline.sites
+    return any(site.graph.optimizer if site.graph else site.kind in ("step", "optimizer", "loader") for site in sites)
+
+
+def outline_of(rank: Rank, legend: Legend) -> Outline:
+    timeline = rank.timeline
+    codes = _codes(timeline, legend)
+    fetches, updates = timeline.rows_of("loader"), timeline.rows_of("optimizer")
+    codes[_nested(timeline, fetches)] = codes[_nested(timeline, updates)] = _LEFT_OUT
+    codes[_in_the_background(timeline, fetches)] = _LEFT_OUT
+    if (codes[fetches] != _LEFT_OUT).any():
+        # Without a loader, a collective can be the first sign of a step, as FSDP's gathering of weights is.
+        codes[timeline.rows_of("collective")] = _LEFT_OUT
+    rows, updates = np.flatnonzero(codes != _LEFT_OUT), updates[codes[updates] != _LEFT_OUT]
+    positions = np.searchsorted(rows, updates)
+    following = np.searchsorted(timeline.start_ns[rows], _ends(timeline, updates))
+    encloses = following > positions + 1
+    reach = dict(zip(positions[encloses].tolist(), following[encloses].tolist(), strict=True))
+    borders = [0, *gap_rows(rank), len(timeline)]
+    stretches = [range(*pair) for pair in pairwise(np.searchsorted(rows, borders).tolist())]
+    return Outline(rank, legend, text_of(codes[rows]), rows, reach, stretches, borders)
+
+
+def _is_scaler(site: Site) -> bool:
+    return site.kind == "span" and (site.series or "").startswith(schema.SCALER_SERIES)
+
+
+def _codes(timeline: Timeline, legend: Legend) -> NDArray[np.int32]:
+    by_outcome = np.full((len(timeline.sites), len(schema.OUTCOMES)), _LEFT_OUT, np.int32)
+    for index, site in enumerate(timeline.sites):
+        if symbol := legend.symbol(site):
+            by_outcome[index] = legend.code(symbol)
+            if symbol.kind is Kind.FETCH:
+                by_outcome[index, schema.RAISED] = legend.code(symbol._replace(kind=Kind.EMPTY_FETCH))
+            elif symbol.kind in UPDATES:
+                unfinished = Kind.UNFINISHED_UPDATE if symbol.kind is Kind.UPDATE else Kind.GRAPH
+                by_outcome[index, [schema.RAISED, schema.OPEN]] = legend.code(Symbol(unfinished, role=symbol.role))
+    return by_outcome[timeline.site_index, timeline.outcome_index]
+
+
+def _ends(timeline: Timeline, rows: NDArray[np.intp]) -> NDArray[np.int64]:
+    """An event whose end was lost before a later one of its site began encloses nothing."""
+    ends = timeline.start_ns[rows] + np.maximum(timeline.duration_ns[rows], 0)
+    is_open = np.flatnonzero(timeline.outcome_index[rows] == schema.OPEN)
+    if len(is_open):
+        last_of_site = dict(zip(timeline.site_index[rows].tolist(), range(len(rows)), strict=True))
+        ends[np.intersect1d(is_open, list(last_of_site.values()))] = _NEVER
+    return ends
+
+
+def _nested(timeline: Timeline, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Those that began inside another of them, as when a wrapper's step calls an optimizer's."""
+    return rows[1:][timeline.start_ns[rows[1:]] < np.maximum.accumulate(_ends(timeline, rows))[:-1]]
+
+
+def _in_the_background(timeline: Timeline, fetches: NDArray[np.intp]) -> NDArray[np.intp]:
+    """A thread that only prefetches is ahead of the steps by a margin that differs from rank to rank."""
+    threads = timeline.thread
+    if not len(fetches) or (threads == threads[0]).all() or not len(work := timeline.rows_of("graph", "optimizer")):
+        return fetches[:0]
+    return fetches[~np.isin(threads[fetches], threads[work])]

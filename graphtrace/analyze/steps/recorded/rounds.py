@@ -1,0 +1,137 @@
+"""Which optimizer steps belong together, and the number of the step that they end."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from graphtrace import schema
+from graphtrace.analyze.steps.recorded.cut import commonest, positions_of
+from graphtrace.analyze.steps.recorded.outline import UPDATES, Kind, Outline, Symbol
+
+# The recorder tells so many optimizers apart, and gives all later ones this series.
+_SHARED_SERIES = f"{schema.OPTIMIZER_SERIES} 100"
+
+_Optimizer = tuple[Kind, object]
+
+
+@dataclass
+class Round:
+    """Steps of optimizers, none of which is stepped twice."""
+
+    first: int
+    end: int
+    positions: dict[_Optimizer, int] = field(default_factory=dict)  # of each one's latest event
+
+
+class Rounds:
+    def __init__(self, outline: Outline, finished: bool) -> None:
+        self._outline, self._text, self._symbols = outline, outline.text, outline.legend.symbols
+        self._letters = outline.used(*UPDATES, Kind.SCALER)
+        self._new_batch = outline.used(Kind.FETCH, Kind.FORWARD)
+        self._optimizer = {letter: _optimizer_of(self._symbols[letter]) for letter in self._letters}
+        self._first = {self._optimizer[x]: at for at, x in sorted((self._text.find(x), x) for x in self._letters)[::-1]}
+        self._last = {self._optimizer[x]: at for at, x in sorted((self._text.rfind(x), x) for x in self._letters)}
+        self._closing_scaler = max(outline.used(Kind.SCALER), key=self._text.find, default=None)
+        self.by_stretch = [self._group(stretch, number > 0) for number, stretch in enumerate(outline.stretches)]
+        usual = commonest((self._spelled(each) for rounds in self.by_stretch for each in rounds), "")
+        for rounds in self.by_stretch[: len(self.by_stretch) - finished]:
+            if rounds and self._is_under_way(rounds, usual):
+                rounds.pop()
+
+    def first_steps(self) -> list[int | None]:
+        """The step in which each stretch begins, where the numbers of the events tell it."""
+        firsts: list[int | None] = [0]
+        lag = self._lags(self.by_stretch[0], 0) if self.by_stretch[0] else self._lags_from_the_start()
+        for rounds in self.by_stretch[1:]:
+            if rounds:
+                steps = {lag[series] - behind for series, behind in self._lags(rounds, 0).items() if series in lag}
+            else:
+                is_last = len(firsts) == len(self.by_stretch) - 1
+                counts = {series: self._outline.final_count(series) for series in lag if is_last}
+                steps = {lag[series] + count for series, count in counts.items() if count is not None}
+            firsts.append(steps.pop() if len(steps) == 1 and self._nothing_replaced(lag) else None)
+        return firsts
+
+    def _group(self, stretch: range, follows_gap: bool) -> list[Round]:
+        rounds: list[Round] = []
+        for position in positions_of(self._letters, self._text, stretch):
+            if rounds and position < rounds[-1].end:
+                continue
+            if not rounds or self._opens_round(position, rounds[-1], follows_gap and len(rounds) == 1):
+                rounds.append(Round(position, position))
+            rounds[-1].end = min(self._outline.reach.get(position, position + 1), stretch.stop)
+            rounds[-1].positions[self._optimizer[self._text[position]]] = position
+        return rounds
+
+    def _opens_round(self, position: int, current: Round, may_be_partial: bool) -> bool:
+        letter = self._text[position]
+        symbol, optimizer = self._symbols[letter], self._optimizer[letter]
+        if self._text[current.end - 1] == self._closing_scaler:
+            return True
+        if (earlier := current.positions.get(optimizer)) is not None:
+            is_one_of_many = symbol.series == _SHARED_SERIES and len(current.positions) > 1
+            return symbol.part <= self._symbols[self._text[earlier]].part and not is_one_of_many
+        if symbol.kind is Kind.SCALER:
+            return False
+        latest = self._symbols[self._text[max(current.positions.values())]] if len(current.positions) < 3 else symbol
+        if may_be_partial and _order_of_first_use(symbol) < _order_of_first_use(
+            self._symbols[self._text[current.first]]
+        ):
+            return True
+        has_new_batch = not self._new_batch.isdisjoint(self._text[current.end : position])
+        falls_back = symbol.optimizer == latest.optimizer and symbol.kind is not latest.kind and has_new_batch
+        return falls_back or (self._first[optimizer] == position and self._is_retired(current, has_new_batch))
+
+    def _is_retired(self, current: Round, has_new_batch: bool) -> bool:
+        """Whether its optimizers are never stepped again, so that a new one replaces them."""
+        own = current.positions
+        is_last_use = all(self._last[optimizer] == position for optimizer, position in own.items())
+        return is_last_use and (has_new_batch or all(self._first[optimizer] < current.first for optimizer in own))
+
+    def _spelled(self, each: Round) -> str:
+        return "".join(self._text[position] for position in each.positions.values())
+
+    def _is_under_way(self, rounds: list[Round], usual: str) -> bool:
+        """Whether the record stops in the last round, before the rest of its optimizers."""
+        if len(rounds) < 2:
+            return False
+        last, before = rounds[-1], rounds[-2]
+        ending = self._text[max(last.positions.values())]
+        is_usual_end = ending in (usual[-1], self._text[max(before.positions.values())])
+        return not is_usual_end and last.positions.keys() <= before.positions.keys()
+
+    def _lags(self, rounds: list[Round], first_step: int) -> dict[str | None, int]:
+        """For each series that counts these rounds, how far its numbers are behind the steps."""
+        lags: dict[str | None, set[int]] = {}
+        for step, each in enumerate(rounds, first_step):
+            for position in each.positions.values():
+                series, number = self._symbols[self._text[position]].series, self._outline.number(position)
+                if number is not None and self._can_count(series):
+                    lags.setdefault(series, set()).add(step - number)
+        in_every = {self._symbols[letter].series for each in rounds[-2:] for letter in self._spelled(each)}
+        for each in rounds[1:][-2:]:
+            in_every &= {self._symbols[letter].series for letter in self._spelled(each)}
+        return {series: found.pop() for series, found in lags.items() if len(found) == 1 and series in in_every}
+
+    def _can_count(self, series: str | None) -> bool:
+        """Under a gradient scaler, any number of the lost steps can have skipped the optimizer."""
+        return schema.SCALER_SERIES not in self._outline.rank.counts or series == schema.SCALER_SERIES
+
+    def _lags_from_the_start(self) -> dict[str | None, int]:
+        """Where no step was seen before the gap: the series that has been there from the first."""
+        return dict.fromkeys(filter(self._can_count, [f"{schema.OPTIMIZER_SERIES} 0", schema.SCALER_SERIES]), 0)
+
+    def _nothing_replaced(self, lag: dict[str | None, int]) -> bool:
+        """An optimizer that only lost events had, or a compiled one, may have stood in for those that are counted."""
+        seen = {self._symbols[letter].series for letter in self._letters} | lag.keys()
+        unseen = (series for series in self._outline.rank.counts if series not in seen)
+        return schema.SCALER_SERIES in lag or not any(name.startswith(schema.OPTIMIZER_SERIES) for name in unseen)
+
+
+def _optimizer_of(symbol: Symbol) -> _Optimizer:
+    return symbol.kind, symbol.identity
+
+
+def _order_of_first_use(symbol: Symbol) -> tuple[bool, int, str]:
+    """The recorder numbers optimizers in that order."""
+    return symbol.kind is not Kind.UPDATE, len(symbol.series or ""), symbol.series or ""
