@@ -131,7 +131,7 @@ class Recording:
         self._journal = Journal(self.log.folder, self.log.process)
         self._beat()
         if cause := self._journal.unmapped_because:
-            effect = "the journal is in memory, so a kill loses the last second's executions"
+            effect = "the journal is in memory, so a kill loses the last two seconds' events"
             self.notice("journal-in-memory", f"{effect} ({cause})")
 
     def _describe(self, known: KnownGraph, record: dict[str, Any]) -> None:

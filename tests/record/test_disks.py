@@ -75,6 +75,14 @@ def test_after_the_folder_is_removed_a_new_log_describes_the_graphs_again(job):
     assert any("gap" in line or "lost" in line for line in graphtrace.diagnose(done.trace).not_checked)
 
 
+@pytest.mark.parametrize("name", ["size_limit_then_a_kill", "folder_is_removed_in_training"])
+def test_steps_and_collectives_keep_their_numbers_past_a_gap(job, name):
+    rank = job(name).rank
+    assert len(rank.gaps) == 1 and rank.groups["0"].members == (0,)
+    for kind in ("collective", "optimizer"):
+        assert [event.number for event in rank.timeline if event.kind == kind][-5000:] == list(range(2000, 7000))
+
+
 def test_the_new_log_has_a_new_journal(job):
     dead = job("folder_is_removed_before_a_kill")
     assert dead.status == -signal.SIGKILL and dead.problems == ["log-removed"]

@@ -28,7 +28,7 @@ JUNK = st.recursive(
 
 
 @st.composite
-def entries(draw, kinds=(schema.KIND_EXECUTION, schema.KIND_MARK, schema.KIND_STEP)):
+def entries(draw, kinds=(schema.KIND_EXECUTION, schema.KIND_MARK, schema.KIND_STEP, schema.KIND_SITE)):
     seqs = sorted(draw(st.sets(st.integers(0, 20) | st.integers(0, 2**50), min_size=1, max_size=12)))
     rest = st.tuples(st.sampled_from(kinds), st.integers(0, 2**30), st.integers(0, 2**31), TIMES)
     return [[seq, *draw(rest), *draw(ENDINGS)] for seq in seqs]
@@ -132,7 +132,7 @@ def test_a_journal_that_its_process_did_not_live_to_finish_is_not_damaged(tmp_pa
 
 def test_a_newer_journal_asks_for_an_upgrade(journal):
     with pytest.raises(TraceError, match="upgrade"):
-        read_journal(overwritten(journal, len(schema.JOURNAL_MAGIC), b"\2"))
+        read_journal(overwritten(journal, len(schema.JOURNAL_MAGIC), b"\3"))
 
 
 @given(at=st.integers(0, 100) | st.integers(4000, 5000), patch=st.binary(max_size=40), size=st.integers(0, 9000))
@@ -156,3 +156,11 @@ def test_the_cells_give_the_newest_labels_and_never_a_wrong_one(pieces, stretch)
 @given(st.binary(max_size=300))
 def test_junk_in_the_cells_is_no_label(junk):
     assert unpack_labels(junk) == {}
+
+
+@given(st.integers(0, 200), st.sampled_from(["count", "widths", "planes"]), JUNK)
+def test_a_compressed_batch_comes_back_or_is_reported(gap, field, junk):
+    rows = [[seq, seq % 4, seq % 7, 9, seq * 10**7 + seq % 3 * gap, seq % 5 * 10**6, 1] for seq in range(300)]
+    assert "planes" in batch(rows) and rows_of(decode_records([], [batch(rows)])[0]) == rows
+    decoded, faults = decode_records([], [{**batch(rows), field: junk}])
+    assert (rows_of(decoded), len(faults)) in [([], 1), (rows, 0)]

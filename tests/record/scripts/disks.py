@@ -8,7 +8,8 @@ import threading
 import time
 from pathlib import Path
 
-from forks import STUCK_S, handler, in_a_graph, kill, limit_files, main, mishap, squares, wait_for
+import torch
+from forks import STUCK_S, handler, in_a_graph, kill, limit_files, main, mishap, squares, wait_for, x
 
 import graphtrace
 from graphtrace.record import worker
@@ -18,6 +19,30 @@ from graphtrace.record import worker
 def size_limit():
     os.environ["GRAPHTRACE_MAX_MB"] = "0.1"
     squares(20_000)
+
+
+def train(steps):
+    torch.distributed.init_process_group("gloo", store=torch.distributed.HashStore(), rank=0, world_size=1)
+    optimizer = torch.optim.SGD([x])
+    for step in range(steps):
+        squares(1)
+        torch.distributed.barrier()
+        optimizer.step()
+        yield step
+
+
+@mishap
+def size_limit_then_a_kill():
+    os.environ["GRAPHTRACE_MAX_MB"] = "0.1"
+    list(train(7000))
+    kill()
+
+
+@mishap
+def folder_is_removed_in_training():
+    for step in train(7000):
+        if step == 6500:
+            shutil.rmtree("trace")
 
 
 @mishap
