@@ -77,7 +77,7 @@ class Op:
             device,
             None if self._root is None else arguments[self._root],
             None if self._tag is None else arguments[self._tag],
-            None if self._reduction is None else _REDUCTIONS.get(arguments[self._reduction].op()),
+            None if self._reduction is None else _reduction(arguments[self._reduction]),
             dtype,
             shape,
             len(tensors),
@@ -129,6 +129,11 @@ def group_record(group: Any) -> schema.GroupRecord:
 
 _CPU = torch.device("cpu")
 _REDUCTIONS: dict[int, str] = {}
+
+
+def _reduction(boxed: Any) -> str | None:
+    """torch 2.8 does not tell."""
+    return _REDUCTIONS.get(boxed._get_method("op")()) if boxed._has_method("op") else None
 
 
 def _name_of(group: Any) -> str:

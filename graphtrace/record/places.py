@@ -70,10 +70,12 @@ def is_ours(frame: FrameType) -> bool:
 
 
 def _is_public(frame: FrameType) -> bool:
-    """A decorator's wrapper is a closure."""
+    """A decorator's wrapper is a closure. Ours around `Work.wait` stands for that built-in, which has no frame."""
     code = frame.f_code
+    if is_ours(frame):
+        return code.co_name == "wait"
     is_closure = code.co_freevars not in ((), ("__class__",))
-    return not (is_closure or is_ours(frame) or code.co_name.startswith(("_", "<")))
+    return not (is_closure or code.co_name.startswith(("_", "<")))
 
 
 def _qualified_name(code: CodeType) -> str:

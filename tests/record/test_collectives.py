@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from importlib.metadata import version
 
 import pytest
 
@@ -44,12 +45,13 @@ def test_results_frames_graphs_breaks_and_cache_keys_are_as_without_graphtrace(j
 def test_each_op_has_its_facts(ranks, number):
     events = collectives(ranks[number], "eager")
     facts = [(each.op, each.dtype, each.shape, each.reduce_op, each.root) for each in (e.collective for e in events)]
+    maximum, total = (None, None) if version("torch").startswith("2.8.") else ("max", "sum")
     assert facts == [
-        ("all_reduce", "i64", (5,), "max", None),
+        ("all_reduce", "i64", (5,), maximum, None),
         ("broadcast", "f32", (2, 3), None, 1),
-        ("reduce", "f32", (2, 3), "sum", 0),
+        ("reduce", "f32", (2, 3), total, 0),
         ("all_gather", "f32", (2, 3), None, None),
-        ("reduce_scatter", "f32", (4, 3), "sum", None),
+        ("reduce_scatter", "f32", (4, 3), total, None),
         ("all_to_all", "f32", (4, 3), None, None),
         ("gather", "f32", (2, 3), None, 0),
         ("scatter", "f32", (2, 3), None, 0),
@@ -86,6 +88,11 @@ def test_sends_and_receives(ranks):
         [("send", 1, 7, 0, "returned"), ("recv", None, 0, 0, "returned")],
         [("recv", 0, 7, 0, "returned"), ("send", 0, 0, 0, "returned")],
     ]
+
+
+def test_a_thread_that_stands_in_a_wait_shows_it(ranks):
+    waiting = [each for each in ranks[0].samples if str(each.location) == place_of("collectives.py", "wait")]
+    assert "wait" in [sample.site.called for sample in waiting]
 
 
 def test_a_compiled_collective_lies_inside_its_graph_and_tracing_leaves_none(ranks):

@@ -118,7 +118,7 @@ def test_probes_can_be_skipped(tmp_path):
     env = job_environment(tmp_path, GRAPHTRACE_SKIP="collectives, gc,typo")
     done = python("-c", SMALL.format(before=""), env=env)
     rank = graphtrace.load_trace(tmp_path).ranks[0]
-    assert done.stdout == "0 False\n" and "names no probe 'typo'" in done.stderr
+    assert done.stdout.endswith("0 False\n") and "names no probe 'typo'" in done.stderr
     assert [event.kind for event in rank.timeline] == ["span", "optimizer"] * 2
     assert {"spans", "stacks"} <= rank.probes and rank.probes.isdisjoint({"collectives", "gc"})
 

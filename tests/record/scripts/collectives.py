@@ -60,9 +60,10 @@ def sends():
     x = torch.ones(2)
     if rank == 0:
         dist.send(x, 1, tag=7)
-        dist.irecv(x).wait()
+        dist.irecv(x).wait()  # wait
     else:
         dist.recv(x, 0, tag=7)
+        time.sleep(1)
         dist.isend(x * 2, 0).wait()
     return x.tolist()
 
