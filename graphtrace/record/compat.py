@@ -53,15 +53,16 @@ def has_open_file(handler: Any) -> bool:
     return handler.stream is not None and getattr(handler, "_pid", os.getpid()) == os.getpid()
 
 
-def open_log(handler: Any, folder: str) -> tuple[int, str | None]:
-    """A new file's descriptor and path. A handler of our own names it as PyTorch would, without PyTorch's lock."""
+def open_log(handler: Any, folder: str) -> tuple[Any, str | None]:
+    """A new file's stream and path. A handler of our own makes it as PyTorch would, without PyTorch's lock."""
     opener = type(handler)(folder)
     opener.terminator = ""
     # Logging makes this thread known to `threading`.
     threading.current_thread().name = "graphtrace"
     try:
         opener.emit(logging.makeLogRecord({}))
-        return os.dup(opener.stream.fileno()), getattr(opener, "_stream_path", None)
+        stream, opener.stream = opener.stream, None
+        return stream, getattr(opener, "_stream_path", None)
     finally:
         opener.close()
 

@@ -87,7 +87,7 @@ class Log:
             file = self._file = self._file or self._open()
             # dictConfig closes PyTorch's stream, and tlparse shows only one file for each rank.
             if not compat.has_open_file(self._torch_log.find_handler()):
-                self._torch_log.share(file.descriptor, file.path)
+                self._torch_log.share(os.fdopen(os.dup(file.descriptor), "w+"), file.path)
             file.write(self._outbox, after_failure=after_failure or self.is_failing)
         except OSError as error:
             self.is_failing = True
@@ -106,8 +106,9 @@ class Log:
                 file = LogFile(self._torch_log.borrow(), None)
             else:
                 self._add({schema.PROCESS: self.process}, None)
-                file = LogFile(*compat.open_log(handler, self.folder))
-                self._torch_log.share(file.descriptor, file.path)
+                stream, path = compat.open_log(handler, self.folder)
+                file = LogFile(os.dup(stream.fileno()), path)
+                self._torch_log.share(stream, path)
                 if not is_first:
                     for name in compat.interned_names():
                         self._add(name, None)

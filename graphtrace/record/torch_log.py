@@ -47,17 +47,18 @@ class TorchLog:
         """tlparse rejects all records that differ from the first rank it sees, so PyTorch's records have the say."""
         return self._rank if self._has_logged else rank
 
-    def share(self, descriptor: int, path: str | None) -> None:
-        """Makes PyTorch write to this file, with the same offset as ours."""
-        handler, file = self.find_handler(), os.fstat(descriptor)
+    def share(self, stream: Any, path: str | None) -> None:
+        """Makes PyTorch write to this stream's file, at its offset. Takes the stream over."""
+        handler, file = self.find_handler(), os.fstat(stream.fileno())
         theirs = handler.stream and handler.stream.fileno()
-        # Another thread may be writing to the stream, so it stays, and only its descriptor is turned.
+        # Another thread may be writing to the old stream, so that stays, and only its descriptor is turned.
         if theirs is not None and self._given_file and is_same_file(theirs, self._given_file):
-            os.dup2(descriptor, theirs, inheritable=False)
+            with stream:
+                os.dup2(stream.fileno(), theirs, inheritable=False)
         else:
-            # If the job has given the stream's number to another file, freeing the stream would close that.
+            # If the job has given the old stream's number to another file, freeing the stream would close that.
             self._retired_streams += filter(None, [handler.stream])
-            handler.stream = os.fdopen(os.dup(descriptor), "w+")
+            handler.stream = stream
         self._given_file = file
         compat.mark_file_as_open(handler, path)
 
