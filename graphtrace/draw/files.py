@@ -69,6 +69,9 @@ def write_pictures(
 def _start(
     distinct: DistinctGraph, options: Options, secrets: Secrets, graphviz: Graphviz, note: Callable[[str], None]
 ) -> Iterator[_Drawing]:
+    if distinct.graph.backend != "inductor":
+        note(f"{distinct.stem}: not drawn: its backend, {distinct.graph.backend}, generates no code; Inductor does")
+        return
     # Masked before they are cut for a picture, after which a secret could not be recognised.
     texts = {kind: secrets.mask_text(dump.text) for kind, dump in kernel_dumps(distinct.graph.dumps).items()}
     try:

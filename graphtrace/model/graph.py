@@ -1,4 +1,4 @@
-"""One Inductor graph."""
+"""One compiled graph."""
 
 from __future__ import annotations
 
@@ -28,6 +28,7 @@ class Graph:
     # "output_code", "post_grad_graph", "aot_graph", "dynamo_graph", "guards", "runnable", "pre_grad_graph",
     # "fusion_groups", "provenance" and whatever else was logged for this graph, under PyTorch's name.
     dumps: dict[str, Dump] = field(default_factory=dict, repr=False)
+    backend: str = "inductor"  # or "aot_eager", "eager", the name of the user's own, ...; only Inductor's have code
     optimizer: str | None = None  # the class of the optimizer whose step it holds, or a part of that
     optimizer_number: int = 0  # tells apart the optimizers that one process has compiled, from 0
     # Breaks cut a step into parts, numbered from 0 as they first ran. A recompile of a part keeps its number.
@@ -59,5 +60,13 @@ class Graph:
         return summarize(text) if (text := self._fx_text) else None
 
     @property
+    def ops_dump(self) -> Dump | None:
+        """The printed graph that is closest to what ran."""
+        kinds = ["post_grad_graph", "aot_graph"]
+        if self.backend != "inductor":
+            kinds += ["optimize_ddp_split_child", "dynamo_graph"]
+        return next((self.dumps[kind] for kind in kinds if kind in self.dumps), None)
+
+    @property
     def _fx_text(self) -> str:
-        return next((self.dumps[kind].text for kind in ("post_grad_graph", "aot_graph") if kind in self.dumps), "")
+        return dump.text if (dump := self.ops_dump) else ""

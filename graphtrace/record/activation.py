@@ -26,9 +26,10 @@ def install() -> None:
 
 
 def _activate() -> None:
-    from graphtrace.record import compat, fusion, marks, probe
+    from graphtrace.record import compat, fusion, probe
     from graphtrace.record.imports import Callback, Finder, when_imported
-    from graphtrace.record.probes import collectives, gc_pauses, graph_calls, spans, stacks
+    from graphtrace.record.lost_marks import connect_marks
+    from graphtrace.record.probes import collectives, gc_pauses, graph_calls, other_backends, spans, stacks
     from graphtrace.record.recorder import Recorder
     from graphtrace.record.worker import Task, Worker
 
@@ -49,12 +50,12 @@ def _activate() -> None:
 
     recorder = Recorder(worker)
     recorder.attach()
-    for function in (compat.is_being_compiled, Finder.find_spec):
-        compat.hide_from_dynamo(function, callees=True)
-    for kind in probe.wanted([collectives.Collectives, spans.Spans, gc_pauses.GcPauses, stacks.Stacks]):
+    compat.hide_from_dynamo(Finder.find_spec, callees=True)
+    probes = [collectives.Collectives, spans.Spans, gc_pauses.GcPauses, stacks.Stacks, other_backends.OtherBackends]
+    for kind in probe.wanted(probes):
         recorder.lifecycle.probes.append(wanted := kind(recorder))
         wanted.attempt(wanted.install)
-    marks.connect(recorder.mark, compat.is_being_compiled)
+    connect_marks(recorder)
     record_calls = patching(partial(graph_calls.patch_graphs, recorder=recorder), recorder.step_aside)
     when_imported(
         {

@@ -115,11 +115,6 @@ def forbid_inlining(function: Callable[..., Any]) -> None:
     vars(function)["_torchdynamo_disable"] = True
 
 
-def is_being_compiled() -> bool:
-    """Unlike PyTorch's own function, this one is ours to hide from Dynamo."""
-    return torch.compiler.is_dynamo_compiling()  # type: ignore[no-any-return]
-
-
 def kind_of_span(name: str) -> str | None:
     """By the labels that PyTorch gives its own work. None for a part of a compile, which the log has anyway."""
     if name.startswith("Optimizer.step#"):
@@ -184,7 +179,8 @@ def current_tracer() -> Any:
 
 def traced_code(tracer: Any) -> list[types.CodeType]:
     """That of the frame, then that of each function that was inlined."""
-    return list(getattr(tracer.output.tracing_context, "traced_code", ()))
+    context = getattr(getattr(tracer, "output", None), "tracing_context", None)
+    return list(getattr(context, "traced_code", ()))
 
 
 def traced_objects(tracer: Any) -> list[object]:
@@ -224,14 +220,18 @@ def dumps_of(graph: Any) -> list[tuple[dict[str, Any], str]]:
     return [(envelope, text) for name, envelope in envelopes.items() if (text := getattr(graph, name, None))]
 
 
-def describe(graph: Any, trace_id: Any) -> dict[str, Any]:
-    """The fields of a graph's record that come from PyTorch."""
+def describe_compile(trace_id: Any) -> dict[str, Any]:
     compile_id = trace_id and trace_id.compile_id
+    fields = {"compile_id": compile_id and str(compile_id), "attempt": trace_id and trace_id.attempt}
+    # Compiled autograd's graphs pass for inference.
+    return fields if getattr(compile_id, "compiled_autograd_id", None) is None else {**fields, "kind": "backward"}
+
+
+def describe(graph: Any) -> dict[str, Any]:
+    """The fields of the record of one of Inductor's graphs."""
     code = getattr(graph, "source_code", None)
     return {
-        "compile_id": compile_id and str(compile_id),
-        "attempt": trace_id and trace_id.attempt,
-        "kind": _direction(getattr(graph, "fx_kwargs", {}), compile_id, code or ""),
+        "kind": _direction(getattr(graph, "fx_kwargs", {}), code or ""),
         "cache_key": getattr(graph, "cache_key", None),
         "code_md5": md5(code) if code else None,
         "post_grad_md5": md5(text) if (text := getattr(graph, "inductor_post_grad_graph_str", None)) else None,
@@ -239,10 +239,9 @@ def describe(graph: Any, trace_id: Any) -> dict[str, Any]:
     }
 
 
-def _direction(flags: dict[str, Any], compile_id: Any, code: str) -> str:
-    # Compiled autograd and regional compiles flag their backward graphs as inference.
-    compiled_autograd = getattr(compile_id, "compiled_autograd_id", None) is not None
-    if flags.get("is_backward") or compiled_autograd or _BACKWARD_CODE.search(code):
+def _direction(flags: dict[str, Any], code: str) -> str:
+    # Regional compiles flag their backward graphs as inference.
+    if flags.get("is_backward") or _BACKWARD_CODE.search(code):
         return "backward"
     # A graph that was handed straight to Inductor has no flag, no id and no backward.
     return "inference" if flags.get("is_inference") or flags.get("graph_id", 0) is None else "forward"

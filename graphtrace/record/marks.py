@@ -7,13 +7,13 @@ _is_being_compiled: Callable[[], bool] = bool
 
 
 def mark(label: str) -> None:
-    """Puts a label on the timeline. Does nothing with tracing off, or inside compiled code."""
+    """Puts a label on the timeline. Does nothing with tracing off. Inside compiled code it only warns, once."""
     if _record is not None and not _is_being_compiled():
         _record(str(label))
 
 
 def step() -> None:
-    """Marks the boundary between two steps. Does nothing with tracing off, or inside compiled code."""
+    """Marks the boundary between two steps. Does nothing with tracing off. Inside compiled code it only warns, once."""
     if _record is not None and not _is_being_compiled():
         _record(None)
 

@@ -26,7 +26,7 @@ class CompiledSteps:
         self._latest: dict[CodeType, _Optimizer] = {}  # by the code of the step
 
     def facts_of(self, tracer: Any) -> dict[str, Any]:
-        """The fields for the record of a graph that Dynamo has just traced. None if it holds no step."""
+        """The fields for the record of a graph that Dynamo has just traced, if it holds a step."""
         owners = dict(_steps_under(torch.optim.Optimizer))
         for traced in compat.traced_code(tracer):
             if (step := compat.before_any_break(traced)) in owners:

@@ -12,7 +12,7 @@ from typing import Any
 
 from graphtrace import schema
 from graphtrace.record import compat
-from graphtrace.record.graphs import Graphs
+from graphtrace.record.graphs import Graphs, KnownGraph
 from graphtrace.record.lifecycle import Lifecycle
 from graphtrace.record.recording import Recording
 from graphtrace.record.ring import BYTES, SLOTS, STRIDE, Entry, Ring, source_of
@@ -41,6 +41,8 @@ class Recorder:
         self.step_aside = self.lifecycle.step_aside
         # For a probe whose events end unseen: other probes call it where one is likely to have.
         self.notice_ends: Callable[[], None] = lambda: None
+        # For the probe of other backends. Returns the graph of theirs whose place the new graph takes, if any.
+        self.notice_compile: Callable[[], KnownGraph | None] = lambda: None
 
     def attach(self) -> None:
         entries = (Recorder.register, Recorder.route, Recorder.catch_up, Recorder.mark, Recorder.filter)
@@ -69,16 +71,18 @@ class Recorder:
         is_failing = recording and recording.log.is_failing and handler in compat.trace_logger.handlers
         return not is_failing or compat.has_open_file(handler)
 
-    def register(self, graph: Any) -> None:
+    def register(self, graph: Any) -> KnownGraph:
         """Names a graph while it is being compiled."""
-        self._introduce(graph, compat.current_trace_id(), compat.current_tracer())
+        replaced = self.notice_compile()
+        trace_id = replaced.trace_id if replaced else compat.current_trace_id()
+        return self._introduce(graph, trace_id, compat.current_tracer(), replaced)
 
     def route(self, graph: Any) -> Route | None:
         """For a graph's first call in a thread. An asynchronous compile or a fork leaves it unregistered."""
         recording = self.started_recording()
         if recording is None:
             return None
-        route = recording.ring, source_of(self._introduce(graph) << schema.KIND_BITS | schema.KIND_EXECUTION)
+        route = recording.ring, source_of(self._introduce(graph).number << schema.KIND_BITS | schema.KIND_EXECUTION)
         self.routes.setdefault(id(graph), threading.local()).route = route
         return route
 
@@ -156,12 +160,14 @@ class Recorder:
                 lifecycle.has_missed_entries = True
         return lifecycle.recording if lifecycle.active else None
 
-    def _introduce(self, graph: Any, trace_id: Any = None, tracer: Any = None) -> int:
+    def _introduce(
+        self, graph: Any, trace_id: Any = None, tracer: Any = None, replaced: KnownGraph | None = None
+    ) -> KnownGraph:
         """Waits until the log has the graph, since its first call may kill the process."""
-        known, recording = self._graphs.add(graph, trace_id), self.lifecycle.recording
+        known, recording = self._graphs.add(graph, trace_id, replaced), self.lifecycle.recording
         if self._is_on() and (recording is None or known.number not in recording.graphs):
             self.wait_for(partial(self.lifecycle.describe, known, graph, tracer))
-        return known.number
+        return known
 
     def _exit(self) -> None:
         if self.lifecycle.recording or compat.DYNAMO in sys.modules:

@@ -31,7 +31,7 @@ class Case:
 def graphs_of(trace: Trace, pattern: str | None = None) -> list[DistinctGraph]:
     graphs = distinct_graphs(trace, pattern)
     if not graphs:
-        raise TraceError("the trace holds no Inductor graph; `graphtrace check` tells why nothing was compiled")
+        raise TraceError("the trace holds no graph; `graphtrace check` tells why nothing was compiled")
     return graphs
 
 

@@ -65,6 +65,8 @@ def kernel_cases(trace: Trace, pattern: str | None, warn: Callable[[str], None],
 
 
 def _kernel_uses(distinct: DistinctGraph, trace: Trace) -> Iterator[_KernelUse]:
+    if distinct.graph.backend != "inductor":
+        raise CannotReplay(f"its backend, {distinct.graph.backend}, generates none")
     dumps = distinct.graph.dumps
     kernels = map_kernels({kind: dumps[kind].text for kind in DUMP_KINDS if kind in dumps})
     origin = origin_of(distinct, trace)

@@ -30,6 +30,8 @@ class Origin:
     def __init__(self, graph: Graph, world_size: int) -> None:
         self.graph, self.world_size = graph, world_size
         kind = next((kind for kind in ("post_grad_graph", "aot_graph") if kind in graph.dumps), None)
+        if kind is None and graph.backend != "inductor":
+            raise CannotReplay(f"its backend, {graph.backend}, logs no ATen ops; record it with aot_eager or Inductor")
         if kind is None:
             raise CannotReplay("the trace does not hold this graph's ops")
         try:

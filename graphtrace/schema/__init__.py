@@ -39,6 +39,9 @@ OPTIMIZER_SERIES = "optimizer"
 LOADER_SERIES = "loader"
 SCALER_SERIES = "scaler"
 
+INDUCTOR = "inductor"  # the backend of a graph whose record names none
+LATE_COMPILE = "late compile"  # a call of a graph in which its backend, only then, has Inductor compile it
+
 JOURNAL_MAGIC = b"graphtrace-ring\0"
 # Magic, format version, slots, then the length and CRC-32 of the ProcessRecord that follows JOURNAL_STATUS as JSON.
 JOURNAL_HEADER = struct.Struct("<16sIIII")

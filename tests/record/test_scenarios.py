@@ -70,7 +70,7 @@ def op_in(dump):
 @pytest.mark.parametrize("cache", CACHES)
 @pytest.mark.parametrize("scenario", EXPECTED)
 def test_each_execution_has_its_own_function_and_dumps(runs, scenario, cache):
-    graphs = [execution.graph for execution in runs[cache].executions(scenario)]
+    graphs = [each.graph for each in runs[cache].executions(scenario) if each.graph.backend == "inductor"]
     for dump in ("output_code", "post_grad_graph"):
         found = [f"{graph.function} {graph.kind} {op_in(graph.dumps[dump])}" for graph in graphs]
         assert ", ".join(found) == EXPECTED[scenario], dump
@@ -107,11 +107,12 @@ def test_times_threads_and_outcomes(runs, cache):
 
 
 @pytest.mark.parametrize("cache", CACHES)
-def test_a_clean_run_leaves_one_log_and_no_complaint(runs, cache):
+def test_a_clean_run_leaves_one_log_and_complains_only_of_its_lost_marks(runs, cache):
     run = runs[cache]
     assert [path.suffix for path in run.folder.iterdir()] == [".log"]
-    assert run.trace.problems == [] and run.trace.ranks[0].ended and run.trace.script == "scenarios.py"
-    assert "graphtrace" not in run.stderr
+    assert run.trace.ranks[0].ended and run.trace.script == "scenarios.py"
+    assert [problem.cause for problem in run.trace.problems] == ["marks-lost"]
+    assert run.stderr.count("graphtrace") == 1
 
 
 @pytest.mark.parametrize("cache", ["cold", "warm"])

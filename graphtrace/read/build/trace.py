@@ -14,6 +14,7 @@ from graphtrace.read.compiles.compile import build_compile
 from graphtrace.read.compiles.events import events_outside_compiles
 from graphtrace.read.compiles.graphs import DumpIndex, FoundGraph, build_graphs
 from graphtrace.read.compiles.group import CompileItems, group_items, keyed_dumps, links_of
+from graphtrace.read.compiles.late import LateCompiles
 from graphtrace.read.compiles.lowerings import Lowering, find_lowerings
 from graphtrace.read.compiles.naming import EarlierCompiles
 from graphtrace.read.compiles.phases import PhaseReader
@@ -33,6 +34,7 @@ class _ProcessParts:
     rank: Rank
     groups: list[tuple[CompileItems, list[Lowering]]]
     inherited: list[Item]  # registrations of graphs that a parent compiled
+    late: LateCompiles
     index: DumpIndex = field(default_factory=DumpIndex)
     found: list[FoundGraph] = field(default_factory=list)
     graphs: dict[str, Graph] = field(default_factory=dict)  # by the name that the process gave them
@@ -63,9 +65,11 @@ def _sort_items(log: ProcessLog, rank: Rank, run_index: DumpIndex) -> _ProcessPa
     def is_inherited(item: Item) -> bool:
         return item.name == schema.GRAPH and bool(item.body.get("origin"))
 
-    groups = group_items(item for item in log.items if item.name not in _OUTSIDE_COMPILES and not is_inherited(item))
+    late = LateCompiles(log)
+    own = (item for item in log.items if item.name not in _OUTSIDE_COMPILES and not is_inherited(item))
+    groups = group_items(item for item in own if not late.is_replaced(item))
     lowered = [(group, find_lowerings(group)) for group in groups]
-    parts = _ProcessParts(log, rank, lowered, list(filter(is_inherited, log.items)))
+    parts = _ProcessParts(log, rank, lowered, list(filter(is_inherited, log.items)), late)
     for group, lowerings in lowered:
         parts.index.add(group, lowerings)
         run_index.add(group, lowerings)
@@ -147,6 +151,8 @@ def _finish_rank(rank: Rank, processes: list[_ProcessParts], problems: Problems)
     rank.graphs = [each.graph for each in found]
     _make_names_unique(rank.graphs)
     rank.compiles.sort(key=lambda compile: compile.start_ns or 0)
+    for parts in processes:
+        parts.late.add_spans(parts.graphs)
     logs = [parts.log for parts in processes]
     with_records = (each for each in processes if each.log.record or len(each.log.entries))
     recorded = [RecordedProcess(each.log, each.graphs, each is not processes[0]) for each in with_records]
@@ -156,7 +162,8 @@ def _finish_rank(rank: Rank, processes: list[_ProcessParts], problems: Problems)
         fill_from_pytorch(rank, logs, found, problems)
     version = None if all(log.text("torch") for log in logs) else _logged_torch_version(rank)
     rank.processes = [_process(log, log is not logs[0], version) for log in logs]
-    rank.fetch_phases = PhaseReader([s.compile_events for log in logs for s in log.segments if s.compile_events])
+    compile_events = [segment.compile_events for log in logs for segment in log.segments if segment.compile_events]
+    rank.fetch_phases = PhaseReader(compile_events, [span for parts in processes for span in parts.late.spans])
 
 
 def _make_names_unique(graphs: list[Graph]) -> None:

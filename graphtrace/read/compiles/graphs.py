@@ -11,6 +11,7 @@ from graphtrace.read.compiles.frames import original_function
 from graphtrace.read.compiles.group import CompileItems
 from graphtrace.read.compiles.lowerings import Lowering
 from graphtrace.read.compiles.naming import COMPILED_AUTOGRAD, first_user_line, registered_frame
+from graphtrace.read.compiles.other_backends import backend_of, stand_in_lowerings
 from graphtrace.read.log.segment import Item
 from graphtrace.read.values import as_int, as_ns, as_text, as_texts
 
@@ -50,9 +51,11 @@ def build_graphs(
 ) -> list[FoundGraph]:
     """`indexes` are those of the process, then of the run."""
     unclaimed = _Unclaimed(lowerings)
+    stand_ins = stand_in_lowerings(group)
     found = []
     for registration in group.named(schema.GRAPH):
-        lowering = unclaimed.claim(registration) or _look_up(registration, indexes)
+        lowering = stand_ins.get(as_text(registration.body.get("graph")))
+        lowering = lowering or unclaimed.claim(registration) or _look_up(registration, indexes)
         found.append(FoundGraph(_graph(compile, lowering, registration, indexes), lowering, registration))
     for lowering in unclaimed.left:
         # Beside a recorder, these are AOTInductor's, or of a job that died while it compiled them.
@@ -112,7 +115,7 @@ def _graph(
     compile: Compile | None, lowering: Lowering | None, registration: Item | None, indexes: list[DumpIndex]
 ) -> Graph:
     facts = registration.body if registration else {}
-    graph = Graph(as_text(facts.get("graph")) or "", compile=compile)
+    graph = Graph(as_text(facts.get("graph")) or "", compile=compile, backend=backend_of(registration))
     graph.kind = facts["kind"] if facts.get("kind") in _KINDS else lowering.kind if lowering else "unknown"
     graph.optimizer = as_text(facts.get("optimizer"))
     graph.optimizer_number = as_int(facts.get("optimizer_number")) or 0
@@ -151,7 +154,9 @@ def _aot_dumps(lowering: Lowering) -> dict[str, Dump]:
 
 
 def _devices(graph: Graph) -> tuple[str, ...]:
-    dump = graph.dumps.get("post_grad_graph") or graph.dumps.get("aot_graph")
+    # DDPOptimizer prints its parts without devices.
+    is_bare = graph.backend != schema.INDUCTOR and "aot_graph" not in graph.dumps
+    dump = graph.dumps.get("dynamo_graph") if is_bare else graph.ops_dump
     return tuple(sorted({device.decode() for device in _DEVICE_IN_ANNOTATION.findall(dump.data)})) if dump else ()
 
 

@@ -83,10 +83,7 @@ def find_lowerings(group: CompileItems) -> list[Lowering]:
         if item.dump is None:
             continue
         kind = item.dump.kind
-        if (stage := _AOT_STAGES.get(item.name)) is not None:
-            if not passes or stage <= passes[-1].stage or (lowerings and lowerings[-1].aot is passes[-1]):
-                passes.append(AotPass())
-            passes[-1].stage, passes[-1].dumps[item.name] = stage, item.dump
+        if add_to_passes(passes, item, is_taken=bool(passes and lowerings and lowerings[-1].aot is passes[-1])):
             current = None
         elif (stage := _INDUCTOR_STAGES.get(kind)) is not None:
             if current is None or stage <= current.stage:
@@ -109,6 +106,16 @@ def find_lowerings(group: CompileItems) -> list[Lowering]:
         for aot, submodule in zip(passes, submodules, strict=True):
             aot.submodule = submodule
     return lowerings
+
+
+def add_to_passes(passes: list[AotPass], item: Item, *, is_taken: bool) -> bool:
+    """False if the item is no dump of AOTAutograd's. `is_taken` says that a graph has come of the last pass."""
+    if item.dump is None or (stage := _AOT_STAGES.get(item.name)) is None:
+        return False
+    if not passes or stage <= passes[-1].stage or is_taken:
+        passes.append(AotPass())
+    passes[-1].stage, passes[-1].dumps[item.name] = stage, item.dump
+    return True
 
 
 def _vllm_piece(dump: Dump) -> str | None:

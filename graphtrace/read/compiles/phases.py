@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from graphtrace.model import Span
@@ -17,10 +17,18 @@ _BETWEEN_EVENTS = re.compile(rb"(?<=\})\s*\n\s*(?=\{)")
 @dataclass
 class PhaseReader:
     texts: list[StoredText]
+    late_compiles: list[Span]  # PyTorch logs their phases with no compile id
 
     def __call__(self) -> list[Span]:
-        spans = [span for text in self.texts for span in _spans(text())]
+        spans = [self._with_id(span) for text in self.texts for span in _spans(text())]
         return sorted(spans, key=lambda span: (span.start_ns, -(span.duration_ns or 0)))
+
+    def _with_id(self, phase: Span) -> Span:
+        for late in () if phase.compile_id else self.late_compiles:
+            since = phase.start_ns - late.start_ns
+            if since >= 0 and (late.duration_ns is None or since <= late.duration_ns):
+                return replace(phase, compile_id=late.compile_id)
+        return phase
 
 
 def _events(data: bytes) -> Iterator[dict[str, Any]]:

@@ -17,7 +17,7 @@ _NO_ROUTE: Any = (SimpleNamespace(tickets=()), 0)
 def patch_graphs(output_code: ModuleType, recorder: Recorder) -> None:
     graph_class = output_code.CompiledFxGraph
     compat.check_graph_class(graph_class)
-    call = _recording_call(graph_class.__call__, recorder)
+    call = recording_call(graph_class.__call__, recorder)
     post_compile = _registering(graph_class.post_compile, recorder)
     for function in (call, post_compile):
         compat.hide_from_dynamo(function, callees=False)
@@ -48,7 +48,7 @@ def _registering(original: Callable[..., Any], recorder: Recorder) -> Callable[.
     return post_compile
 
 
-def _recording_call(original: Callable[[Any, Any], Any], recorder: Recorder) -> Callable[[Any, Any], Any]:
+def recording_call(original: Callable[[Any, Any], Any], recorder: Recorder) -> Callable[[Any, Any], Any]:
     """The hot path. Between two graphs the processor's caches go cold, so every bytecode here shows in the cost."""
     routes = recorder.routes
     clock = time.monotonic_ns
