@@ -8,6 +8,12 @@ import click
 keep_secrets_option = click.option(
     "--keep-secrets", is_flag=True, help="Do not mask what looks like a password, a token or a key."
 )
+events_option = click.option(
+    "--events",
+    "all_events",
+    is_flag=True,
+    help="List all events: also collectives, loader fetches and so on.",
+)
 
 
 def timeout_option(default: float, help: str) -> Callable[..., Any]:

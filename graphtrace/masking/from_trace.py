@@ -6,7 +6,7 @@ from functools import cache
 
 from graphtrace.masking.secrets import Secrets
 from graphtrace.masking.values import looks_generated
-from graphtrace.model import Dump, Rank, Trace
+from graphtrace.model import Dump, Frame, Rank, Trace
 
 # The lines of each kind of dump that hold such values. Few differ between ranks, so each is looked at once.
 _LINES_WITH_VALUES = {
@@ -38,9 +38,9 @@ def learn_from_ranks(ranks: Sequence[Rank], secrets: Secrets) -> None:
 
     lines = {line for dump in dumps.values() for line in _LINES_WITH_VALUES[dump.kind].findall(dump.data)}
     messages = {text for rank in ranks for text in _messages_of(rank)}
-    marks = {mark.label for rank in ranks for mark in rank.marks}
+    prose = {text for rank in ranks for text in _prose_of(rank)}
     secrets.learn(b"\n".join([*lines, _joined(messages)]), is_code=is_code)
-    secrets.learn(_joined(marks), is_prose=True, is_code=is_code)
+    secrets.learn(_joined(prose), is_prose=True, is_code=is_code)
 
 
 def _dumps_of(rank: Rank) -> Iterator[Dump]:
@@ -56,6 +56,22 @@ def _messages_of(rank: Rank) -> Iterator[str]:
         yield from (frame.code for frame in entry.stack if frame.code)
         yield from (link.url for link in entry.links)
         yield from (value for value in entry.metrics.values() if isinstance(value, str))
+    yield from filter(None, (process.error_message for process in rank.processes))
+    yield from (text for frame in _frames_of(rank) for text in (frame.filename, frame.function) if text)
+
+
+def _frames_of(rank: Rank) -> set[Frame]:
+    places = (site.location for site in (*rank.timeline.sites, *rank.samples.sites))
+    stacks = {stack.frames for stack in rank.stacks} | {process.error_stack for process in rank.processes}
+    return set(filter(None, places)).union(*stacks)
+
+
+def _prose_of(rank: Rank) -> Iterator[str]:
+    """What the job has put into words itself. An exception's message can quote code too, so it is read both ways."""
+    yield from (site.name for site in rank.timeline.sites if site.kind != "graph")
+    yield from filter(None, (stack.thread_name for stack in rank.stacks))
+    yield from filter(None, (process.error_message for process in rank.processes))
+    yield from filter(None, (group.description for group in rank.groups.values()))
 
 
 def _joined(texts: Iterable[str]) -> bytes:

@@ -1,6 +1,8 @@
 """A job that lets made-up secrets reach its trace in each way that a real one can."""
 
 import os
+import threading
+import time
 
 import torch
 
@@ -34,3 +36,12 @@ for step in range(4):
 graphtrace.mark("logged in with hf_madeUpT0kenInAMark0123456789abcd")
 graphtrace.mark("connect password=m4rked-pw retries=3")
 graphtrace.mark("saw 4096 tokens")
+
+with torch.profiler.record_function("fetch password=sp4n-pw-55"):
+    scale(x, {"api_key": key, "login": {"password": "other-Pa55phrase"}})
+# Only the exception, the thread's name and the span above say that these are secrets.
+with torch.profiler.record_function("retry with exc3ption-pw, thr34d-pw-81 and sp4n-pw-55"):
+    waiter = threading.Thread(target=time.sleep, args=[3], name="upload --api-key thr34d-pw-81")
+    waiter.start()
+    waiter.join()
+raise RuntimeError("cannot log in: password: exc3ption-pw")

@@ -24,16 +24,18 @@ ENVIRONMENT = {
 IN_ENVIRONMENT = ["envT0ken", "js0n-pw", "fl4g-value", "bWU6bWFk", "h00kPath", "sl4sh"]
 IN_GUARDS = ["madeUp0inSource", "correct horse", "9 staples", "envT0ken"]
 IN_MARKS = ["madeUpT0kenInAMark", "m4rked-pw"]
-FRAGMENTS = [*IN_ENVIRONMENT, *IN_GUARDS, *IN_MARKS, "0nlyKn0wn", "Pa55phrase", "l1teral"]
+IN_EVENTS = [*IN_MARKS, "sp4n-pw", "exc3ption-pw", "thr34d-pw"]
+IN_REPORT = [*IN_ENVIRONMENT, *IN_GUARDS, *IN_MARKS, "0nlyKn0wn", "Pa55phrase", "l1teral"]
+FRAGMENTS = [*IN_REPORT, *IN_EVENTS]
 # Each command, and what it holds with --keep-secrets.
 COMMANDS = {
-    "render TRACE -o OUT/report.html": FRAGMENTS,
+    "render TRACE -o OUT/report.html": IN_REPORT,
     "render TRACE -o OUT/report.html --no-dumps": IN_MARKS,
     "check TRACE": IN_GUARDS,
     "check TRACE --json": IN_GUARDS,
     "diff OTHER TRACE -o OUT/diff.html": IN_GUARDS,
     "diff TRACE OTHER --json": [],
-    "export TRACE -o OUT/perfetto.json": [*IN_MARKS, "madeUp0inSource", "envT0ken"],
+    "export TRACE -o OUT/perfetto.json": [*IN_EVENTS, "madeUp0inSource", "envT0ken"],
     "export TRACE -o OUT/records --format records": FRAGMENTS,
     "draw TRACE -o OUT": ["l1teral", "correct horse"],
     "draw TRACE -o OUT --format dot": ["l1teral", "correct horse"],
@@ -42,6 +44,9 @@ COMMANDS = {
     "order TRACE --json": ["inAFileName"],
     "export TRACE -o OUT/rows.csv": ["inAFileName"],
     "export TRACE -o OUT/rows.jsonl": ["inAFileName"],
+    "order TRACE --events": IN_EVENTS,
+    "order TRACE --events --json": IN_EVENTS,
+    "export TRACE -o OUT/rows.csv --events": IN_EVENTS,
 }
 
 
@@ -50,7 +55,7 @@ def folder(tmp_path_factory):
     home = tmp_path_factory.mktemp("secrets")
     script = home / "sk-inAFileName0123456789.py"
     script.write_bytes(Path(__file__).with_name("job_with_secrets.py").read_bytes())
-    run_job(script, job_environment(home / "trace", **ENVIRONMENT))
+    run_job(script, job_environment(home / "trace", **ENVIRONMENT), check=False)
     return home / "trace"
 
 
@@ -74,6 +79,11 @@ def test_the_notebook_is_masked_and_the_model_is_not(folder):
     assert [fragment for fragment in FRAGMENTS if fragment in trace._repr_html_()] == []
     assert "m4rked-pw" in trace.ranks[0].marks[1].label
     assert "madeUp0inSource" in str(graphtrace.diagnose(trace).to_json())
+
+
+def test_a_stack_is_masked_and_stays_readable(folder, tmp_path):
+    text = all_output("export TRACE -o OUT/perfetto.json", folder, tmp_path)
+    assert f"upload --api-key {MASK}" in text and f"retry with {MASK}, {MASK} and {MASK}" in text
 
 
 def test_code_and_ordinary_text_stay(folder, tmp_path):

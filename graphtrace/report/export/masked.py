@@ -1,19 +1,11 @@
-"""Masking the exports that are written line by line."""
+"""Masking the log's records, which are written line by line."""
 
 import json
 from collections.abc import Iterable, Iterator
 
 from graphtrace.masking import Secrets
-from graphtrace.model import Trace
 
 _BYTES_AT_ONCE = 1_000_000
-
-
-def masked_rows(pieces: Iterable[bytes], trace: Trace, secrets: Secrets) -> Iterable[bytes]:
-    """Rows of executions hold no text of the job's but what names their graphs, which is rarely a secret."""
-    graphs = (graph for rank in trace.ranks.values() for graph in rank.executions.graphs)
-    names = list({name for graph in graphs for name in (graph.function, graph.filename)})
-    return pieces if secrets.mask_strings(names) == names else map(secrets.mask, pieces)
 
 
 def masked_records(lines: Iterable[bytes], secrets: Secrets) -> Iterator[bytes]:

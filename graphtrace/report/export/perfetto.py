@@ -1,27 +1,34 @@
 """The Trace Event format, which ui.perfetto.dev and chrome://tracing open. A rank is a process there."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import count, groupby, islice
+from math import inf
 from typing import Any
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.diagnosis import diagnose_analysis
 from graphtrace.analyze.finding import Finding
 from graphtrace.analyze.steps.table import Steps
+from graphtrace.analyze.wording import with_notes
 from graphtrace.masking import Secrets
-from graphtrace.model import Rank, Trace
+from graphtrace.model import Frame, Rank, Site, Stack, Timeline, Trace
+from graphtrace.model.columns import or_none
+from graphtrace.report.export.collective_facts import collective_facts
+from graphtrace.schema import OPEN
 
 _EVENTS_AT_ONCE = 16384
+_ASYNC_TRACK = "async collectives"
 
 Event = dict[str, Any]
 
 
 def perfetto_json(trace: Trace, secrets: Secrets) -> Iterator[bytes]:
     analysis = Analysis(trace)
-    starts = [int(rank.executions.start_ns[0]) for rank in trace.ranks.values() if rank.executions.timed]
+    starts = [start for rank in trace.ranks.values() for start in rank.timeline.start_ns[:1].tolist() if start >= 0]
     starts += [span.start_ns for rank in trace.ranks.values() for compile in rank.compiles for span in compile.spans]
     # Times count from the start of the run: as floats, microseconds since 1970 would lose the nanoseconds.
     origin = min([*starts, *filter(None, [trace.start_ns])], default=0)
@@ -54,7 +61,8 @@ class _RankEvents:
         yield from self._mask(list(map(self._finding, findings)))
         yield from self._steps(steps)
         yield from self._marks()
-        yield from self._executions()
+        yield from self._timeline()
+        yield from self._stacks()
         yield from self._compiles()
         for name, tid in self._tracks.items():
             yield self._metadata("thread_name", tid, name=name)
@@ -68,22 +76,45 @@ class _RankEvents:
         for label, mark in zip(labels, self._rank.marks, strict=True):
             yield self._instant("marks", "mark", label, mark.time_ns)
 
-    def _executions(self) -> Iterator[Event]:
-        graphs = self._rank.executions.graphs
-        names = dict(zip(graphs, self._mask([f"{graph.label} ({graph.kind})" for graph in graphs]), strict=True))
-        threads = np.unique(self._rank.executions.thread)
-        for index, execution in enumerate(self._rank.executions):
-            graph = execution.graph
-            if execution.start_ns is None:
+    def _timeline(self) -> Iterator[Event]:
+        """Each event on the track of its thread, inside those that it is part of."""
+        timeline, tracks = self._rank.timeline, self._thread_tracks()
+        described = self._mask(list(map(_name_and_facts, timeline.sites)))
+        columns = zip(timeline, timeline.site_index.tolist(), _is_overtaken(timeline).tolist(), strict=True)
+        index = -1
+        for event, site, is_overtaken in columns:
+            index += event.kind == "graph"
+            if event.start_ns is None or event.kind in ("mark", "step"):
                 continue
-            track = "graphs" if len(threads) == 1 else f"graphs, thread {execution.thread}"
-            name = names[graph]
-            args = {"graph": graph.name, "compile_id": graph.compile_id and str(graph.compile_id), "index": index}
-            args |= {"outcome": execution.outcome} | ({"time": "launch only"} if graph.on_accelerator else {})
-            if execution.outcome == "unknown":
-                yield self._instant(track, "execution", name, execution.start_ns) | {"args": args}
-            else:
-                yield self._slice(track, "execution", name, execution.start_ns, execution.duration_ns, args)
+            name, facts = described[site]
+            kind, track = "execution" if event.graph else event.kind, tracks[event.thread]
+            args = facts | {"outcome": event.outcome} | ({"index": index} if event.graph else {"number": event.number})
+            if event.outcome == "open" and not event.graph:
+                name += " (unfinished)"
+            if event.outcome == "unknown":
+                yield self._instant(track, kind, name, event.start_ns) | {"args": args}
+                continue
+            end = self._end(event.start_ns, event.duration_ns)
+            if event.collective and (is_overtaken or not self._fits(self._tid(track), event.start_ns, end)):
+                track = _ASYNC_TRACK
+            yield self._slice(track, kind, name, event.start_ns, event.duration_ns, args)
+
+    def _thread_tracks(self) -> dict[int | None, str]:
+        every, running_graphs = (
+            np.unique(each.thread).tolist() for each in (self._rank.timeline, self._rank.executions)
+        )
+        tracks = {thread: f"thread {thread}" for thread in every}
+        for thread in running_graphs:
+            tracks[thread] = "graphs" if len(running_graphs) == 1 else f"graphs, thread {or_none(thread)}"
+        return {or_none(thread): track for thread, track in tracks.items()}
+
+    def _stacks(self) -> Iterator[Event]:
+        """One instant for each time that progress had stopped, named after the working thread's line."""
+        for time, group in groupby(self._rank.stacks, lambda stack: stack.time_ns):
+            stacks = list(group)
+            place = stacks[0].location or next(reversed(stacks[0].frames), None)
+            name, threads = self._mask([_frame_text(place) if place else "stack", list(map(_stack_facts, stacks))])
+            yield self._instant("stalls", "stack", name, time) | {"args": {"threads": threads}}
 
     def _compiles(self) -> Iterator[Event]:
         spans = [(span, compile) for compile in self._rank.compiles for span in compile.spans]
@@ -106,23 +137,23 @@ class _RankEvents:
         return self._instant("findings", "finding", finding.kind, time or self._origin) | {"args": args}
 
     def _slice(self, track: str, kind: str, name: str, start: int, duration: int | None, args: Event) -> Event:
-        """What never ended lasts until the rank was last seen."""
-        end = max(start, self._rank.last_seen_ns or start) if duration is None else start + duration
-        tid = self._tid_that_fits(track, start, end)
+        """Slices of one track must nest. One that only overlaps another goes on a further track."""
+        end = self._end(start, duration)
+        tids = (self._tid(track if number == 1 else f"{track} {number}") for number in count(1))
+        # One collective that is under way during another is no part of it.
+        tid = next(tid for tid in tids if self._fits(tid, start, inf if track == _ASYNC_TRACK else end))
+        self._open_ends[tid].append(end)
         return self._event("X", tid, kind, name, start) | {"dur": (end - start) / 1000, "args": args}
 
-    def _tid_that_fits(self, track: str, start: int, end: int) -> int:
-        """Slices of one track must nest. One that only overlaps another goes on a further track."""
-        number = 1
-        while True:
-            tid = self._tid(track if number == 1 else f"{track} {number}")
-            ends = self._open_ends.setdefault(tid, [])
-            while ends and ends[-1] <= start:
-                ends.pop()
-            if not ends or end <= ends[-1]:
-                ends.append(end)
-                return tid
-            number += 1
+    def _end(self, start: int, duration: int | None) -> int:
+        """What never ended lasts until the rank was last seen."""
+        return max(start, self._rank.last_seen_ns or start) if duration is None else start + duration
+
+    def _fits(self, tid: int, start: int, end: float) -> bool:
+        ends = self._open_ends.setdefault(tid, [])
+        while ends and ends[-1] <= start:
+            ends.pop()
+        return not ends or end <= ends[-1]
 
     def _instant(self, track: str, kind: str, name: str, time: int) -> Event:
         return self._event("i", self._tid(track), kind, name, time) | {"s": "t"}
@@ -137,3 +168,32 @@ class _RankEvents:
 
     def _metadata(self, what: str, tid: int, **args: Any) -> Event:
         return {"ph": "M", "pid": self._pid, "tid": tid, "name": what, "args": args}
+
+
+def _name_and_facts(site: Site) -> tuple[str, Event]:
+    if graph := site.graph:
+        name, is_launch = f"{graph.label} ({graph.kind})", graph.on_accelerator
+        facts: Event = {"graph": graph.name, "compile_id": graph.compile_id and str(graph.compile_id)}
+    else:
+        name, is_launch = site.name, bool(site.collective and site.collective.device not in ("cpu", None))
+        facts = {"location": site.location and str(site.location), "called": site.called}
+        facts = {key: value for key, value in (facts | collective_facts(site.collective)).items() if value is not None}
+    return name, facts | ({"time": "launch only"} if is_launch else {})
+
+
+def _is_overtaken(timeline: Timeline) -> NDArray[np.bool_]:
+    """For each event, whether its thread began the next one before it had ended."""
+    order = np.argsort(timeline.thread, kind="stable")
+    this, following = timeline.take(order[:-1]), timeline.take(order[1:])
+    goes_on = (this.outcome_index == OPEN) | (following.start_ns < this.start_ns + this.duration_ns)
+    overtaken = np.zeros(len(timeline), bool)
+    overtaken[order[:-1]] = goes_on & (this.thread == following.thread)
+    return overtaken
+
+
+def _stack_facts(stack: Stack) -> Event:
+    return {"thread": stack.thread, "name": stack.thread_name, "frames": list(map(_frame_text, stack.frames))}
+
+
+def _frame_text(frame: Frame) -> str:
+    return with_notes(frame.function, str(frame)) if frame.function else str(frame)
