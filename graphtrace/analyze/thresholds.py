@@ -69,6 +69,24 @@ WORST_STRAGGLER_RATIO = 4
 MAIN_PLACE_SHARE = 0.5
 # Share of the steps since the first late one. From here on a rank is late "from step n", not "in some steps".
 ALWAYS_LATE_SHARE = 0.8
+# Times the usual change in a rank's own time from one step to the next. On a busy host, smaller delays come by chance.
+LATE_JITTER_RATIO = 2
+# Steps. A small delay counts only if it comes in nearly every one of so many: a scheduler can favour a rank for a few.
+FEWEST_STEADY_STEPS = 6
+# Nanoseconds. A delay that comes only at times, or only in a few steps, must be beyond what a busy host causes.
+CLEARLY_LATE_NS = 100 * _MS
+# Times that usual change, for such a delay.
+CLEARLY_LATE_JITTER_RATIO = 4
+# Times what a punctual rank takes for the same work. One that has to share its core takes twice as long.
+SHARED_HOST_RATIO = 2.5
+# Share of the run's steps' time. Every Python process collects garbage; below this it is not worth a change.
+COLLECTOR_LEAST_SHARE = 0.1
+# Pauses that others waited for. Each process makes a full collection or two soon after it has compiled.
+FEWEST_COLLECTOR_PAUSES = 5
+# Nanoseconds. A shorter wait for another rank's compile is not worth a look.
+COMPILE_WAIT_LEAST_NS = _SECOND
+# Times what the waiting rank spent compiling. Equal compiles differ by less, even on a busy host.
+COMPILE_WAIT_RATIO = 2
 
 # Slow steps
 

@@ -9,6 +9,7 @@ import graphtrace
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.model import Compile, CompileEvent, CompileId, Span
+from tests.analyze.late_programs import is_straggler, waits_for_a_compile
 from tests.analyze.made_up import MS, compiled, dump_of, findings, loop, made_up, step_sizes
 
 SYNC = "f sync@0"
@@ -143,6 +144,15 @@ CASES = {
     ),
     "MAIN_PLACE_SHARE": (placed_in_its_own_graph, 95, 105),
     "ALWAYS_LATE_SHARE": (lambda n: "From step" in late(dict.fromkeys(range(2, 2 + n), 200))[0].message, 7, 8),
+    "LATE_JITTER_RATIO": (lambda ms: is_straggler(ms, steps=8, jitter_ms=20), 38, 42),
+    "CLEARLY_LATE_JITTER_RATIO": (lambda ms: is_straggler(ms, steps=5, jitter_ms=50), 190, 210),
+    "SHARED_HOST_RATIO": (lambda ms: is_straggler(ms, steps=8, cause="forward", compute_ms=100), 140, 160),
+    "FEWEST_STEADY_STEPS": (lambda steps: is_straggler(50, steps), 5, 6),
+    "CLEARLY_LATE_NS": (lambda ms: is_straggler(ms, steps=4), 95, 105),
+    "COLLECTOR_LEAST_SHARE": (lambda ms: is_straggler(ms, steps=5, cause="gc", compute_ms=300), 200, 240),
+    "FEWEST_COLLECTOR_PAUSES": (lambda steps: is_straggler(200, steps, cause="gc"), 4, 5),
+    "COMPILE_WAIT_LEAST_NS": (lambda ms: waits_for_a_compile(0, ms), 900, 1100),
+    "COMPILE_WAIT_RATIO": (lambda ms: waits_for_a_compile(5000, ms), 9500, 10500),
     "SLOW_STEP_LEAST_NS": (lambda ms: slow_step(1, ms), 4900, 5100),
     "SLOW_STEP_RATIO": (lambda ms: slow_step(1000, ms), 19500, 20500),
     "MOST_MODE_SWITCHES": (warned_of_mode_switches, 2, 3),

@@ -1,115 +1,78 @@
-"""`straggler`: a rank that keeps the others waiting, again and again."""
+"""`straggler`: a rank that keeps the others waiting, again and again.
+
+meetings.py and arrivals.py find who came late to each collective; comparisons.py and delays.py, how much of that was
+the rank's own work in each step; late_ranks.py, whether it is more than chance; and cause.py, what the rank did.
+"""
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 
-from graphtrace._text import count, duration, ranks
+from graphtrace._text import ranks
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.causes import LateInStep
 from graphtrace.analyze.check_results import Checked, Linked, NotChecked, Results, Topic
-from graphtrace.analyze.checks.straggler.late_ranks import Straggler, find_stragglers
-from graphtrace.analyze.checks.straggler.lateness import SharedTimes
-from graphtrace.analyze.evidence.pipeline_stages import are_stages
-from graphtrace.analyze.finding import Finding, spot_at
-from graphtrace.analyze.ranks.programs import Program
-from graphtrace.analyze.steps.alphabet import letter_codes
-from graphtrace.analyze.wording import functions_of, graph_phrase, sentence, slot_phrase
-from graphtrace.model import Graph
+from graphtrace.analyze.checks.straggler import compile_wait, inferred
+from graphtrace.analyze.checks.straggler.delays import Delays
+from graphtrace.analyze.checks.straggler.late_ranks import LateRank, find_late_ranks
+from graphtrace.analyze.checks.straggler.meetings import Meetings
+from graphtrace.analyze.checks.straggler.sentences import lost_ns, straggler_finding
+from graphtrace.analyze.evidence.matched_collectives import matched_collectives
 
 _MOST_FINDINGS = 8
-_TOO_LITTLE = "stragglers: that takes two timed ranks with the same program, and three steps without a compile"
-_EQUALLY_LATE = "a rank that is equally late in every step: others wait for it in eager code, which can look the same"
+_LAUNCH_ONLY = "their collectives tell only when they were launched, not how long they waited"
+_TOO_LITTLE = "that takes three steps without a compile, in whose collectives every member was recorded"
+_SHARED_HOST = "ranks that share a host can differ so much by the scheduler alone"
+_STAGES = "a stage that is equally slow in every step: stages wait for each other by design"
 
 
 def check(analysis: Analysis) -> Results:
-    compared = [shared for program in analysis.programs if (shared := _shared_times(analysis, program))]
-    if not compared and len(analysis.ranks) > 1:
-        yield NotChecked(Topic.STRAGGLERS, _TOO_LITTLE)
-    for shared in compared:
-        yield Checked(Topic.STRAGGLERS, f"stragglers among {ranks(rank.number for rank in shared.ranks)}")
-        if shared.barriers is None:
-            yield NotChecked(Topic.STRAGGLERS, _EQUALLY_LATE)
-        for group in _late_in_one_place(shared)[:_MOST_FINDINGS]:
-            late = [LateInStep(each.rank.number, step) for each in group for step in _slow_steps(shared, each)]
-            yield Linked(_finding(shared, group), explains=late)
+    tables = [table for table in matched_collectives(analysis).tables if len(table.members) > 1]
+    if not tables:
+        yield from inferred.check(analysis)
+        return
+    meetings = Meetings(analysis, tables)
+    delays = Delays(meetings)
+    enough = delays.judged.sum(axis=0) >= thresholds.FEWEST_LATE_STEPS
+    judged = {time.rank.number for time, is_judged in zip(delays.times, enough, strict=True) if is_judged}
+    yield from _coverage(analysis, meetings, judged)
+    if judged:
+        yield from _stragglers(delays)
+    yield from compile_wait.check(meetings)
 
 
-def _shared_times(analysis: Analysis, program: Program) -> SharedTimes | None:
-    """If there are enough timed ranks and ordinary steps. Stages wait for each other by design."""
-    typical = np.median([member.ref_reach for member in program.members])
-    members = [member for member in program.members if member.ref_reach >= typical * thresholds.SHORT_RECORD_SHARE]
-    timed = [rank for member in members for rank in member.order.ranks if rank.order_source == "graphtrace"]
-    if len(timed) < 2 or are_stages(analysis, program):
-        return None
-    shared = SharedTimes(analysis, program, sorted(timed, key=lambda rank: rank.number))
-    return shared if np.count_nonzero(shared.ordinary) >= thresholds.FEWEST_LATE_STEPS else None
+def _coverage(analysis: Analysis, meetings: Meetings, judged: set[int]) -> Results:
+    if judged:
+        yield Checked(Topic.STRAGGLERS, f"stragglers among {ranks(judged)}")
+    if meetings.stages & judged:
+        yield NotChecked(Topic.STRAGGLERS, _STAGES)
+    rest = analysis.trace.ranks.keys() - judged - meetings.launch_only
+    for numbers, why in ((meetings.launch_only, _LAUNCH_ONLY), (rest, _TOO_LITTLE)):
+        if numbers:
+            yield NotChecked(Topic.STRAGGLERS, f"stragglers among {ranks(numbers)}: {why}")
 
 
-def _late_in_one_place(shared: SharedTimes) -> list[list[Straggler]]:
-    """The most time lost first."""
-    alike = defaultdict(list)
-    letters = letter_codes(shared.analysis.order_of[shared.reference.number].text)[shared.positions]
-    for straggler in find_stragglers(shared, letters):
-        alike[letters[straggler.slot // 2], straggler.slot % 2].append(straggler)
-    return sorted(alike.values(), key=lambda group: -group[0].lost_ns)
+def _stragglers(delays: Delays) -> Results:
+    """A finding for each cause, the most time lost first."""
+    by_cause, doubtful = defaultdict(list), []
+    ranks_on = Counter(time.host for time in delays.times)
+    for late in find_late_ranks(delays):
+        if late.cause.is_marked or ranks_on[late.work.time.host] == 1:
+            by_cause[late.cause].append(late)
+        else:
+            doubtful.append(late.work.time.rank.number)
+    if doubtful:
+        yield NotChecked(Topic.STRAGGLERS, f"why the same work takes longer on {ranks(doubtful)}: {_SHARED_HOST}")
+    for group in sorted(by_cause.values(), key=lambda group: -lost_ns(delays, group))[:_MOST_FINDINGS]:
+        slow_steps = [fact for late in group for fact in _slow_steps(delays, late)]
+        yield Linked(straggler_finding(delays, group), explains=slow_steps)
 
 
-def _slow_steps(shared: SharedTimes, straggler: Straggler) -> list[int]:
-    """Those of its late steps that are long enough to be reported by themselves too."""
-    rows = straggler.rows[shared.pace[straggler.rows] > thresholds.SLOW_STEP_LEAST_NS]
-    steps: list[int] = shared.steps[rows].tolist()
-    return steps
-
-
-def _slow_place(shared: SharedTimes, straggler: Straggler) -> tuple[int, bool]:
-    """An execution, and whether the time goes inside it. Between two that all ranks run, it can run its own."""
-    indexes, (position, inside) = shared.indexes(straggler.rank), divmod(straggler.slot, 2)
-    index = int(indexes[position])
-    after = int(indexes[position - 1]) + 1 if position and not inside else index
-    own = straggler.rank.executions.duration_ns[after:index]
-    if own.sum() > straggler.delay_ns * thresholds.MAIN_PLACE_SHARE:
-        return after + int(own.argmax()), True
-    return index, bool(inside)
-
-
-def _finding(shared: SharedTimes, group: list[Straggler]) -> Finding:
-    first = min(group, key=lambda straggler: straggler.rows[0])
-    rank, (index, inside) = first.rank, _slow_place(shared, first)
-    graph, before = rank.executions[index].graph, rank.executions[max(index - 1, 0)].graph
-    where = slot_phrase(before, graph, inside)
-    numbers = [straggler.rank.number for straggler in group]
-    step, last = (int(shared.steps[first.rows[end]]) for end in (0, -1))
-    later = int(np.count_nonzero(shared.ordinary[first.rows[0] :]))
-    always = len(first.rows) >= thresholds.ALWAYS_LATE_SHARE * later
-    when = f"from step {step}" if always else f"in {len(first.rows):,} of steps {step}-{last}"
-    delay = duration(float(f"{np.median([straggler.delay_ns for straggler in group]):.2g}"))
-    text = f"{when}, {ranks(numbers)} {'is' if len(numbers) == 1 else 'are'} about {delay} late, {where}"
-    others = sorted({other.number for other in shared.ranks} - set(numbers))
-    if (waits_in := _next_collective(shared, first.slot)) and others:
-        text += f"; {ranks(others)} only wait{'s' if len(others) == 1 else ''}, in {graph_phrase(waits_in)}"
-    details = [
-        f"rank {found.rank.number}: late in {count(len(found.rows), 'step')} "
-        f"from step {shared.steps[found.rows[0]]}, {duration(found.lost_ns)} in all"
-        for found in group[:8]
-    ]
-    fix = (
-        "Compare that rank's input sizes and hardware with the others'."
-        if inside
-        else "Look at what that rank does there: data loading, logging, saving or garbage collection."
-    )
-    functions = functions_of(filter(None, [graph, None if inside else before, waits_in]))
-    return Finding(
-        "straggler", "warning", sentence(text), numbers, step, index, functions, details, fix, spot_at(rank, index)
-    )
-
-
-def _next_collective(shared: SharedTimes, slot: int) -> Graph | None:
-    """The next graph with a collective, if the others really spend the time there."""
-    for following in (slot + np.flatnonzero(shared.waiting[slot:])[:1]).tolist():
-        if max(shared.slots(peer)[following] for peer in shared.peers) > shared.threshold_ns:
-            return shared.reference.executions[int(shared.positions[following // 2])].graph
-    return None
+def _slow_steps(delays: Delays, late: LateRank) -> list[LateInStep]:
+    """Those that are long enough to be reported by themselves too. The time can lie in the step before the wait."""
+    steps = np.union1d(late.steps - 1, late.steps)
+    slow = steps[delays.step_ns[steps, late.column] > thresholds.SLOW_STEP_LEAST_NS]
+    return [LateInStep(late.work.time.rank.number, step) for step in slow.tolist()]

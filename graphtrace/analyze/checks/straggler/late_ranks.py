@@ -1,80 +1,87 @@
-"""Which ranks are late too often for chance, and where each loses its time."""
+"""Which ranks hold up the steps too often and too long for chance."""
 
 from __future__ import annotations
 
-import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from graphtrace.analyze import thresholds
-from graphtrace.analyze.checks.straggler.lateness import Floats, SharedTimes
-from graphtrace.model import Rank
+from graphtrace.analyze.checks.straggler.cause import Cause, find_cause
+from graphtrace.analyze.checks.straggler.comparisons import Steps, Work
+from graphtrace.analyze.checks.straggler.delays import Delays
+from graphtrace.analyze.checks.straggler.stretch import late_stretch
 
 
 @dataclass
-class Straggler:
-    rank: Rank
-    rows: NDArray[np.int64]  # the late ones among the shared steps
-    delay_ns: float
-    slot: int = 0  # where it loses the time, the first time that it does
-
-    @property
-    def lost_ns(self) -> float:
-        return self.delay_ns * len(self.rows)
+class LateRank:
+    column: int  # of the delays
+    steps: Steps
+    is_steady: bool  # late in nearly every step from the first of them to the last
+    cause: Cause
+    work: Work
 
 
-def find_stragglers(shared: SharedTimes, letters: NDArray[np.uint32]) -> list[Straggler]:
-    """By the most trustworthy measure that names someone. If it names everyone, it mistook waiting for lateness."""
-    for measure in shared.measures():
-        late = [found for rank in shared.ranks if (found := _late_stretch(shared, rank, measure(rank)))]
-        for straggler in late:
-            straggler.slot = _worst_slot(shared, straggler, letters)
-        late = [straggler for straggler in late if not shared.waiting[straggler.slot]]
-        if 0 < len(late) < len(shared.ranks):
-            return late
-        if len(late) > 1 and (worst := _by_far_the_worst(late)):
-            return [worst]
-    return []
+def find_late_ranks(delays: Delays) -> Iterator[LateRank]:
+    by_collector = delays.is_late & (delays.collecting_ns > delays.late_ns * thresholds.MAIN_PLACE_SHARE)
+    yield from _paused_by_the_collector(delays, by_collector)
+    late = delays.is_late & ~by_collector
+    clearly_late = late & delays.is_clearly_late & ~delays.has_chores[:, None]
+    lost = (delays.late_ns * clearly_late).sum(axis=0)
+    for column in np.flatnonzero(late.sum(axis=0) >= thresholds.FEWEST_LATE_STEPS).tolist():
+        steps = _stretch(delays, column, late, delays.judged[:, column], on_time_credit=1)
+        if len(steps) >= thresholds.FEWEST_STEADY_STEPS and _is_steady(delays, column, steps):
+            yield _late_rank(delays, column, steps)
+        elif lost[column] > thresholds.WORST_STRAGGLER_RATIO * np.quantile(
+            np.delete(lost, column), 0.5, method="lower"
+        ):
+            plain = delays.judged[:, column] & ~delays.has_chores
+            if len(steps := _stretch(delays, column, clearly_late, plain, thresholds.ON_TIME_CREDIT)):
+                found = _late_rank(delays, column, steps)
+                if not _does_the_jobs_chores(delays, found):
+                    yield found
 
 
-def _by_far_the_worst(late: list[Straggler]) -> Straggler | None:
-    second, worst = sorted(late, key=lambda found: found.lost_ns)[-2:]
-    return worst if worst.lost_ns > thresholds.WORST_STRAGGLER_RATIO * second.lost_ns else None
+def _paused_by_the_collector(delays: Delays, paused: NDArray[np.bool_]) -> Iterator[LateRank]:
+    """Each rank pauses at other times, so they count together."""
+    lost = (delays.late_ns * paused).max(axis=1).sum()
+    whole = (delays.step_ns * delays.judged).max(axis=1).sum()
+    if (
+        paused.any(axis=1).sum() >= thresholds.FEWEST_COLLECTOR_PAUSES
+        and lost > thresholds.COLLECTOR_LEAST_SHARE * whole
+    ):
+        for column in np.flatnonzero(paused.any(axis=0)).tolist():
+            steps = np.flatnonzero(paused[:, column])
+            is_steady = len(steps) >= thresholds.FEWEST_LATE_STEPS and _is_steady(delays, column, steps)
+            yield LateRank(column, steps, is_steady, Cause("gc", "gc"), delays.works(column, steps)[0])
 
 
-def _late_stretch(shared: SharedTimes, rank: Rank, delays: Floats) -> Straggler | None:
-    """The stretch of steps in which the rank is most often late, if chance cannot explain it."""
-    rows = np.flatnonzero(shared.ordinary)
-    late = delays[rows] > shared.threshold_ns
-    if np.count_nonzero(late) < thresholds.FEWEST_LATE_STEPS:
-        return None
-    late &= delays[rows] > np.quantile(delays[rows][late], 0.75) * thresholds.NOISE_SHARE
-    score = np.append(0, np.cumsum(np.where(late, 1, -thresholds.ON_TIME_CREDIT)))
-    gain = score - np.minimum.accumulate(score)
-    end = int(gain.argmax())
-    needed = thresholds.FEWEST_LATE_STEPS * (1 + max(0, math.log(len(rows) / thresholds.SHORT_RUN_STEPS)))
-    if gain[end] < needed and not math.isclose(gain[end], needed):
-        return None
-    start = int(score[:end].argmin())
-    found = rows[start:end][late[start:end]]
-    return Straggler(rank, found, float(np.median(delays[found])))
+def _stretch(
+    delays: Delays, column: int, late: NDArray[np.bool_], among: NDArray[np.bool_], on_time_credit: float
+) -> Steps:
+    steps = np.flatnonzero(among)
+    sizes, is_late = delays.late_ns[steps, column], late[steps, column]
+    if is_late.any():
+        is_late &= sizes > np.median(sizes[is_late]) * thresholds.NOISE_SHARE
+    return steps[late_stretch(is_late, on_time_credit)]
 
 
-def _worst_slot(shared: SharedTimes, straggler: Straggler, letters: NDArray[np.uint32]) -> int:
-    """Where it takes longer than the others or, if they wait in that very slot, than it used to."""
-    slots = shared.slots(straggler.rank)
-    rows = np.searchsorted(shared.edges, np.arange(len(slots)), "right") - 1
-    late = np.isin(rows, straggler.rows)
-    kinds = 2 * np.repeat(letters, 2).astype(np.int64) + np.arange(len(slots)) % 2
+def _is_steady(delays: Delays, column: int, steps: Steps) -> bool:
+    return bool(len(steps) >= thresholds.ALWAYS_LATE_SHARE * delays.judged[steps[0] : steps[-1] + 1, column].sum())
 
-    def per_step(values: Floats, chosen: NDArray[np.bool_]) -> Floats:
-        return np.bincount(kinds[chosen], values[chosen], kinds.max() + 1) / len(np.unique(rows[chosen]))
 
-    excess = per_step(slots - shared.typical_slots, late)
-    if excess.max() < straggler.delay_ns * thresholds.MAIN_PLACE_SHARE:
-        excess = np.maximum(excess, per_step(slots, late) - per_step(slots, shared.quick_events))
-    candidates = np.flatnonzero(late & (kinds == excess.argmax()))
-    candidates = candidates[rows[candidates] == rows[candidates[0]]] if len(candidates) else np.flatnonzero(late)
-    return int(candidates[slots[candidates].argmax()])
+def _late_rank(delays: Delays, column: int, steps: Steps) -> LateRank:
+    """One long checkpoint among the late steps must not be taken for their cause."""
+    sizes = delays.late_ns[steps, column]
+    usual = sizes * thresholds.MAIN_PLACE_SHARE <= np.median(sizes)
+    late, punctual = delays.works(column, steps[usual])
+    cause = find_cause(late, punctual, float(sizes[usual].mean()))
+    return LateRank(column, steps, _is_steady(delays, column, steps), cause, late)
+
+
+def _does_the_jobs_chores(delays: Delays, found: LateRank) -> bool:
+    """Rank 0 saves, evaluates and logs for all, now and then. The trace does not tell such code from a slow line."""
+    is_first = delays.times[found.column].rank.number == 0
+    return is_first and not found.is_steady and found.cause.kind in (None, "span")

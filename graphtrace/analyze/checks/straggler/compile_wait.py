@@ -1,0 +1,128 @@
+"""`compile-wait`: ranks waited in a collective while another one compiled. Neither side is slow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphtrace._text import duration, ranks
+from graphtrace.analyze import thresholds
+from graphtrace.analyze.causes import LateInStep
+from graphtrace.analyze.check_results import Linked, Results
+from graphtrace.analyze.checks.straggler.arrivals import Arrivals
+from graphtrace.analyze.checks.straggler.intervals import Times
+from graphtrace.analyze.checks.straggler.meetings import Meetings
+from graphtrace.analyze.checks.straggler.places import wait_phrase
+from graphtrace.analyze.checks.straggler.rank_time import RankTime
+from graphtrace.analyze.finding import Finding, Spot
+from graphtrace.analyze.graphs.compiles import definition_of
+from graphtrace.analyze.wording import at_step, compile_phrase, functions_of, listing, sentence
+from graphtrace.model import Compile, Span
+
+_MOST_DETAILS = 8
+_CACHE_STATES = {
+    "miss": "missed the cache",
+    "hit": "hit the cache",
+    "bypass": "bypassed the cache",
+    "mixed": "partly missed the cache",
+}
+
+
+@dataclass
+class _Wait:
+    """At the collectives that follow one meeting of a group: several, if they are async."""
+
+    arrivals: Arrivals
+    line: int  # the first of them
+    compiling: list[int]  # columns, the latest first
+    waiting: list[int]
+    lost_ns: int
+
+    @property
+    def step(self) -> int | None:
+        return step if (step := int(self.arrivals.steps[self.line])) >= 0 else None
+
+    def numbers(self, columns: list[int]) -> list[int]:
+        return sorted(self.arrivals.members[column].rank.number for column in columns)
+
+    def compiles(self, column: int) -> list[Compile]:
+        """Those of a member since they last met, the longest first."""
+        start, end = (int(times[self.line, column]) for times in (self.arrivals.last_met, self.arrivals.entered))
+        spent = {
+            entry: sum(span.duration_ns or 0 for span in entry.spans if start <= _middle(span) <= end)
+            for entry in self.arrivals.members[column].rank.compiles
+        }
+        return sorted(filter(spent.get, spent), key=spent.__getitem__, reverse=True)
+
+
+def check(meetings: Meetings) -> Results:
+    """One finding, for the longest wait."""
+    waits = [wait for arrivals in meetings.among_replicas for wait in _waits(arrivals)]
+    # One compile holds up each group of its rank.
+    distinct: dict[tuple[int | None, tuple[int, ...]], _Wait] = {}
+    for wait in sorted(waits, key=lambda wait: -wait.lost_ns):
+        distinct.setdefault((wait.step, tuple(wait.numbers(wait.compiling))), wait)
+    if distinct:
+        longest, *others = distinct.values()
+        steps = {wait.step for wait in waits if wait.step is not None}
+        held_up = [LateInStep(number, step) for number in meetings.times for step in steps]
+        yield Linked(_finding(longest, others), explains=held_up)
+
+
+def _waits(arrivals: Arrivals) -> Iterator[_Wait]:
+    compiling = arrivals.since_last_met(_compiling_ns)
+    _, firsts = np.unique(arrivals.last_met[:, 0], return_index=True)
+    late, waited = np.add.reduceat(arrivals.late_ns, firsts), np.add.reduceat(arrivals.waited_ns, firsts)
+    for meeting in np.flatnonzero(late.max(axis=1) >= thresholds.COMPILE_WAIT_LEAST_NS).tolist():
+        line = int(firsts[meeting])
+        own, earliest = compiling[line], compiling[line, waited[meeting].argmax()]
+        lost = np.minimum(late[meeting], own - earliest) * (own >= earliest * thresholds.COMPILE_WAIT_RATIO)
+        if (most := int(lost.max())) >= thresholds.COMPILE_WAIT_LEAST_NS:
+            enough = most * thresholds.MAIN_PLACE_SHARE
+            columns = [column for column in np.argsort(-lost).tolist() if lost[column] > enough]
+            wait = _Wait(arrivals, line, columns, np.flatnonzero(waited[meeting] > enough).tolist(), most)
+            if wait.waiting and wait.compiles(columns[0]):
+                yield wait
+
+
+def _middle(span: Span) -> int:
+    """The log can cut its start to the millisecond."""
+    return span.start_ns + (span.duration_ns or 0) // 2
+
+
+def _compiling_ns(time: RankTime, starts: Times, ends: Times) -> Times:
+    return (time.compiling - time.waiting).within(starts, ends)
+
+
+def _finding(wait: _Wait, others: list[_Wait]) -> Finding:
+    rank, entry = wait.arrivals.members[wait.compiling[0]].rank, wait.compiles(wait.compiling[0])[0]
+    column = wait.waiting[0]
+    place = wait_phrase(wait.arrivals.members[column], int(wait.arrivals.rows[wait.line, column]))
+    text = f"{_compiled(wait)}{_cache_states(wait, entry)}; {ranks(wait.numbers(wait.waiting))} waited"
+    text += f" {duration(wait.lost_ns)} for that, in {place}"
+    details = [f"also {_compiled(other)}, for {duration(other.lost_ns)}" for other in others[:_MOST_DETAILS]]
+    if others:
+        details.append(f"{duration(sum(each.lost_ns for each in (wait, *others)))} in {len(others) + 1:,} such waits")
+    fix = "Give all ranks inputs of the same shapes, or mark the sizes that differ as dynamic, and the same cache."
+    spot = Spot(rank.number, compile=rank.compiles.index(entry))
+    numbers, functions = wait.numbers(wait.compiling), functions_of([entry])
+    return Finding("compile-wait", "info", sentence(text), numbers, wait.step, None, functions, details, fix, spot)
+
+
+def _compiled(wait: _Wait) -> str:
+    entry = wait.compiles(wait.compiling[0])[0]
+    when = f"{at_step(wait.step).strip()}, " if wait.step is not None else ""
+    return f"{when}{ranks(wait.numbers(wait.compiling))} compiled {compile_phrase(entry)}"
+
+
+def _cache_states(wait: _Wait, entry: Compile) -> str:
+    """Such as " and missed the cache, while rank 0 hit the cache"."""
+    by_state: dict[str, list[int]] = {}
+    for column in wait.waiting:
+        same = next((other for other in wait.compiles(column) if definition_of(other) == definition_of(entry)), None)
+        state = _CACHE_STATES.get(same.cache or "", "compiled it quicker") if same else "did not compile it then"
+        by_state.setdefault(state, []).append(column)
+    own = f" and {_CACHE_STATES[entry.cache]}" if entry.cache in _CACHE_STATES else ""
+    return f"{own}, while {listing([f'{ranks(wait.numbers(who))} {state}' for state, who in by_state.items()])}"
