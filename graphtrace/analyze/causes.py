@@ -16,6 +16,11 @@ class UnmatchedCollectives:
 
 
 @dataclass(frozen=True)
+class FailedWaits:
+    """Ranks waited in vain, and raised or were ended for it."""
+
+
+@dataclass(frozen=True)
 class UncaughtException:
     rank: int
 

@@ -43,6 +43,7 @@ class Linked:
     finding: Finding
     explains: Collection[Hashable] = ()
     follows_from: Collection[Hashable] = ()
+    is_aftermath: bool = False  # listed after the other findings of its severity, whatever its step
 
 
 Results = Iterator[Finding | Linked | Checked | NotChecked]

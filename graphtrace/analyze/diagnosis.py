@@ -31,9 +31,9 @@ def diagnose_analysis(analysis: Analysis) -> Diagnosis:
     )
 
 
-def _importance(result: Linked) -> tuple[int, float]:
+def _importance(result: Linked) -> tuple[int, bool, float]:
     """Errors come in the order of their steps. One without a step comes first, unless it is the job's end."""
     finding = result.finding
     last = finding.kind in ("hang", "crashed", "died", "died-in-graph", "died-in-compile")
     when = finding.step if finding.step is not None else float("inf") if last else -1
-    return SEVERITIES.index(finding.severity), when if finding.severity == "error" else 0
+    return SEVERITIES.index(finding.severity), result.is_aftermath, when if finding.severity == "error" else 0

@@ -38,6 +38,14 @@ HANG_SLOWEST_STEPS = 1.5
 HANG_WITHOUT_STEPS_NS = 2 * _SECOND
 # Nanoseconds. Large models compile, and load their weights, for many minutes.
 HANG_IN_COMPILE_OR_START_NS = 1800 * _SECOND
+# Nanoseconds. A job that still runs may yet come back from code of its own that records nothing, such as an upload.
+HANG_WHILE_RUNNING_NS = 15 * _SECOND
+# Nanoseconds. The same where the pause looks meant: at a barrier, in saving, or at the start. Half of NCCL's timeout.
+HANG_IN_A_MEANT_PAUSE_NS = 300 * _SECOND
+# Nanoseconds. The same in a job that is over. Saving even a small model can take some seconds.
+HANG_KILLED_IN_A_MEANT_PAUSE_NS = 5 * _SECOND
+# Nanoseconds. Clocks are lined up by the ends of collectives, which the recorder sees up to 0.1 s late.
+CLOCK_ERROR_NS = 200 * _MS
 # Nanoseconds. The last signs of life of ranks that are killed together lie up to a few of those signs apart.
 SIMULTANEOUS_END_NS = 3 * _SECOND
 # Nanoseconds. A compile that never ended is where the rank is, unless something else happened this long after it began.

@@ -10,6 +10,8 @@ from graphtrace._text import base_name, number_ranges, ranks
 from graphtrace.ir.summary import Collective
 from graphtrace.model import Compile, Frame, Graph, Trace
 
+CACHE_VERBS = {"hit": "hit", "miss": "missed", "bypass": "bypassed"}
+
 
 def place(filename: str | None, line: int | None) -> str:
     return "" if not filename else f"{base_name(filename)}{'' if line is None else f':{line}'}"

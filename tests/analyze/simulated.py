@@ -21,7 +21,8 @@ from tests.analyze.simulated_records import Done, trace_of
 
 LATENCY_MS = 0.2
 EXIT_MS = 30  # from an exception to the closing of the process's connections
-TIMED_OUT, PEER_CLOSED = "Timed out waiting for recv operation to complete", "Connection closed by peer"
+TIMED_OUT = "[gloo/gloo/transport/tcp/unbound_buffer.cc:78] Timed out waiting for recv operation to complete"
+PEER_CLOSED = "[gloo/gloo/transport/tcp/pair.cc:553] Connection closed by peer"
 
 
 @dataclass(eq=False)
@@ -58,15 +59,15 @@ def simulate(
     once. `record` takes `skew_ms` (between the clocks of two ranks), `missing` (ranks) and `probes`.
     """
     groups = {"0": tuple(range(size))} | {name: tuple(members) for name, members in (groups or {}).items()}
-    job = Job(size, groups, random.Random(seed), jitter)
+    job = Job(size, groups, random.Random(seed), jitter, is_gloo=backend == "gloo")
     job.play(program)
-    job.finish(ending, wait_s * 1000, at_ms, has_errors=backend == "gloo")
+    job.finish(ending, wait_s * 1000, at_ms)
     return trace_of(job.players, groups, backend, ending == "running", job.random, **record)
 
 
 class Job:
-    def __init__(self, size, groups, rng, jitter):
-        self.groups, self.random, self.jitter = groups, rng, jitter
+    def __init__(self, size, groups, rng, jitter, is_gloo):
+        self.groups, self.random, self.jitter, self.is_gloo = groups, rng, jitter, is_gloo
         self.players = [Player(number, rng.random()) for number in range(size)]
         self.meetings = {}
         self.waiting = defaultdict(list)
@@ -137,8 +138,9 @@ class Job:
         if len(ops) > 1 and ops != {"send", "recv"}:
             return
         if len(ops) == 1 and len({done.action.size for done in calls}) > 1:
-            aborted = self.players[self.random.choice(meeting.members)]
-            aborted.end, aborted.how = last, "died"
+            if self.is_gloo:
+                aborted = self.players[self.random.choice(meeting.members)]
+                aborted.end, aborted.how = last, "died"
             return
         meeting.end = last + max(done.action.ms for done in calls)
         for done in calls:
@@ -152,11 +154,11 @@ class Job:
             player.blocked_in = None
         player.now = max(player.now, meeting.end)
 
-    def finish(self, ending, wait_ms, at_ms, has_errors):
+    def finish(self, ending, wait_ms, at_ms):
         """Each process ends at the first thing that ends it, which can end others in turn."""
         last = max(player.now for player in self.players) + wait_ms * (2 if ending in ("timeout", "alone") else 1)
         last = last if at_ms is None else at_ms
-        blocked = [player for player in self.players if player.blocked_in and has_errors]
+        blocked = [player for player in self.players if player.blocked_in and self.is_gloo]
         for player in blocked if ending in ("timeout", "alone") else ():
             self.fail(player, player.blocked_since + wait_ms, TIMED_OUT)
         left = set(self.players)

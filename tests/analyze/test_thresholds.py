@@ -11,6 +11,7 @@ from graphtrace.analyze.analysis import Analysis
 from graphtrace.model import Compile, CompileEvent, CompileId, Span
 from tests.analyze.late_programs import is_straggler, waits_for_a_compile
 from tests.analyze.made_up import MS, compiled, dump_of, findings, loop, made_up, step_sizes
+from tests.analyze.recorded_endings import is_named_if_seen_after_its_peers_failed, saving_is_a_hang
 
 SYNC = "f sync@0"
 
@@ -122,6 +123,10 @@ CASES = {
     "HANG_SLOWEST_STEPS": (lambda s: hangs(loop("f", 7, s3="+4000 f") + f"KILLED:{s}"), 5.9, 6.1),
     "HANG_WITHOUT_STEPS_NS": (lambda s: hangs(f"f KILLED:{s}"), 1.9, 2.1),
     "HANG_IN_COMPILE_OR_START_NS": (lambda s: hangs(f"KILLED:{s}"), 1790, 1810),
+    "HANG_WHILE_RUNNING_NS": (lambda seconds: saving_is_a_hang(seconds, "running", others=()), 14, 17),
+    "HANG_IN_A_MEANT_PAUSE_NS": (lambda seconds: saving_is_a_hang(seconds, "running"), 290, 310),
+    "HANG_KILLED_IN_A_MEANT_PAUSE_NS": (lambda seconds: saving_is_a_hang(seconds, "killed"), 4.8, 6.2),
+    "CLOCK_ERROR_NS": (is_named_if_seen_after_its_peers_failed, 220, 180),
     "SIMULTANEOUS_END_NS": (
         lambda s: "died" in kinds(made_up(*(loop("+2000 f", 5) + f"KILLED:{idle}" for idle in (0, s)))),
         2.9,

@@ -26,7 +26,7 @@ from graphtrace.analyze.checks import (
     unfinished_compile,
     unwaited_collective,
 )
-from graphtrace.analyze.checks.collective_mismatch import as_compiled, as_issued, dynamic_sizes
+from graphtrace.analyze.checks.collective_mismatch import as_compiled, as_issued, as_recorded, dynamic_sizes
 
 Check = Callable[[Analysis], Results]
 
@@ -38,6 +38,7 @@ CHECKS: tuple[Check, ...] = (
     dynamic_sizes.check,
     job_end.check,
     divergence.check,
+    as_recorded.check,
     as_issued.check,
     nothing_compiled.check,
     unfinished_compile.check,

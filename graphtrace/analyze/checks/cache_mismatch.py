@@ -8,10 +8,9 @@ from graphtrace._text import ranks
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.check_results import Checked, Results, Topic
 from graphtrace.analyze.finding import Finding, Spot, odd_ones_out
-from graphtrace.analyze.wording import functions_of, graph_phrase, listing
+from graphtrace.analyze.wording import CACHE_VERBS, functions_of, graph_phrase, listing
 from graphtrace.model import Graph
 
-_VERBS = {"hit": "hit", "miss": "missed", "bypass": "bypassed"}
 _MOST_DETAILS = 32
 
 
@@ -38,5 +37,5 @@ def _by_cache(pair: dict[int, Graph]) -> dict[str, list[int]]:
     sides = defaultdict(list)
     for number, graph in pair.items():
         if graph.cache:
-            sides[_VERBS.get(graph.cache, graph.cache)].append(number)
+            sides[CACHE_VERBS.get(graph.cache, graph.cache)].append(number)
     return sides

@@ -5,14 +5,26 @@ from __future__ import annotations
 from graphtrace._text import count, ranks
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.check_results import Checked, NotChecked, Results, Topic
-from graphtrace.analyze.evidence.content_differences import content_differences
+from graphtrace.analyze.evidence.conflicts import conflicts
+from graphtrace.analyze.evidence.content_differences import ContentDifference, content_differences
+from graphtrace.analyze.evidence.matched_collectives import all_record_collectives
+from graphtrace.analyze.graphs.identity import role
 
 
 def check(analysis: Analysis) -> Results:
     yield from _coverage(analysis)
     for difference in content_differences(analysis):
-        if not difference.breaks_collectives:
+        if all_record_collectives(analysis):
+            yield from _unless_told_with_a_conflict(analysis, difference)
+        elif not difference.breaks_collectives:
             yield difference.finding("graph-mismatch")
+
+
+def _unless_told_with_a_conflict(analysis: Analysis, difference: ContentDifference) -> Results:
+    """A function whose graphs differ in the very collective that cannot match is named in that finding."""
+    told = {role(conflict.unlike.graph).definition for conflict in conflicts(analysis) if conflict.unlike}
+    if role(difference.example.graph).definition not in told:
+        yield difference.finding("graph-mismatch")
 
 
 def _coverage(analysis: Analysis) -> Results:

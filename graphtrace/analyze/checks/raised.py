@@ -10,11 +10,13 @@ from graphtrace._text import ranks
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.causes import CaughtException
 from graphtrace.analyze.check_results import Linked, Results
+from graphtrace.analyze.evidence.last_state.standing import has_facts, standings
 from graphtrace.analyze.finding import Finding, spot_at
 from graphtrace.analyze.graphs.identity import Role, role
 from graphtrace.analyze.ranks.gaps import lost_end
 from graphtrace.analyze.ranks.order import uncaught_error
 from graphtrace.analyze.wording import at_step, functions_of, graph_phrase, times
+from graphtrace.model import Rank
 from graphtrace.schema import RAISED
 
 
@@ -23,13 +25,21 @@ def check(analysis: Analysis) -> Results:
     for rank in analysis.trace.ranks.values():
         executions = rank.executions
         fatal = len(executions) - 1 if uncaught_error(rank) and not lost_end(rank) else None
+        in_vain = _raised_in_a_wait(analysis, rank)
         roles = [role(graph) for graph in executions.graphs] if RAISED in executions.outcome_index else []
         for index in np.flatnonzero(executions.outcome_index == RAISED).tolist():
-            if index != fatal:
+            if index not in (fatal, in_vain):
                 found[roles[executions.graph_index[index]]][rank.number].append(index)
     for by_rank in found.values():
         caught = [CaughtException(number, index + 1) for number, indexes in by_rank.items() for index in indexes]
         yield Linked(_finding(analysis, by_rank), explains=caught)
+
+
+def _raised_in_a_wait(analysis: Analysis, rank: Rank) -> int | None:
+    """The execution whose collective failed at the end, which is told with the job's end."""
+    standing = standings(analysis).get(rank.number) if rank.probes and has_facts(analysis) else None
+    call = standing.calls[0] if standing and standing.has_failed_call else None
+    return call.next_index - 1 if call and call.graph else None
 
 
 def _finding(analysis: Analysis, by_rank: dict[int, list[int]]) -> Finding:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from graphtrace.analyze.analysis import Analysis, once_per_analysis
+from graphtrace.analyze.evidence.conflicts import Conflict, conflicts
+from graphtrace.analyze.evidence.matched_collectives import all_record_collectives
 from graphtrace.analyze.graphs.collective_calls import calls_by_group
 from graphtrace.analyze.graphs.compiles import fell_back_to_eager
 from graphtrace.analyze.graphs.runs import executed_graphs
@@ -71,9 +73,25 @@ def compare_groups(analysis: Analysis) -> list[GroupComparison]:
 @once_per_analysis
 def fatal_differences(analysis: Analysis) -> set[OrderDifference]:
     """Those after which collectives cannot match."""
+    if all_record_collectives(analysis):
+        return {cause for conflict in conflicts(analysis) if (cause := difference_behind(analysis, conflict))}
     return {each.cause for each in compare_groups(analysis) if each.cause and not each.eager_code_may_match}
 
 
+def difference_behind(analysis: Analysis, conflict: Conflict) -> OrderDifference | None:
+    """The last one before it that parts the same ranks, and changes their compiled collectives or is in its step."""
+    odd = conflict.sides[0][0]
+    step, ours, theirs = conflict.place and conflict.place.step, odd.rank.number, conflict.sides[-1][0].rank.number
+    changes_calls = {each for group in conflict.groups for each in _surplus_calls(analysis)[group]}
+    for difference in reversed(analysis.differences):
+        side = next((side for side in difference.sides if ours in side.numbers), None)
+        parts_them = side and theirs not in side.numbers and side.start <= odd.next_index
+        if parts_them and (difference in changes_calls or (step is not None and difference.step == step)):
+            return difference
+    return None
+
+
+@once_per_analysis
 def _surplus_calls(analysis: Analysis) -> dict[str, dict[OrderDifference, int]]:
     """By group: the differences that change its calls, and how many more the odd side issued there."""
     surpluses: dict[str, dict[OrderDifference, int]] = defaultdict(dict)

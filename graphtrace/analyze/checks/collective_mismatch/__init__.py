@@ -1,1 +1,1 @@
-"""`collective-mismatch`, by three kinds of evidence."""
+"""`collective-mismatch`, from the recorded calls. Without those, from what the graphs hold, in three ways."""

@@ -8,6 +8,8 @@ from graphtrace._text import count, ranks
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.causes import UnmatchedCollectives
 from graphtrace.analyze.check_results import Checked, Linked, NotChecked, Results, Topic
+from graphtrace.analyze.checks.collective_mismatch.as_recorded import FIX
+from graphtrace.analyze.evidence.matched_collectives import all_record_collectives
 from graphtrace.analyze.evidence.unmatched_collectives import (
     GroupComparison,
     UnequalCall,
@@ -23,12 +25,13 @@ from graphtrace.analyze.wording import at_step, collective_phrase, collective_pl
 from graphtrace.model import Graph, Rank
 
 _DEFAULT_GROUP = "0"
-_FIX = "Every rank of a group must issue the same collectives in the same order, with the same sizes and dtypes."
 _MAYBE_EAGER = "; a function fell back to eager, where its collectives are not seen"
 _MOST_DETAILS = 8
 
 
 def check(analysis: Analysis) -> Results:
+    if all_record_collectives(analysis):
+        return
     yield from _coverage(analysis)
     broken: dict[object, list[tuple[GroupComparison, Finding]]] = defaultdict(list)
     for comparison in compare_groups(analysis):
@@ -134,7 +137,7 @@ def _finding(
         index,
         functions_of(graphs),
         details,
-        _FIX,
+        FIX,
         spot_at(rank, index),
     )
 
@@ -159,4 +162,4 @@ def _absent_ranks(analysis: Analysis, comparison: GroupComparison) -> Finding | 
     severity = "warning" if all(ran_to_end(analysis.trace.ranks[number]) for number in issued.numbers) else "error"
     blamed = odd_ones_out([issued.numbers, absent])
     functions, spot = functions_of([graph]), spot_at(rank, index)
-    return Finding("collective-mismatch", severity, sentence(text), blamed, step, index, functions, [], _FIX, spot)
+    return Finding("collective-mismatch", severity, sentence(text), blamed, step, index, functions, [], FIX, spot)

@@ -1,34 +1,59 @@
-"""How the job ended, if not well: at most one finding."""
+"""How the job ended, if not well: one finding for the cause, and one for what that did to the other ranks."""
 
 from __future__ import annotations
 
 from graphtrace._text import ranks
 from graphtrace.analyze.analysis import Analysis
-from graphtrace.analyze.check_results import Checked, Results, Topic
-from graphtrace.analyze.checks.job_end.crashed import crashed
-from graphtrace.analyze.checks.job_end.died import died
-from graphtrace.analyze.checks.job_end.hang import hang
+from graphtrace.analyze.check_results import Checked, NotChecked, Results, Topic
+from graphtrace.analyze.checks.job_end import inferred
+from graphtrace.analyze.checks.job_end.aftermath import aftermath
+from graphtrace.analyze.checks.job_end.crashed import crashed, left_early, lost_a_peer
+from graphtrace.analyze.checks.job_end.died import died, died_at_work
+from graphtrace.analyze.checks.job_end.ending import Ending
+from graphtrace.analyze.checks.job_end.hang import conflict_hangs, stuck_alone, stuck_while_awaited, waits_in_vain
 from graphtrace.analyze.checks.job_end.killed import killed
-from graphtrace.analyze.checks.job_end.last_places import ranks_with_a_known_end
 from graphtrace.analyze.checks.job_end.running import running
-from graphtrace.analyze.checks.job_end.verdict import JobEnd
-from graphtrace.analyze.ranks.gaps import lost_end
-from graphtrace.analyze.ranks.order import ran_to_end
+from graphtrace.analyze.evidence.last_state.standing import Fate, has_facts, standings
+
+# Each gives its verdict or None. What can bring about another's signs comes before it.
+_RULES = (
+    conflict_hangs,
+    crashed,
+    stuck_while_awaited,
+    left_early,
+    died,
+    stuck_alone,
+    waits_in_vain,
+    lost_a_peer,
+    died_at_work,
+)
 
 
 def check(analysis: Analysis) -> Results:
-    known = ranks_with_a_known_end(analysis)
-    if numbers := [rank.number for rank in known if not lost_end(rank)]:
-        yield Checked(Topic.JOB_END, f"hangs, deaths and exceptions on {ranks(numbers)}")
-    if all(map(ran_to_end, known)):
+    if not has_facts(analysis):
+        yield from inferred.check(analysis)
         return
-    end = JobEnd(analysis)
-    match end.judge():
-        case "crash", places:
-            yield crashed(end, places)
-        case "death", places:
-            yield died(end, places)
-        case "hang", places:
-            yield hang(end, places)
-        case _:
-            yield running(end) if end.running else killed(end)
+    known = [each for each in standings(analysis).values() if not each.is_lost or each.process.error]
+    judged = [each.number for each in known if not each.is_lost]
+    if all(each.fate is Fate.EXITED and not each.calls for each in known):
+        yield from _coverage(judged, None)
+        return
+    end = Ending(analysis, known)
+    doubt = None
+    if end.conflict and not end.conflict.hangs and (end.first_failed or not end.running):
+        yield from aftermath(end, told=[])
+    elif verdict := next(filter(None, (rule(end) for rule in _RULES)), None):
+        yield verdict.finding
+        yield from aftermath(end, verdict.about)
+        doubt = verdict.doubt
+    else:
+        yield running(end) if end.running else killed(end)
+        doubt = end.doubt
+    yield from _coverage(judged, doubt)
+
+
+def _coverage(numbers: list[int], doubt: str | None) -> Results:
+    if doubt:
+        yield NotChecked(Topic.JOB_END, f"hangs: {doubt}")
+    if numbers:
+        yield Checked(Topic.JOB_END, f"{'' if doubt else 'hangs, '}deaths and exceptions on {ranks(numbers)}")

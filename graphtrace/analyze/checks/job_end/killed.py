@@ -1,16 +1,17 @@
-"""`killed`: the job was killed or interrupted while it was making progress."""
+"""`killed`: the job was killed or interrupted, and no rank is known to have been stuck."""
 
 from __future__ import annotations
 
-from graphtrace.analyze.checks.job_end.verdict import JobEnd
-from graphtrace.analyze.checks.job_end.wording import end_finding, places_phrase
+from graphtrace.analyze.checks.job_end.ending import Ending
+from graphtrace.analyze.checks.job_end.running import last_seen
+from graphtrace.analyze.checks.job_end.verdict import end_finding
+from graphtrace.analyze.evidence.last_state.standing import Fate
 from graphtrace.analyze.finding import Finding
-from graphtrace.analyze.wording import at_step
 
 
-def killed(end: JobEnd) -> Finding:
-    step = end.unfinished[0].step
-    how = "interrupted" if any(place.error for place in end.unfinished) else "killed"
-    places = places_phrase(end.unfinished, "stopped", step)
-    text = f"the job was {how}{at_step(step)} while it was making progress: {places}"
-    return end_finding(end, "killed", "warning", text, [], step)
+def killed(end: Ending) -> Finding:
+    how = "interrupted" if any(each.fate is Fate.INTERRUPTED for each in end.unfinished) else "killed"
+    place = end.unfinished[0].place
+    moving = "" if end.doubt else " while it was making progress"
+    text = f"the job was {how}{f' {place}' if place else ''}{moving}: {last_seen(end, 'stopped')}"
+    return end_finding(end, "killed", text, end.unfinished, blames=False)

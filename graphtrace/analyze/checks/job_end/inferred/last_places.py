@@ -57,14 +57,6 @@ def communication_error(error: str | None) -> bool:
     return error is not None and error.startswith(("Dist", "Timeout"))
 
 
-def is_running(rank: Rank, read_at_ns: int | None) -> bool:
-    """Whether, when the trace was read, it had shown life lately and was not found gone."""
-    if rank.ended is not False or read_at_ns is None or (found := rank.processes[0].running) is False:
-        return False
-    silence = abs(read_at_ns - (rank.last_seen_ns or 0))
-    return silence < (thresholds.RUNNING_HERE_NS if found else thresholds.RUNNING_ELSEWHERE_NS)
-
-
 def by_place(places: list[LastPlace]) -> list[list[LastPlace]]:
     """Most ranks first."""
     groups = defaultdict(list)

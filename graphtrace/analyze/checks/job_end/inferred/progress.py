@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from graphtrace.analyze.analysis import Analysis
-from graphtrace.analyze.checks.job_end.last_places import LastPlace
+from graphtrace.analyze.checks.job_end.inferred.last_places import LastPlace
 from graphtrace.model import Execution
 
 
