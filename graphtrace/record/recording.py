@@ -185,7 +185,8 @@ def _described(error: BaseException | None) -> dict[str, Any]:
     lines = list(traceback.walk_tb(error.__traceback__))
     users = next((line for line in reversed(lines) if places.is_users(line[0])), None)
     try:
-        message = str(error)[:_LONGEST_MESSAGE]
+        message = str(error)
+        message = message if len(message) <= _LONGEST_MESSAGE else message[:_LONGEST_MESSAGE] + "..."
     except Exception:
         message = None
     return {

@@ -68,7 +68,8 @@ class Works:
         self._ownerless = ownerless
 
     def _end_if_completed(self, known: _Open) -> bool:
-        if not known.work.is_completed():
+        # DDP goes on once the future is done, which is a moment before the work is.
+        if not (known.work.is_completed() or (known.op == "all_reduce" and known.work.get_future().done())):
             return False
         self.end(known.work, known.op not in c10d.POINT_TO_POINT and _has_failed(known.work))
         return True

@@ -36,6 +36,7 @@ SEQ, KIND, NUMBER, THREAD, START, DURATION, OUTCOME = range(len(COLUMNS))
 # The events of a series are numbered, so that ranks can be lined up. An optimizer's and a loader's begin so.
 STEP_SERIES = "step"
 OPTIMIZER_SERIES = "optimizer"
+SHARED_OPTIMIZER_SERIES = "optimizer 100"  # of all optimizers after the first hundred
 LOADER_SERIES = "loader"
 SCALER_SERIES = "scaler"
 

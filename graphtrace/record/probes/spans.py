@@ -17,7 +17,7 @@ from graphtrace.record.ring import Entry
 from graphtrace.record.sites import BARE, IN_FULL, Site
 
 _LONGEST_NAME = 200
-_NUMBER = re.compile(r"\d+")
+_NUMBER = re.compile(r"(?<![A-Za-z\d])\d+(?![A-Za-z\d])")
 _MOST_OPTIMIZERS = 100
 
 
@@ -87,8 +87,10 @@ class Spans(RecorderProbe):
     def _labelled(self, recording: Recording, name: str, caller: FrameType | None) -> Site:
         """Known by its name alone, which is quickest. So its place is that of its first use."""
         detail = recording.sites.detail_for("span")
-        if detail != IN_FULL or len(name) > _LONGEST_NAME:
-            name = "(other spans)" if detail == BARE else _NUMBER.sub("#", name[:_LONGEST_NAME])
+        if len(name) > _LONGEST_NAME:
+            name = name[:_LONGEST_NAME] + "..."
+        if detail != IN_FULL and name not in recording.sites.known:
+            name = "(other spans)" if detail == BARE else _NUMBER.sub("#", name)
         place = places.place_of(places.users_frame(caller), caller)
         return recording.sites.known.get(name) or self._recorder.add_site(
             recording, name, {"kind": "span", "name": name, **place}
@@ -98,7 +100,8 @@ class Spans(RecorderProbe):
         optimizer = id(caller.f_locals.get("self")) if caller else 0
         if len(self._optimizers) < _MOST_OPTIMIZERS:
             self._optimizers.setdefault(optimizer, len(self._optimizers))
-        return f"{schema.OPTIMIZER_SERIES} {self._optimizers.get(optimizer, _MOST_OPTIMIZERS)}"
+        number = self._optimizers.get(optimizer)
+        return schema.SHARED_OPTIMIZER_SERIES if number is None else f"{schema.OPTIMIZER_SERIES} {number}"
 
     def _after_scaler_update(self, _name: str, arguments: tuple[Any, ...], _keywords: Any, run: Any) -> Any:
         """A gradient scaler does this once a step, also when it has skipped the optimizer."""
