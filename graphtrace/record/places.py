@@ -11,6 +11,7 @@ from graphtrace import schema
 _MACHINERY, _LIBRARY, _USER = range(1, 4)
 _OUR_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")
 _TORCH_FILES = (os.path.join(os.path.dirname(torch.__file__), ""), "<eval_with_key>")
+_COMPILED_CODE_CALLS = os.path.join(_TORCH_FILES[0], "_dynamo", "eval_frame.py")
 _STANDARD_FILES = (os.path.join(sysconfig.get_path("stdlib"), ""), "<frozen ")
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 # The script that pip writes for a command only starts the program.
@@ -47,6 +48,8 @@ def place_of(frame: FrameType | None, innermost: FrameType | None) -> schema.Pla
     while frame is not None and innermost is not None and innermost is not frame:
         if _is_public(innermost):
             called = innermost.f_code.co_name
+        elif innermost.f_back is frame and innermost.f_code.co_filename == _COMPILED_CODE_CALLS:
+            called = None  # the user's line is in a compiled function, and called none of these
         innermost = innermost.f_back
     return {"location": frame and source_line(frame, frame.f_lineno), "called": called}
 
