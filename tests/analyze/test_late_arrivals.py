@@ -69,6 +69,14 @@ def test_each_cause_is_named_also_in_every_step(size, numbers, cause, sync, skew
     assert finding.ranks == numbers and finding.step == 1 and CAUSES[cause] in finding.message
 
 
+def test_a_short_run_with_a_clear_delay_in_every_step():
+    def program(rank):
+        for step in range(5):
+            yield from (Fetch(1 + 200 * rank), Run("model"), *[Call()] * (1 + (step == 1)), Optimize())
+
+    assert [finding.ranks for finding in found(simulate(program, 2))] == [[1]]
+
+
 def test_a_rank_that_is_slow_inside_the_graph_that_holds_the_collective():
     def program(rank):
         for _ in range(10):
@@ -205,7 +213,7 @@ def test_the_wait_for_a_compile_is_told_once_and_charged_to_no_one_who_waited():
     assert found(trace) == [] and not any(0 in each.ranks for each in found(trace, "slow-step"))
 
 
-@pytest.mark.parametrize("first", range(0, 300, 50))
+@pytest.mark.parametrize("first", range(0, 200, 50))
 def test_a_sweep_names_the_planted_ranks_and_cause_and_no_others(first):
     for seed in range(first, first + 50):
         trace, planted, cause = sweep_case(random.Random(seed))

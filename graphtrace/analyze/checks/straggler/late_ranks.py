@@ -12,6 +12,7 @@ from graphtrace.analyze import thresholds
 from graphtrace.analyze.checks.straggler.cause import Cause, find_cause
 from graphtrace.analyze.checks.straggler.comparisons import Steps, Work
 from graphtrace.analyze.checks.straggler.delays import Delays
+from graphtrace.analyze.checks.straggler.intervals import Times
 from graphtrace.analyze.checks.straggler.stretch import late_stretch
 
 
@@ -31,17 +32,27 @@ def find_late_ranks(delays: Delays) -> Iterator[LateRank]:
     clearly_late = late & delays.is_clearly_late & ~delays.has_chores[:, None]
     lost = (delays.late_ns * clearly_late).sum(axis=0)
     for column in np.flatnonzero(late.sum(axis=0) >= thresholds.FEWEST_LATE_STEPS).tolist():
-        steps = _stretch(delays, column, late, delays.judged[:, column], on_time_credit=1)
-        if len(steps) >= thresholds.FEWEST_STEADY_STEPS and _is_steady(delays, column, steps):
-            yield _late_rank(delays, column, steps)
-        elif lost[column] > thresholds.WORST_STRAGGLER_RATIO * np.quantile(
-            np.delete(lost, column), 0.5, method="lower"
-        ):
+        steps = _steadily_late_steps(delays, column, late)
+        if not len(steps) and _stands_out(lost, column):
             plain = delays.judged[:, column] & ~delays.has_chores
-            if len(steps := _stretch(delays, column, clearly_late, plain, thresholds.ON_TIME_CREDIT)):
-                found = _late_rank(delays, column, steps)
-                if not _does_the_jobs_chores(delays, found):
-                    yield found
+            steps = _stretch(delays, column, clearly_late, plain, thresholds.ON_TIME_CREDIT)
+        if len(steps) and not _does_the_jobs_chores(delays, found := _late_rank(delays, column, steps)):
+            yield found
+
+
+def _steadily_late_steps(delays: Delays, column: int, late: NDArray[np.bool_]) -> Steps:
+    """Many in a row, or a few with a clear delay that only the end of the run cut short. Chores come and go."""
+    steps = _stretch(delays, column, late, delays.judged[:, column], on_time_credit=1)
+    if not len(steps) or not _is_steady(delays, column, steps):
+        return steps[:0]
+    lasts = not delays.judged[steps[-1] + 1 :, column].any() and delays.is_clearly_late[steps, column].all()
+    return steps if lasts or len(steps) >= thresholds.FEWEST_STEADY_STEPS else steps[:0]
+
+
+def _stands_out(lost_ns: Times, column: int) -> bool:
+    """On a busy host, every rank is late at times."""
+    typical = np.quantile(np.delete(lost_ns, column), 0.5, method="lower")
+    return bool(lost_ns[column] > thresholds.WORST_STRAGGLER_RATIO * typical)
 
 
 def _paused_by_the_collector(delays: Delays, paused: NDArray[np.bool_]) -> Iterator[LateRank]:

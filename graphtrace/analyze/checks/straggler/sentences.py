@@ -42,7 +42,7 @@ def straggler_finding(delays: Delays, group: list[LateRank]) -> Finding:
     steps = np.unique(np.concatenate([late.steps for late in group]))
     delay = float(np.median(np.concatenate([delays.late_ns[late.steps, late.column] for late in group])))
     lost = lost_ns(delays, group)
-    share = min(1, lost / max(1, delays.step_ns[steps].mean(axis=1).sum()))
+    share = min(1, lost / len(steps) / max(1, np.median(delays.step_ns[steps].max(axis=1))))
     takes_turns = len(group) > 1 and not all(late.is_steady for late in group)
     who = f"one or another of {ranks(numbers)}" if takes_turns else ranks(numbers)
     text = (
