@@ -17,10 +17,12 @@ from graphtrace.analyze.ranks import gaps
 from graphtrace.analyze.ranks.differences import OrderDifference, find_differences
 from graphtrace.analyze.ranks.order import Order, order_is_reliable, ran_to_end
 from graphtrace.analyze.ranks.programs import Alignment, Program, find_programs
+from graphtrace.analyze.ranks.stepwise.differences import compare_step_by_step
+from graphtrace.analyze.ranks.stepwise.programs import StepwiseProgram, with_comparable_steps
 from graphtrace.analyze.steps.alphabet import Alphabet
 from graphtrace.analyze.steps.recorded.sources import recorded_steps
 from graphtrace.analyze.steps.recorded.table import RecordedSteps
-from graphtrace.analyze.steps.table import StepLayout, StepPlace, Steps
+from graphtrace.analyze.steps.table import Source, StepCount, StepLayout, StepPlace, Steps
 from graphtrace.model import Compile, Graph, Rank, Trace
 
 T = TypeVar("T")
@@ -60,6 +62,14 @@ class Analysis:
         return steps
 
     @cached_property
+    def step_count(self) -> StepCount | None:
+        """Of the run: that of the longest rank among those with the best source."""
+        for source in Source:
+            if alike := [steps for steps in self.steps.values() if steps.source is source and len(steps)]:
+                return StepCount(max(map(len, alike)), source, all(map(self.place_at_end, self.incomplete)))
+        return None
+
+    @cached_property
     def _recorded_steps(self) -> dict[int, RecordedSteps]:
         ranks = self.trace.ranks.values()
         return recorded_steps(ranks, self.alphabet, {rank.number for rank in ranks if ran_to_end(rank)})
@@ -93,7 +103,7 @@ class Analysis:
     def _odd_steps(self) -> dict[Order | None, list[int]]:
         odd: dict[Order | None, set[int]] = {}
         for difference in self.differences:
-            for side in difference.blamed or difference.sides:
+            for side in () if difference.is_evaluation else difference.blamed or difference.sides:
                 for member in side.members:
                     odd.setdefault(member.order, set()).update([] if difference.step is None else [difference.step])
         return {order: sorted(steps) for order, steps in odd.items()}
@@ -115,7 +125,10 @@ class Analysis:
 
     @cached_property
     def programs(self) -> list[Program]:
-        return find_programs([order for order in self.orders if order_is_reliable(order.ranks[0])])
+        orders = [order for order in self.orders if order_is_reliable(order.ranks[0])]
+        stepwise = with_comparable_steps(orders)
+        rest = set(orders).difference(stepwise)
+        return [*compare_step_by_step(stepwise), *find_programs([order for order in orders if order in rest])]
 
     @cached_property
     def alignments(self) -> dict[int, Alignment]:
@@ -124,7 +137,12 @@ class Analysis:
 
     @cached_property
     def differences(self) -> list[OrderDifference]:
-        return [difference for program in self.programs for difference in find_differences(program, self.step_at)]
+        found = []
+        for program in self.programs:
+            found += (
+                program.differences if isinstance(program, StepwiseProgram) else find_differences(program, self.step_at)
+            )
+        return found
 
     @cached_property
     def counterparts(self) -> list[dict[int, Graph]]:
@@ -154,10 +172,12 @@ class Analysis:
         return disturbed
 
     @cached_property
-    def fully_recorded_steps(self) -> int:
-        """How many steps come before the first in which any rank lost executions."""
-        known = (int(np.argmin(np.append(self.steps[number].whole, False))) for number in self.incomplete)
-        return min(known, default=len(self.compiling_steps))
+    def fully_recorded_steps(self) -> NDArray[np.bool_]:
+        """False for each step that a gap in any rank's record touches, or hides."""
+        recorded = np.ones(len(self.compiling_steps), bool)
+        for steps in map(self.steps.__getitem__, self.incomplete):
+            recorded &= np.append(steps.whole, np.zeros(len(recorded) - len(steps), bool))
+        return recorded
 
     def _contents(self, rank: Rank) -> NDArray[np.int32]:
         """A number for each of `rank.executions.graphs`, equal across ranks for equal content."""

@@ -24,10 +24,13 @@ def diagnose_analysis(analysis: Analysis) -> Diagnosis:
     # Checks that look at the same records say so in the same words.
     notes = dict.fromkeys(result for result in results if not isinstance(result, Linked))
     coverage = sorted(notes, key=lambda note: note.topic)
+    steps = analysis.step_count
     return Diagnosis(
         link_causes(findings),
         [note.text for note in coverage if isinstance(note, Checked)],
         [*unrecorded(analysis), *(note.text for note in coverage if isinstance(note, NotChecked)), *unread(analysis)],
+        steps.steps if steps else 0,
+        steps.source.value if steps else None,
     )
 
 

@@ -60,6 +60,8 @@ class Diagnosis:
     findings: list[Finding] = field(default_factory=list)  # most important first
     checked: list[str] = field(default_factory=list)
     not_checked: list[str] = field(default_factory=list)  # each as "what: why"
+    step_count: int = 0
+    step_source: str | None = None  # "step()", "optimizer", "loader" or "order"; None without steps
 
     def cause_indexes(self) -> list[int | None]:
         """For each finding, where its cause stands in `findings`."""
@@ -69,7 +71,8 @@ class Diagnosis:
     def to_json(self) -> dict[str, Any]:
         causes = zip(self.findings, self.cause_indexes(), strict=True)
         findings = [finding.to_json() | {"cause": cause} for finding, cause in causes]
-        return {"findings": findings, "checked": self.checked, "not_checked": self.not_checked}
+        steps = {"count": self.step_count, "source": self.step_source}
+        return {"findings": findings, "checked": self.checked, "not_checked": self.not_checked, "steps": steps}
 
 
 def with_and_without_code(word: Callable[[bool], Finding]) -> Finding:

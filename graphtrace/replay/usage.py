@@ -32,9 +32,10 @@ class Usage:
             executions, steps = rank.executions, analysis.steps[number]
             index, size = executions.graph_index, len(executions.graphs)
             calls = rank.executions.call_counts()
-            # The step that a gap cuts short would lower the average.
-            whole = len(steps) - (number in analysis.incomplete)
-            in_steps = np.bincount(index[steps.warm_up : steps.end[whole - 1]], minlength=size) if whole > 0 else None
+            # A step that a gap cuts short would lower the average.
+            counted = steps.whole | (number not in analysis.incomplete)
+            whole, is_counted = int(counted.sum()), np.append(counted, False)[analysis.step_column(number)]
+            in_steps = np.bincount(index[is_counted], minlength=size) if whole else None
             times = _warm_times(executions, calls)
             for n, graph in enumerate(executions.graphs):
                 per_step = None if in_steps is None else int(in_steps[n]) / whole

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from graphtrace._text import count, duration, printable, ranks
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.finding import Diagnosis, Finding
-from graphtrace.analyze.steps.table import Steps
+from graphtrace.analyze.steps.table import LOST, Steps
 from graphtrace.analyze.wording import chain, graph_name, steps_phrase
 from graphtrace.model import Rank
 
@@ -45,11 +45,10 @@ def section(title: str, lines: list[str]) -> list[str]:
 
 def _title(analysis: Analysis) -> str:
     trace = analysis.trace
-    steps = max(map(len, analysis.steps.values()), default=0)
     parts = [
         trace.script,
         count(len(trace.ranks), "rank"),
-        f"{'at least ' * bool(analysis.incomplete)}{count(steps, 'step')}" if steps else None,
+        str(analysis.step_count or ""),
         duration(trace.duration_ns) if trace.duration_ns else None,
         trace.torch_version and f"torch {trace.torch_version}",
     ]
@@ -101,10 +100,13 @@ def _steps(analysis: Analysis, rank: Rank) -> Iterator[str]:
         yield f"{label}: {_calls(rank, int(steps.first[numbers[0]]), int(steps.end[numbers[0]]))}"
     if patterns > _MOST_PATTERNS:
         yield f"and {count(patterns - _MOST_PATTERNS, 'more kind')} of step"
+    if (lost := np.flatnonzero(steps.pattern == LOST)).size:
+        yield f"{steps_phrase(lost.tolist())}: not recorded whole"
     if steps.timed:
-        every, plain = np.ones(len(steps), bool), ~analysis.disturbed_steps[: len(steps)]
+        every = steps.pattern != LOST
+        plain = every & ~analysis.disturbed_steps[: len(steps)]
         yield from _shares(f"time on rank {rank.number}", steps, every)
-        if not plain.all():
+        if (plain != every).any():
             yield from _shares("away from compiles", steps, plain)
 
 

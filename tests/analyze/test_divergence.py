@@ -199,7 +199,7 @@ def test_healthy_differences_are_only_information(scripts):
 @pytest.mark.parametrize("last", [3, 7])
 def test_an_evaluation_on_rank_0_may_share_functions_with_training(step, batch, last):
     (finding,) = findings(loop(step, 8, **{f"s{last}": step + loop(batch, 5)}), loop(step, 8))
-    assert brief(finding)[:3] == ("divergence", "info", [0])
+    assert brief(finding)[:3] == ("divergence", "info", [])  # rank 1 may as well have skipped it
     assert "without gradients, 5 times" in finding.message
 
 

@@ -104,7 +104,7 @@ def test_skipped_graph(run):
 def test_straggler(run, minutes):
     trace = run("straggler")
     late, shift = trace.ranks[1], minutes * 60 * 10**9
-    late.executions.start_ns = late.executions.start_ns + shift
+    late.timeline, late.samples = (replace(x, start_ns=x.start_ns + shift) for x in (late.timeline, late.samples))
     for entry in late.compiles:
         entry.start_ns += shift
         entry.spans = [replace(span, start_ns=span.start_ns + shift) for span in entry.spans]

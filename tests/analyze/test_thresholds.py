@@ -12,6 +12,7 @@ from graphtrace.model import Compile, CompileEvent, CompileId, Span
 from tests.analyze.late_programs import is_straggler, waits_for_a_compile
 from tests.analyze.made_up import MS, compiled, dump_of, findings, loop, made_up, step_sizes
 from tests.analyze.recorded_endings import is_named_if_seen_after_its_peers_failed, saving_is_a_hang
+from tests.analyze.scripted import counted
 
 SYNC = "f sync@0"
 
@@ -112,6 +113,8 @@ def quick_steps_show_it(quick):
 
 # A question, an input for which the answer is no, and one for which it is yes.
 CASES = {
+    "WARM_UP_UPDATE_RATIO": (lambda runs: "order" in counted("f> f< O" + loop("e", runs)), 8, 9),
+    "FED_BY_LOADER_SHARE": (lambda batches: "loader" in counted(loop("T e", batches) + "T!" + loop("g", 10)), 9, 10),
     "MOST_EXTRA_CALLS": (joins_the_step_before, 3, 4),
     "SAME_PROGRAM_SHARE": (one_program, 4, 5),
     "SHORT_RECORD_SHARE": (compared_for_lateness, 9, 10),

@@ -1,7 +1,7 @@
 """Hugging Face's Trainer on a tiny Llama: 12 steps of 4 passes, with an evaluation and a checkpoint after every fourth.
 
-Batches are padded, so the model recompiles once. The evaluation runs no compiled graph. On two ranks, after a run on one
-with the same cache, rank 1's first batch has another length: it misses the cache, and rank 0 waits for that compile.
+Batches are padded, so the model recompiles once. The evaluation runs no compiled graph. On two ranks, after a run on
+one with the same cache, rank 1's first batch has another length: it misses the cache, and rank 0 waits for it.
 """
 
 import os

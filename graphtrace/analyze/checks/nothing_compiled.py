@@ -24,7 +24,8 @@ def check(analysis: Analysis) -> Results:
         return
     numbers = [rank.number for rank in idle]
     compiles, where = [entry for rank in idle for entry in rank.compiles], on_ranks(analysis.trace, numbers)
-    if any("dynamo_graph" in entry.dumps and entry.status != "failed" for entry in compiles):
+    inductor_only = [entry for rank in idle if "backends" not in rank.probes for entry in rank.compiles]
+    if any("dynamo_graph" in entry.dumps and entry.status != "failed" for entry in inductor_only):
         message, fix = f"No Inductor graph was compiled or run{where}, though Dynamo captured graphs.", _OTHER_BACKEND
     else:
         failed = any(entry.status == "failed" and not gave_up_at_a_break(entry) for entry in compiles)

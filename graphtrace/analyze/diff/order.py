@@ -14,7 +14,7 @@ from graphtrace.analyze.graphs.compiles import compile_time_ns
 from graphtrace.analyze.graphs.identity import role
 from graphtrace.analyze.graphs.runs import runs_by
 from graphtrace.analyze.ranks.order import ran_to_end
-from graphtrace.analyze.steps.table import LOST
+from graphtrace.analyze.steps.table import LOST, Source
 from graphtrace.analyze.wording import chain, graph_name, steps_phrase
 
 _MOST_PATTERNS = 1000
@@ -114,7 +114,8 @@ def _times(analysis: Analysis, number: int, pairs: list[Pair], side: int) -> dic
     rank, steps = analysis.steps[number].rank, analysis.steps[number]
     times = {(0, "compiling, in all"): sum(map(compile_time_ns, rank.compiles))}
     ordinary = ~analysis.compiling_steps[: len(steps)]
-    ordinary[-1:] &= number not in analysis.incomplete
+    if number in analysis.incomplete or steps.source is not Source.ORDER:
+        ordinary &= steps.whole
     if rank.order_source != "graphtrace" or not steps.timed or not ordinary.any():
         return times
     columns = {"step": steps.duration_ns, "step: between graphs": steps.between_ns, "step: in graphs": steps.graph_ns}

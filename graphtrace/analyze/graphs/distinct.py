@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 
 from graphtrace._output import file_stem
 from graphtrace.ir.summary import text_key
-from graphtrace.model import Graph, Rank, Trace, TraceError
+from graphtrace.model import Dump, Graph, Rank, Trace, TraceError
 
 _SELF_TYPE = re.compile(r"source=L\['self'\], [^\n]*?type=<class '[^'\n]*?(\w+)'>")
 _KERNEL_NAME = re.compile(r"\n(\w+) = async_compile\.")
@@ -57,16 +57,16 @@ def group_graphs(graphs: Iterable[Graph], calls: Mapping[Graph, int]) -> list[Di
     """Without ranks and stems."""
     keys: dict[str, Hashable] = {}
 
-    def key(graph: Graph, kinds: tuple[str, ...], describe: Callable[[str], Hashable]) -> Hashable:
-        dump = next((graph.dumps[kind] for kind in kinds if kind in graph.dumps), None)
+    def key(dump: Dump | None, describe: Callable[[str], Hashable]) -> Hashable:
         if dump and dump.digest not in keys:
             keys[dump.digest] = describe(dump.text)
         return dump and keys[dump.digest]
 
     copies = defaultdict(list)
     for graph in graphs:
-        content = key(graph, ("post_grad_graph", "aot_graph"), text_key) or key(graph, ("output_code",), hash)
-        copies[graph.function, graph.kind, graph.part, content, key(graph, ("output_code",), _outline)].append(graph)
+        code = graph.dumps.get("output_code")
+        content = key(graph.ops_dump, text_key) or key(code, hash)
+        copies[graph.function, graph.kind, graph.part, content, key(code, _outline)].append(graph)
     found = [DistinctGraph(same, sum(calls.get(graph, 0) for graph in same)) for same in copies.values()]
     return sorted(found, key=lambda distinct: -distinct.calls)
 

@@ -36,11 +36,11 @@ class Side:
 
     @property
     def rank(self) -> Rank:
-        return self.members[0].order.ranks[0]
+        return self.members[0].order.whole_rank
 
     @property
     def text(self) -> str:
-        return self.members[0].order.text[self.start : self.end]
+        return self.members[0].order.whole_text[self.start : self.end]
 
     def graphs(self, letters: Counter[str] | None = None) -> list[Graph]:
         """What it ran there, or only these letters of it."""

@@ -27,7 +27,7 @@ def _what_it_did(difference: OrderDifference, side: Side) -> str:
     order = side.members[0].order
     if missing and extra:
         return f"ran {graphs_phrase(extra)} instead of {graphs_phrase(missing)}"
-    if side.start == len(order.text) and len(missing) >= len(order.usual_step):
+    if side.start == len(order.whole_text) and len(missing) >= len(order.usual_step):
         return f"ended without running {graphs_phrase(missing)}"
     if missing:
         return f"skipped {graphs_phrase(missing)}"

@@ -24,6 +24,8 @@ class OrderDifference:
     step: int | None = None
     ref_start: int = 0
     one_sided: bool = False  # the first of a graph's many runs, where the other side never runs it
+    is_evaluation: bool = False  # or other work that ranks may share out unevenly, while their collectives match
+    is_after: bool = False  # between its step and the next
 
     @property
     def odd(self) -> Side:
@@ -119,4 +121,7 @@ def _one_sided_graphs(program: Program, step_at: StepAt) -> Iterator[OrderDiffer
         step = step_at(sides[1].rank.number, start)
         if sides[1].size > sides[0].size:
             sides.reverse()
-        yield OrderDifference(sides, sides[1:], step, ref_start, one_sided=True)
+        # One side running a single evaluation cannot be told from the other skipping it.
+        is_single = step == step_at(running[0].order.numbers[0], running[0].order.text.rindex(letter))
+        is_tie = is_single and sides[0].size == sides[1].size
+        yield OrderDifference(sides, [] if is_tie else sides[1:], step, ref_start, one_sided=True)

@@ -11,7 +11,7 @@ from graphtrace.analyze.graphs.compiles import fell_back_to_eager
 from graphtrace.analyze.steps.alphabet import Alphabet, letter_codes, without
 from graphtrace.analyze.steps.cut import StepCutter
 from graphtrace.analyze.steps.recorded.table import RecordedSteps
-from graphtrace.analyze.steps.table import StepLayout
+from graphtrace.analyze.steps.table import Source, StepLayout
 from graphtrace.analyze.steps.usual_step import distance_from_usual, usual_step
 from graphtrace.model import Rank
 
@@ -40,6 +40,10 @@ class Order:
         return self.text if self.recorded is None else self.recorded.layout.order
 
     @property
+    def source(self) -> Source:
+        return Source.ORDER if self.recorded is None else self.recorded.source
+
+    @property
     def marked(self) -> bool:
         """Whether its steps are recorded, and so not to be inferred."""
         return self.recorded is not None
@@ -54,10 +58,19 @@ class Order:
         return {chr(code): int(counts[code]) for code in np.flatnonzero(counts).tolist()}
 
     @cached_property
+    def _warm_up(self) -> int:
+        """The executions before a lone optimizer step that was followed by inference, and so gave no steps."""
+        timeline = self.ranks[0].timeline
+        before = timeline.executions_before(timeline.rows_of("optimizer")[:1]).tolist()
+        return before[0] if before and not self.marked and before[0] < len(self.text) else 0
+
+    @cached_property
     def cutter(self) -> StepCutter:
         fell_back = any(map(fell_back_to_eager, self.ranks))
         usual = self.layout.text(self.layout.usual) if self.marked and self.layout.usual is not None else ""
-        return StepCutter(usual or usual_step(self.text, self.alphabet, self.finished), self.alphabet, fell_back)
+        return StepCutter(
+            usual or usual_step(self.text[self._warm_up :], self.alphabet, self.finished), self.alphabet, fell_back
+        )
 
     @property
     def usual_step(self) -> str:
@@ -67,11 +80,16 @@ class Order:
     def layout(self) -> StepLayout:
         """As this order alone suggests."""
         if self.recorded is None:
-            return StepLayout(self.text, self.cutter.starts(self.text))
+            return StepLayout(
+                self.text, self._warm_up + np.array(self.cutter.starts(self.text[self._warm_up :]), np.int64)
+            )
         layout = self.recorded.layout
         if not self.ends_at_a_gap:
             return layout
         return StepLayout(self.text, layout.first[(layout.first < len(self.text)) & ~layout.is_lost])
+
+    def step_of(self, index: int) -> int | None:
+        return (self.layout if self.recorded is None else self.recorded.layout).step_of(index)
 
     def irregularity(self, unshared: set[str]) -> tuple[float, int]:
         """The number of odd steps, then how odd. A warm-up and graphs that only some ranks run count for little."""

@@ -85,7 +85,7 @@ def find_programs(orders: list[Order]) -> list[Program]:
 
     def related_to(order: Order) -> list[Order]:
         sharing = {other for letter in order.counts for other in running[letter] if other in unplaced}
-        return [other for other in sorted(sharing, key=unplaced.__getitem__) if _related(order, other)]
+        return [other for other in sorted(sharing, key=unplaced.__getitem__) if are_related(order, other)]
 
     for first in orders:
         while first in unplaced:
@@ -106,7 +106,7 @@ def _program(members: list[Alignment]) -> Program:
     return Program(reference, layout, members)
 
 
-def _related(a: Order, b: Order) -> bool:
+def are_related(a: Order, b: Order) -> bool:
     shared = a.counts.keys() & b.counts.keys()
     shares = (sum(order.counts[letter] for letter in shared) / len(order.text) for order in (a, b))
     return max(shares) >= thresholds.SAME_PROGRAM_SHARE

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from graphtrace._text import count
 from graphtrace.model import NO_TIME, Rank
 
 Column = NDArray[np.int64]
@@ -18,13 +19,22 @@ Column = NDArray[np.int64]
 LOST = -1  # the pattern of a step whose opening or middle is in a gap
 
 
-class Source(str, Enum):
+class Source(Enum):
     """What the borders of steps come from, best first."""
 
     MARKS = "step()"
     OPTIMIZER = "optimizer"
     LOADER = "loader"
     ORDER = "order"
+
+
+class StepCount(NamedTuple):
+    steps: int
+    source: Source
+    is_exact: bool  # else a gap may hide more
+
+    def __str__(self) -> str:
+        return f"{'' if self.is_exact else 'at least '}{count(self.steps, 'step')} ({self.source.value})"
 
 
 class StepPlace(NamedTuple):
@@ -128,6 +138,12 @@ class Steps:
     def follows_pause(self) -> NDArray[np.bool_]:
         """Whether something that is in no step's time came just before, such as an evaluation."""
         return np.zeros(len(self), bool)
+
+    @cached_property
+    def runs_usual_graphs(self) -> NDArray[np.bool_]:
+        """Within the step's time."""
+        usual: NDArray[np.bool_] = self.pattern == 0
+        return usual
 
     @property
     def timed(self) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from graphtrace.analyze.steps.table import Steps
+from graphtrace.analyze.steps.table import LOST, Steps
 from graphtrace.report.html.payload.steps import HeatCells, HeatMapData, HeatTimes, OddCell
 from graphtrace.report.html.scope import Scope
 from graphtrace.report.html.step_data import has_step_times
@@ -36,21 +36,23 @@ def heat_map(scope: Scope) -> HeatMapData | None:
 
 def _times(steps: dict[int, Steps], columns: range, ranks_a_row: int) -> HeatTimes:
     def cells(times: Iterable[NDArray[np.int64]]) -> HeatCells:
-        means = np.array([_means(each, columns) for each in times])
+        known = (each.pattern != LOST for each in steps.values())
+        means = np.array([_means(*pair, columns) for pair in zip(times, known, strict=True)])
         return _worst(_excess(means), np.array(list(steps)), ranks_a_row)
 
     first = next(iter(steps.values()))
+    busy = (first.graph_ns + first.between_ns)[first.duration_ns >= 0]
     return {
-        "usualStep": int(np.sort(first.graph_ns + first.between_ns)[len(first) // 2]),
+        "usualStep": int(np.sort(busy)[len(busy) // 2]),
         "between": cells(each.between_ns for each in steps.values()),
         "graphs": cells(each.graph_ns for each in steps.values()),
     }
 
 
-def _means(times: NDArray[np.int64], columns: range) -> NDArray[np.float64]:
-    """NaN where the rank has no step."""
+def _means(times: NDArray[np.int64], known: NDArray[np.bool_], columns: range) -> NDArray[np.float64]:
+    """NaN where the rank has no step that is known."""
     edges = np.minimum(np.append(np.array(columns), columns.stop), len(times))
-    sums, counts = np.diff(np.append(0, np.cumsum(times))[edges]), np.diff(edges)
+    sums, counts = (np.diff(np.append(0, np.cumsum(column))[edges]) for column in (times * known, known))
     return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)
 
 

@@ -40,12 +40,12 @@ def headline(scope: Scope) -> list[str]:
     trace = scope.trace
     ranks = len(trace.ranks)
     size = ranks + len(trace.missing_ranks)
-    steps = max(map(len, scope.analysis.steps.values()), default=0)
+    steps = scope.analysis.step_count
     compiles = max((len(rank.compiles) for rank in trace.ranks.values()), default=0)
     executions = sum(len(rank.executions) for rank in trace.ranks.values())
     facts = [
         _text.count(ranks, "rank") if size == ranks else f"{ranks:,} of {size:,} ranks",
-        steps and "at least " * bool(scope.analysis.incomplete) + _text.count(steps, "step"),
+        steps and str(steps),
         executions and _text.count(executions, "execution"),
         compiles and not executions and _text.count(compiles, "compile"),
         trace.duration_ns and _text.duration(trace.duration_ns),

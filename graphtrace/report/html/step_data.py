@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from graphtrace._text import number_ranges
 from graphtrace.analyze.graphs.identity import role
-from graphtrace.analyze.steps.table import Steps
+from graphtrace.analyze.steps.table import LOST, Steps
 from graphtrace.model import Rank
 from graphtrace.report.folding import folds
 from graphtrace.report.html.payload.steps import Repeat, StepPattern, StepShares, StepSummary, Surplus
@@ -29,13 +29,13 @@ def step_summary(rank: Rank, steps: Steps, window: Window) -> StepSummary | None
     timed = has_step_times(rank, steps)
     return {
         "count": len(window.steps),
-        "marked": steps.marked,
+        "source": steps.source.value,
         "warmUp": steps.warm_up,
         "usual": None if steps.usual is None else _pattern(rank, steps, window, steps.usual, usual),
         "others": [_pattern(rank, steps, window, step, usual) for step in examples[:MOST_PATTERNS]],
         "morePatterns": len(examples[MOST_PATTERNS:]),
         "shares": _shares(steps, held) if timed else None,
-        "median": _median(steps.duration_ns[held]) if timed else None,
+        "median": _median(steps.duration_ns[held][steps.pattern[held] != LOST]) if timed else None,
     }
 
 
@@ -52,9 +52,9 @@ def _shares(steps: Steps, held: slice) -> StepShares:
     }
 
 
-def _median(times: NDArray[np.int64]) -> int:
+def _median(times: NDArray[np.int64]) -> int | None:
     middle = (len(times) - 1) // 2
-    return int(np.partition(times, middle)[middle])
+    return int(np.partition(times, middle)[middle]) if len(times) else None
 
 
 def _calls(rank: Rank, steps: Steps, step: int) -> list[int]:

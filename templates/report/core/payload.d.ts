@@ -257,7 +257,7 @@ export interface StackTreeRow {
 
 export interface StepSummary {
   count: number;
-  marked: boolean;
+  source: "step()" | "optimizer" | "loader" | "order";
   warmUp: number;
   usual: StepPattern | null;
   others: Array<StepPattern>;

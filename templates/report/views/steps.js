@@ -40,10 +40,17 @@ export const stepsView = {
   },
 };
 
+const ORIGINS = {
+  "step()": "Steps are marked by graphtrace.step()",
+  optimizer: "Each step ends with the optimizer's",
+  loader: "Each step begins with a loader's fetch",
+  order: "Steps are inferred from the repeating order",
+};
+
 /** @param {StepSummary} steps */
-function stepOrigin({ marked, warmUp }) {
-  const source = marked ? "Steps are marked by graphtrace.step()" : "Steps are inferred from the repeating order";
-  return warmUp ? `${source}; ${formatCount(warmUp, "execution")} came before the first.` : `${source}.`;
+function stepOrigin({ source, warmUp }) {
+  const origin = ORIGINS[source];
+  return warmUp ? `${origin}; ${formatCount(warmUp, "execution")} came before the first.` : `${origin}.`;
 }
 
 /** @param {StepSummary} steps */

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
+import numpy as np
+
 from graphtrace._text import count, ranks
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.check_results import Checked, NotChecked, Results, Topic
@@ -12,6 +14,7 @@ from graphtrace.analyze.checks.divergence.between_programs import different_prog
 from graphtrace.analyze.checks.divergence.within_a_program import order_differences
 from graphtrace.analyze.finding import Finding, odd_ones_out
 from graphtrace.analyze.ranks.order import order_is_reliable
+from graphtrace.analyze.steps.table import LOST
 from graphtrace.analyze.wording import listing
 
 
@@ -26,7 +29,7 @@ def _coverage(analysis: Analysis) -> Results:
     for program in analysis.programs:
         if len(program.numbers) > 1:
             # The reference is compared only as far as some other rank's record goes.
-            shown = sorted(len(analysis.steps[number]) for number in program.numbers)[-2]
+            shown = sorted(_steps_seen(analysis, number) for number in program.numbers)[-2]
             whole = analysis.incomplete.isdisjoint(program.numbers)
             steps = count(len(analysis.steps[program.reference.numbers[0]]) if whole else shown, "step")
             yield Checked(Topic.ORDER, f"the order of graphs on {ranks(program.numbers)}, over {steps}")
@@ -36,6 +39,10 @@ def _coverage(analysis: Analysis) -> Results:
     if numbers := [number for number, member in analysis.alignments.items() if not member.complete]:
         text = f"the later order of {ranks(numbers)}: it differs from the others' at too many places"
         yield NotChecked(Topic.ORDER, text)
+
+
+def _steps_seen(analysis: Analysis, number: int) -> int:
+    return int(np.count_nonzero(analysis.steps[number].pattern != LOST))
 
 
 def _different_lengths(analysis: Analysis) -> Iterator[Finding]:

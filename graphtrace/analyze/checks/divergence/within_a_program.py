@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 
 from graphtrace._text import count, ranks
 from graphtrace.analyze.analysis import Analysis
@@ -15,6 +16,7 @@ from graphtrace.analyze.graphs.identity import role
 from graphtrace.analyze.ranks.blame import Side
 from graphtrace.analyze.ranks.difference_wording import what_happened
 from graphtrace.analyze.ranks.differences import OrderDifference
+from graphtrace.analyze.steps.table import StepPlace
 from graphtrace.analyze.wording import functions_of, graph_phrase, graphs_phrase, sentence, steps_phrase, times
 
 _MOST_FINDINGS = 12
@@ -51,9 +53,11 @@ def _reasons(difference: OrderDifference) -> Iterator[Hashable]:
 
 
 def _severity(analysis: Analysis, difference: OrderDifference) -> str:
+    if difference.is_evaluation:
+        return "info"
     usual, odd = difference.sides[:2]
     letters = set(usual.text + odd.text)
-    shared = {letter for letter in letters if all(letter in side.members[0].order.counts for side in (usual, odd))}
+    shared = {letter for letter in letters if all(letter in side.members[0].order.whole_text for side in (usual, odd))}
     # Work that only one side has can call shared functions too, as an evaluation on rank 0 does.
     own_work = not shared or (not (usual.text and odd.text) and letters != shared)
     return "info" if own_work or _in_warm_up(analysis, difference) else "warning"
@@ -65,10 +69,13 @@ def _in_warm_up(analysis: Analysis, difference: OrderDifference) -> bool:
 
 def _finding(analysis: Analysis, severity: str, differences: list[OrderDifference]) -> Finding:
     first = differences[0]
+    if first.is_evaluation and severity == "info":
+        first = replace(first, blamed=[])
     odd = first.odd
     involved = [graph for each in differences[:_MOST_DETAILS] for graphs in each.changes(each.odd) for graph in graphs]
     involved = involved or odd.graphs()
-    where = "in the warm-up" if _in_warm_up(analysis, first) else "" if first.step is None else f"at step {first.step}"
+    where = "" if first.step is None else str(StepPlace(first.step, first.is_after))
+    where = "in the warm-up" if _in_warm_up(analysis, first) else where
     where = f"{where} (index {odd.start})" if where else f"at index {odd.start}"
     if first.one_sided:
         text = _only_some_ranks_ran(differences, where)
@@ -90,7 +97,7 @@ def _finding(analysis: Analysis, severity: str, differences: list[OrderDifferenc
 
 def _afterwards(differences: list[OrderDifference], severity: str) -> str:
     if later := [difference.step for difference in differences[1:] if difference.step is not None]:
-        return f"; the same happens at {steps_phrase(later)}"
+        return f"; the same happens {'after' if differences[0].is_after else 'at'} {steps_phrase(later)}"
     if severity == "error":
         return ", so their collectives cannot match"
     return "; the ranks agree again afterwards" if differences[0].rejoined else ""

@@ -38,7 +38,9 @@ class EagerSteps:
         fewer = runs < (np.median(earlier[earlier > 0]) if earlier.any() else 1)
         # With nothing compiled after it in its step, the next execution belongs to the next step.
         is_inferred = steps.source is Source.ORDER
-        if is_inferred and 0 < step <= len(steps) and fewer[step - 1] and limit.index == steps.end[step - 1]:
+        optimizers = {role(graph).definition for graph in executions.graphs if graph.optimizer}
+        may_be_late = is_inferred or limit.definition in optimizers
+        if may_be_late and 0 < step <= len(steps) and fewer[step - 1] and limit.index == steps.end[step - 1]:
             step -= 1
         if number in self._analysis.incomplete or not is_inferred:
             fewer &= steps.whole

@@ -53,12 +53,19 @@ def _passes(outline: Outline, text: str, letter: str) -> Iterator[tuple[list[int
     """For each pass over a loader, the positions of its batches and of its empty fetch."""
     symbols = outline.legend.symbols
     empty = {each for each in outline.used(Kind.EMPTY_FETCH) if symbols[each].series == symbols[letter].series}
+    graphs, loaders = outline.used(*GRAPHS), outline.used(Kind.FETCH)
+
+    def follows_fetch(position: int) -> bool:
+        return position > 0 and text[position - 1] in loaders
+
     fetches: list[int] = []
     for position in positions_of({letter, *empty}, text, range(len(text))):
         if text[position] == letter:
             fetches.append(position)
         elif fetches:
-            yield fetches, position
+            # A wrapper that reads ahead fetches its first batch from a line of its own, and has one left at the end.
+            has_one_left = text[position + 1 : position + 2] in graphs.intersection(text[fetches[0] : position])
+            yield [fetches[0] - 1] * (has_one_left and follows_fetch(fetches[0])) + fetches, position
             fetches = []
     if fetches:
         yield fetches, None

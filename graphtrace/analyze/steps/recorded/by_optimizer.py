@@ -40,19 +40,24 @@ class _Habits:
         self._fetches, self._empty = outline.used(Kind.FETCH), outline.used(Kind.EMPTY_FETCH)
         self._graphs, self._collectives = outline.used(*GRAPHS), outline.used(Kind.COLLECTIVE)
         self._training = outline.used(*PASSES, *UPDATES, Kind.UNFINISHED_UPDATE, Kind.SCALER)
-        head = text[: by_stretch[0][0].end] if by_stretch[0] else text
-        between = (text[a.end : b.end] for rounds in by_stretch for a, b in pairwise(rounds))
-        usual = commonest(between, head)
-        # What also came before the first optimizer step leads into a step. The rest trails the step before.
-        leading = only(set(head), usual[: first_of(self._training, usual)])
-        fetch = first_of(self._fetches, leading)
-        self._leading = set(leading if fetch is None else leading[: fetch + 1]) - self._empty
+        head = text[: by_stretch[0][0].end if by_stretch[0] else outline.stretches[0].stop]
+        between = [text[a.end : b.end] for rounds in by_stretch for a, b in pairwise(rounds)]
+        usual, early = commonest(between, head), outline.legend.early.union(head)
+        self._leading = self._lead_in(usual, early)
+        if not between:
+            self._leading |= self._lead_in(text[len(head) :], early)
         self._loader = self._leading & self._fetches
         self.is_blind = not self._leading and outline.used(*PASSES).isdisjoint(usual)  # nothing shows when a step opens
         opening = self._opening(usual) or 0
         self._trailing = {x for x in self._graphs.intersection(usual[:opening]) if usual.count(x, 0, opening) == 1}
         self._usual_graphs = only(self._graphs, usual[opening:])
         self.split = cache(self._split)
+
+    def _lead_in(self, text: str, early: set[str]) -> set[str]:
+        """What also came before the first optimizer step leads into a step. The rest trails the step before."""
+        leading = only(early - self._empty, text[: first_of(self._training, text)])
+        fetch = first_of(self._fetches, leading)
+        return set(leading if fetch is None else leading[: fetch + 1])
 
     def _split(self, text: str) -> tuple[int, int | None, bool]:
         """Of what follows a round: where the aside begins, where the next step opens, and whether it had to wait."""

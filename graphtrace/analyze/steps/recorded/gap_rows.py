@@ -20,5 +20,8 @@ def gap_rows(rank: Rank) -> list[int]:
     for index, count in Counter(min(gap.index, len(around) - 2) for gap in rank.gaps).items():
         first, last = int(around[index]) + 1, int(around[index + 1])
         found = jumps[(first <= jumps) & (jumps <= last)].tolist()
-        rows.update(found if len(found) >= count else [*found, last])
+        if len(found) < count:
+            # A record that stops leaves no jump. Elsewhere, events between the two executions can be on either side.
+            found += [last] if last == len(timeline) else [first, last]
+        rows.update(found)
     return sorted(rows)

@@ -55,6 +55,7 @@ class Legend:
 
     def __init__(self, alphabet: Alphabet) -> None:
         self.symbols: dict[str, Symbol] = {}
+        self.early: set[str] = set()  # what some rank ran before its first optimizer step
         self._alphabet = alphabet
         self._codes: dict[Symbol, int] = {}
         self._letters: dict[Kind, set[str]] = defaultdict(set)

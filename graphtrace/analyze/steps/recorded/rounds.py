@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 
 from graphtrace import schema
+from graphtrace.analyze.graphs.compiles import fell_back_to_eager
 from graphtrace.analyze.steps.recorded.cut import commonest, positions_of
 from graphtrace.analyze.steps.recorded.outline import UPDATES, Kind, Outline, Symbol
 
@@ -33,10 +35,13 @@ class Rounds:
         self._last = {self._optimizer[x]: at for at, x in sorted((self._text.rfind(x), x) for x in self._letters)}
         self._closing_scaler = max(outline.used(Kind.SCALER), key=self._text.find, default=None)
         self.by_stretch = [self._group(stretch, number > 0) for number, stretch in enumerate(outline.stretches)]
-        usual = commonest((self._spelled(each) for rounds in self.by_stretch for each in rounds), "")
+        spelled = (self._spelled(each) for rounds in self.by_stretch for each in rounds)
+        usual = commonest(sorted(spelled, key=len, reverse=True), "")
         for rounds in self.by_stretch[: len(self.by_stretch) - finished]:
             if rounds and self._is_under_way(rounds, usual):
                 rounds.pop()
+        if outline.used(Kind.COMPILED_UPDATE) and self.by_stretch[0] and fell_back_to_eager(outline.rank):
+            self.by_stretch[0] = self._with_unseen(self.by_stretch[0], outline.stretches[0].stop)
 
     def first_steps(self) -> list[int | None]:
         """The step in which each stretch begins, where the numbers of the events tell it."""
@@ -62,6 +67,21 @@ class Rounds:
             rounds[-1].end = min(self._outline.reach.get(position, position + 1), stretch.stop)
             rounds[-1].positions[self._optimizer[self._text[position]]] = position
         return rounds
+
+    def _with_unseen(self, rounds: list[Round], stop: int) -> list[Round]:
+        """A compiled optimizer that falls back to eager leaves no event. It ran after each repeat of a step's work."""
+        starts, ends = [0, *(each.end for each in rounds)], [*(each.first for each in rounds), stop]
+        before_each = [self._text[start:end] for start, end in zip(starts[:-1], ends, strict=False)]
+        work = min(before_each[1:] + before_each[:1], key=len)
+        unseen = [
+            Round(found.end(), found.end())
+            for start, end in zip(starts[1:], ends[1:], strict=True)
+            for found in list(re.compile(re.escape(work)).finditer(self._text, start, end))[
+                : None if end == stop else -1
+            ]
+            if work
+        ]
+        return sorted(rounds + unseen, key=lambda each: each.end)
 
     def _opens_round(self, position: int, current: Round, may_be_partial: bool) -> bool:
         letter = self._text[position]
@@ -89,16 +109,13 @@ class Rounds:
         return is_last_use and (has_new_batch or all(self._first[optimizer] < current.first for optimizer in own))
 
     def _spelled(self, each: Round) -> str:
-        return "".join(self._text[position] for position in each.positions.values())
+        return "".join(self._text[position] for position in sorted(each.positions.values()))
 
     def _is_under_way(self, rounds: list[Round], usual: str) -> bool:
         """Whether the record stops in the last round, before the rest of its optimizers."""
-        if len(rounds) < 2:
-            return False
-        last, before = rounds[-1], rounds[-2]
-        ending = self._text[max(last.positions.values())]
-        is_usual_end = ending in (usual[-1], self._text[max(before.positions.values())])
-        return not is_usual_end and last.positions.keys() <= before.positions.keys()
+        last, before = self._spelled(rounds[-1]), self._spelled(rounds[-2]) if len(rounds) > 1 else usual
+        is_part = {self._optimizer[letter] for letter in last} <= {self._optimizer[letter] for letter in before}
+        return is_part and last[-1] not in (usual[-1], before[-1])
 
     def _lags(self, rounds: list[Round], first_step: int) -> dict[str | None, int]:
         """For each series that counts these rounds, how far its numbers are behind the steps."""

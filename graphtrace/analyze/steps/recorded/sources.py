@@ -33,6 +33,9 @@ def recorded_steps(ranks: Collection[Rank], alphabet: Alphabet, finished: set[in
         if rank.order_source == "graphtrace":
             outline = outline_of(rank, legend)
             alike[(outline.key, rank.ended), rank.number in finished].append(outline)
+    for outline, *_ in alike.values():
+        first_update = min(map(outline.text.find, outline.used(*UPDATES)), default=0)
+        legend.early.update(outline.text[: min(first_update, outline.stretches[0].stop)])
     guides = sorted((outlines[0] for outlines in alike.values()), key=lambda outline: -len(outline.text))[:_MOST_GUIDES]
     steps: dict[int, RecordedSteps] = {}
     for (_, is_finished), outlines in alike.items():

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from graphtrace.analyze.steps.recorded.borders import Borders
 from graphtrace.analyze.steps.recorded.outline import Outline
-from graphtrace.analyze.steps.table import Column, StepPlace, Steps
+from graphtrace.analyze.steps.table import Column, StepLayout, StepPlace, Steps
 
 
 class RecordedSteps(Steps):
@@ -32,6 +32,11 @@ class RecordedSteps(Steps):
     @cached_property
     def follows_pause(self) -> NDArray[np.bool_]:
         return np.append(False, self.borders.start[1:] != self.borders.stop[:-1])[: len(self)]
+
+    @cached_property
+    def runs_usual_graphs(self) -> NDArray[np.bool_]:
+        usual: NDArray[np.bool_] = StepLayout(self.layout.order, self.first, self.borders.first_aside).pattern == 0
+        return usual
 
     def of_rows(self, rows: NDArray[np.intp]) -> NDArray[np.int32]:
         first, _, end = self._row_borders
@@ -59,7 +64,7 @@ class RecordedSteps(Steps):
         borders, timeline = self.borders, self.rank.timeline
         rows = np.append(self._rows, len(timeline))
         first = np.where(borders.follows_gap, self._stretch_rows[borders.first_stretch], rows[borders.opening])
-        last_start = timeline.start_ns[rows[borders.after - 1]] if len(self._rows) else self.start_ns
+        last_start = timeline.start_ns[rows[np.maximum(borders.after - 1, 0)]] if len(self._rows) else self.start_ns
         over_ns = np.maximum(self._moments(2 * borders.after - 1), last_start + 1)
         after = np.where(borders.is_over, np.searchsorted(timeline.start_ns, over_ns), len(timeline))
         first[1:] = np.where(borders.opens_unseen[1:], np.minimum(first[1:], after[:-1]), first[1:])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 
 class Repeat(TypedDict):
@@ -36,7 +36,7 @@ class StepShares(TypedDict):
 
 class StepSummary(TypedDict):
     count: int
-    marked: bool
+    source: Literal["step()", "optimizer", "loader", "order"]
     warmUp: int
     usual: StepPattern | None
     others: list[StepPattern]

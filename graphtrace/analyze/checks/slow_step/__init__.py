@@ -1,0 +1,79 @@
+"""`slow-step`: single steps that took far longer than the rest."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphtrace._text import duration, ranks
+from graphtrace.analyze import thresholds
+from graphtrace.analyze.analysis import Analysis
+from graphtrace.analyze.causes import LateInStep
+from graphtrace.analyze.check_results import Linked, NotChecked, Results, Topic
+from graphtrace.analyze.checks.slow_step.pauses import longest_pause
+from graphtrace.analyze.checks.slow_step.planned import on_schedule, with_planned_pauses
+from graphtrace.analyze.finding import Finding, Spot, spot_at
+from graphtrace.analyze.ranks.order import ran_to_end
+from graphtrace.analyze.steps.table import Source, Steps
+from graphtrace.analyze.wording import functions_of, steps_phrase
+
+
+def check(analysis: Analysis) -> Results:
+    if any(graph.on_accelerator for rank in analysis.ranks.values() for graph in rank.graphs):
+        yield NotChecked(Topic.STEP_TIMES, "time on the GPU: an execution's times are those of its launch")
+    recorded = analysis.fully_recorded_steps
+    if analysis.incomplete:
+        lost, first = np.flatnonzero(~recorded).tolist(), int(np.argmin(np.append(recorded, False)))
+        where = f"among {steps_phrase(lost)}" if recorded[first:].any() else f"from step {first} on"
+        yield NotChecked(Topic.STEP_TIMES, f"slow steps {where}: the trace lacks some of what ran in them")
+    long = {number: found for number, steps in analysis.steps.items() if len(found := _long_steps(steps))}
+    if not long:
+        return
+    # In a step that another rank's record lacks, that rank may have compiled while this one waited.
+    explained = analysis.disturbed_steps | ~recorded | with_planned_pauses(analysis)
+    unexplained = {number: _unexplained(analysis, number, found, explained) for number, found in long.items()}
+    if slow := {number: found for number, found in unexplained.items() if found}:
+        finding = _finding(analysis, slow)
+        yield Linked(finding, follows_from=[LateInStep(number, finding.step or 0) for number in finding.ranks])
+
+
+def _long_steps(steps: Steps) -> NDArray[np.intp]:
+    if steps.duration_ns.max(initial=0) < thresholds.SLOW_STEP_LEAST_NS:
+        return np.empty(0, np.intp)
+    limit = max(thresholds.SLOW_STEP_LEAST_NS, thresholds.SLOW_STEP_RATIO * _median_ns(steps))
+    return np.flatnonzero(steps.duration_ns > limit)
+
+
+def _median_ns(steps: Steps) -> float:
+    return float(np.median(steps.duration_ns[steps.duration_ns >= 0]))
+
+
+def _unexplained(analysis: Analysis, number: int, long: NDArray[np.intp], explained: NDArray[np.bool_]) -> list[int]:
+    """Not those with other graphs than usual either, which explain themselves."""
+    steps = analysis.steps[number]
+    plain = ~explained[: len(steps)] & steps.whole & steps.runs_usual_graphs
+    if steps.source is Source.ORDER:
+        plain &= steps.end > steps.first
+        plain[-1] &= ran_to_end(analysis.ranks[number])
+    elif plain[long].any():
+        plain &= ~on_schedule(steps, long)
+    slow: list[int] = long[plain[long]].tolist()
+    return slow
+
+
+def _finding(analysis: Analysis, slow: dict[int, list[int]]) -> Finding:
+    worst = max(slow, key=lambda number: analysis.steps[number].duration_ns[slow[number]].max())
+    durations = analysis.steps[worst].duration_ns
+    step = max(slow[worst], key=lambda step: durations[step])
+    pauses = {number: longest_pause(analysis.steps[number], step) for number in slow if step in slow[number]}
+    own = [number for number, pause in pauses.items() if not pause.is_wait]
+    number = own[0] if own else next(iter(pauses))
+    pause, blamed = pauses[number], own if len(own) < len(analysis.ranks) else []
+    others = set(slow[worst]) - {step}
+    message = (
+        f"Step {step} took {duration(durations[step])} instead of {duration(_median_ns(analysis.steps[worst]))}, spent"
+        f"{f' by {ranks(blamed)}' if blamed else ''} {pause.phrase}"
+        f"{f'; also slow: {steps_phrase(others)}' if others else ''}."
+    )
+    spot = Spot(number) if pause.position is None else spot_at(analysis.steps[number].rank, pause.position)
+    return Finding("slow-step", "info", message, blamed, step, pause.position, functions_of(pause.graphs), spot=spot)

@@ -1,0 +1,1 @@
+"""Orders whose steps were recorded, compared step k against step k."""
