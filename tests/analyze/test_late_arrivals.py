@@ -222,6 +222,16 @@ def test_a_sweep_names_the_planted_ranks_and_cause_and_no_others(first):
         assert all(CAUSES[cause] in finding.message for finding in findings), seed
 
 
+def test_a_sweep_with_gaps_blames_no_healthy_rank():
+    for seed in range(60):
+        chance = random.Random(seed)
+        trace, planted, _ = sweep_case(chance)
+        for number in chance.sample(list(trace.ranks), 2):
+            first, end = sorted(chance.sample(range(len(trace.ranks[number].timeline) + 1), 2))
+            lose_events(trace, number, first, end, renumbered=chance.random() < 0.8)
+        assert {number for finding in found(trace) for number in finding.ranks} <= set(planted), seed
+
+
 @given(*[st.lists(st.tuples(st.integers(0, 30), st.integers(0, 30)), max_size=6)] * 2)
 def test_intervals_are_sets(ours, theirs):
     a, b = (Intervals(*np.reshape(pairs, (-1, 2)).T) for pairs in (ours, theirs))

@@ -22,7 +22,7 @@ class Meetings:
         self.times = {number: RankTime(analysis, ranks[number]) for number in numbers}
         self.among_replicas: list[Arrivals] = []
         self.stages: set[int] = set()  # ranks that wait for each other by design
-        pipeline_of, program_of = _pipelines(timed), _programs(analysis)
+        pipeline_of, program_of = _pipelines(tables), _programs(analysis)
         for table in timed:
             pipelines = [pipeline_of.get(number) for number in table.members]
             in_one_pipeline = None not in pipelines and len(set(pipelines)) < len(pipelines)
