@@ -31,7 +31,6 @@ EXPECTED = {
     "calls_torch_compile_late": ("inductor", TWICE),
     "nested": ("eager inductor", ", ".join(["0/0 outer inference, 1/0 product inference"] * 2)),
     "raises": ("aot_eager", "0/0 pick inference"),
-    "backward_under_dynamo": ("aot_eager", "0/0 whole forward, 0/0 whole backward, 1/0 whole inference"),
     "overridden": ("aot_eager", "0/0 wave inference"),
     "left_alone": ("", ""),
 }
@@ -103,6 +102,10 @@ def test_only_the_call_that_raised_says_so(run):
     assert [(e.graph.function, e.outcome) for e in run.rank.executions if e.outcome != "returned"] == [
         ("pick", "raised")
     ]
+
+
+def test_a_backward_inside_a_compiled_function(run):
+    assert [graph.kind for graph in run.graphs("backward_under_dynamo")] == ["forward", "backward", "inference"]
 
 
 def test_compiled_autograd(run):

@@ -69,7 +69,10 @@ class OtherBackends(RecorderProbe):
         when_imported({module: [partial(self._patch_with, patch)] for module, patch in patches.items()})
 
     def _patch_with(self, patch: Callable[[ModuleType], None], module: ModuleType) -> None:
-        self._recorder.wait_for(partial(self.attempt, partial(patch, module)))
+        self._on_the_worker(partial(patch, module))
+
+    def _on_the_worker(self, work: Callable[[], object]) -> None:
+        self._recorder.wait_for(partial(self.attempt, work))
 
     def _patch_backend_caller(self, module: ModuleType) -> None:
         """Dynamo calls a backend through this class, and DDPOptimizer does so for each of its parts."""
@@ -120,10 +123,8 @@ class OtherBackends(RecorderProbe):
             thread.backend = outer
         if not is_ours or thread.compiled != before or not callable(compiled):
             return compiled
-        facts = {"backend": name}
-        self._recorder.wait_for(
-            partial(self.attempt, lambda: facts.update(kind=backend_compat.kind_of_dynamo_graph(gm)))
-        )
+        facts = {"backend": name, "kind": "unknown"}
+        self._on_the_worker(lambda: facts.update(kind=backend_compat.kind_of_dynamo_graph(gm)))
         if not self.is_on:
             return compiled
         compiled = backend_compat.as_dynamo_runs_it(compiled, gm)

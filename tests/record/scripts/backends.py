@@ -20,6 +20,8 @@ from torch.distributed import _functional_collectives as collectives
 
 import graphtrace
 
+# Dynamo counts the frames of finalizers too, so when they run must not be left to chance.
+gc.disable()
 torch.manual_seed(0)
 x = torch.rand(4, 4)
 results = {}
