@@ -80,6 +80,11 @@ def test_an_unreachable_scheduler(monkeypatch):
             pass
 
 
+def heed_ctrl_c():
+    """Tests that a shell runs in the background inherit that it is ignored."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 @contextmanager
 def stuck_on_a_cluster(folder):
     """A cluster in processes of its own, and the command, which waits for a worker that is reading a pipe."""
@@ -92,7 +97,7 @@ def stuck_on_a_cluster(folder):
     with ExitStack() as stack:
 
         def start(*command, stderr=subprocess.DEVNULL):
-            process = stack.enter_context(subprocess.Popen(command, stderr=stderr, text=True))
+            process = stack.enter_context(subprocess.Popen(command, stderr=stderr, text=True, preexec_fn=heed_ctrl_c))
             stack.callback(process.kill)
             return process
 
