@@ -14,6 +14,8 @@ from graphtrace.analyze.ranks.stepwise.edit_script import MOST_EDITS, edit_scrip
 from graphtrace.analyze.steps.recorded import sources
 from tests.analyze.made_up import brief, loop
 from tests.analyze.scripted import scripted
+from tests.analyze.simulated import simulate
+from tests.analyze.simulated_actions import FOREVER, Call, Optimize, Run
 from tests.analyze.simulated_records import lose_events
 
 STEP = "T a f> g> g< f< O m"
@@ -137,6 +139,18 @@ def test_stages_and_a_rank_that_only_evaluates_run_other_programs(scripts):
     trace = scripted(*scripts)
     assert str(Analysis(trace).step_count) == "6 steps (optimizer)"
     assert [(each.severity, each.ranks) for each in divergences(trace)] == [("info", [])]
+
+
+@pytest.mark.parametrize("executions", [3, 24])
+def test_stages_that_send_and_receive_are_meant_to_differ(executions):
+    def program(rank):
+        yield Call(("send", "recv")[rank], peer=1 - rank)
+        for number in range(executions):
+            yield Run("stage", direction=("forward", "backward")[number // (2 - rank) % 2])
+            yield from [Optimize()] * (number % 4 == 3)
+        yield from [Optimize(FOREVER)] * (executions < 4)
+
+    assert divergences(simulate(program, 2)) == []
 
 
 def test_replicas_are_compared_although_only_one_marks_its_steps():

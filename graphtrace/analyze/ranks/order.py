@@ -53,6 +53,13 @@ class Order:
         return any(ran_to_end(rank) for rank in self.ranks)
 
     @cached_property
+    def sends_or_receives(self) -> bool:
+        """As the stages of a pipeline do."""
+        return any(
+            site.collective and site.collective.op in ("send", "recv") for site in self.whole_rank.timeline.sites
+        )
+
+    @cached_property
     def counts(self) -> dict[str, int]:
         counts = np.bincount(letter_codes(self.text))
         return {chr(code): int(counts[code]) for code in np.flatnonzero(counts).tolist()}

@@ -10,7 +10,7 @@ from graphtrace.analyze.checks.divergence.within_a_program import FIX
 from graphtrace.analyze.finding import Finding, spot_at
 from graphtrace.analyze.ranks.programs import Program
 from graphtrace.analyze.steps.alphabet import common_prefix
-from graphtrace.analyze.wording import functions_of, graphs_phrase, listing, sentence
+from graphtrace.analyze.wording import chain, functions_of, graph_name, graphs_phrase, listing, sentence
 from graphtrace.model import Graph
 
 _MOST_PROGRAMS = 8
@@ -29,14 +29,18 @@ def different_programs(analysis: Analysis) -> Iterator[Finding]:
     # The few executions before an early gap do not show what a rank usually runs.
     known = [p for p in analysis.programs if len(p.layout) > 1 or not analysis.incomplete.issuperset(p.numbers)]
     programs = sorted(known, key=lambda program: -len(program.numbers))
-    if len(programs) < 2:
+    # Sends and receives show a pipeline, whose stages are meant to differ.
+    if len(programs) < 2 or all(program.reference.sends_or_receives for program in programs):
         return
     steps = [_usual_graphs(program) for program in programs[:_MOST_PROGRAMS]]
     first, second = (program.reference for program in programs[:2])
     index = common_prefix(first.text, second.text)
     stages = first.counts.keys() != second.counts.keys() or bool(first.counts.keys() & analysis.alphabet.backward)
     majority = 2 * len(programs[0].numbers) > sum(len(program.numbers) for program in programs)
-    parts = [f"{ranks(p.numbers)} ran {graphs_phrase(step, 'then')}" for p, step in zip(programs, steps, strict=False)]
+    phrases = [graphs_phrase(step, "then") for step in steps]
+    if len(set(phrases)) < len(phrases):
+        phrases = [chain(map(graph_name, step)) for step in steps]
+    parts = [f"{ranks(program.numbers)} ran {phrase}" for program, phrase in zip(programs, phrases, strict=False)]
     opening = "the usual step differs between ranks" + (", as it does between pipeline stages" if stages else "")
     yield Finding(
         "divergence",

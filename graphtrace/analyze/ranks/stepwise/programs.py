@@ -69,6 +69,9 @@ def _same_program(theirs: StepTexts, ours: StepTexts) -> bool:
         if a.own == b.own or a.whole == b.whole:
             return True
         compared.append(sorted(a.own) == sorted(b.own))
+    if theirs.order.sends_or_receives and ours.order.sends_or_receives:
+        return theirs.text.startswith(ours.text) or ours.text.startswith(theirs.text)
+    # One step, or none, cannot show a habit; unless it runs the same graphs in another order.
     return compared in ([], [False])
 
 

@@ -10,9 +10,6 @@ from graphtrace.analyze.graphs.compiles import fell_back_to_eager
 from graphtrace.analyze.steps.recorded.cut import commonest, positions_of
 from graphtrace.analyze.steps.recorded.outline import UPDATES, Kind, Outline, Symbol
 
-# The recorder tells so many optimizers apart, and gives all later ones this series.
-_SHARED_SERIES = f"{schema.OPTIMIZER_SERIES} 100"
-
 _Optimizer = tuple[Kind, object]
 
 
@@ -89,7 +86,7 @@ class Rounds:
         if self._text[current.end - 1] == self._closing_scaler:
             return True
         if (earlier := current.positions.get(optimizer)) is not None:
-            is_one_of_many = symbol.series == _SHARED_SERIES and len(current.positions) > 1
+            is_one_of_many = symbol.series == schema.SHARED_OPTIMIZER_SERIES and len(current.positions) > 1
             return symbol.part <= self._symbols[self._text[earlier]].part and not is_one_of_many
         if symbol.kind is Kind.SCALER:
             return False
