@@ -113,8 +113,8 @@ class Analysis:
         orders: dict[object, Order] = {}
         for rank in self.ranks.values():
             if len(rank.executions):
-                text, has_gap = self.alphabet.spell(rank), rank.number in self.incomplete
-                recorded = self._recorded_steps.get(rank.number)
+                recorded, has_gap = self._recorded_steps.get(rank.number), rank.number in self.incomplete
+                text = self.alphabet.spell(rank) if recorded is None else recorded.layout.order[: len(rank.executions)]
                 key = (text, None if recorded is None else recorded.borders.key, order_is_reliable(rank), has_gap)
                 orders.setdefault(key, Order(text, self.alphabet, [], has_gap, recorded)).ranks.append(rank)
         return sorted(orders.values(), key=lambda order: -len(order.ranks))

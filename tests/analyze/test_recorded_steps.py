@@ -132,7 +132,12 @@ def test_what_runs_inside_an_optimizer_belongs_to_its_step():
             passes = (Run("f", 1, "forward"), Run("f", 1, "backward")) * closures
             yield Optimize(holds=(Optimize(optimizer=1, holds=passes),))
 
-    assert Analysis(simulate(program, 1)).step_column(0).tolist() == [0] * 10 + [1] * 4 + [2] * 4 + [3] * 6
+    trace = simulate(program, 1)
+    analysis, timeline = Analysis(trace), trace.ranks[0].timeline
+    assert analysis.step_column(0).tolist() == [0] * 10 + [1] * 4 + [2] * 4 + [3] * 6
+    outer = timeline.rows_of("optimizer")[::2]
+    timeline.duration_ns[outer] += 1000
+    assert Analysis(trace).steps[0].end_ns.tolist() == (timeline.start_ns + timeline.duration_ns)[outer].tolist()
 
 
 def test_start_up_and_evaluation_are_in_no_steps_time():

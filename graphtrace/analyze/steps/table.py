@@ -175,8 +175,12 @@ class Steps:
             return self._unknown
         spans = sorted((s.start_ns, s.duration_ns or 0) for entry in self.rank.compiles for s in entry.spans)
         starts, durations = np.array(spans, np.int64).reshape(-1, 2).T
-        spent: Column = np.minimum(self._time_in(starts, durations), self.end_ns - self.start_ns - self.graph_ns)
-        return spent
+        spent = self._time_in(starts, durations)
+        # Most runs stop compiling early, so few executions can overlap a compile.
+        early = slice(int(self.end[spent > 0].max(initial=0)))
+        in_graphs = self._time_in(self.rank.executions.start_ns[early], self.rank.executions.duration_ns[early])
+        compiling: Column = np.minimum(spent, self.end_ns - self.start_ns - in_graphs)
+        return compiling
 
     @property
     def between_ns(self) -> Column:

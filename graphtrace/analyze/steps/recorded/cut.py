@@ -36,7 +36,7 @@ def start_of(position: int) -> int:
 
 
 def end_before(position: int) -> int:
-    """The moment at which all events before this position had ended."""
+    """The moment at which the event before this position ended."""
     return 2 * position - 1
 
 

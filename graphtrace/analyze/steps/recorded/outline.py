@@ -18,6 +18,7 @@ from graphtrace.model import Rank, Site, Timeline
 
 _NEVER = np.iinfo(np.int64).max
 _LEFT_OUT = -1
+_KIND_NUMBERS = {"loader": 1, "optimizer": 2, "collective": 3}
 
 
 class Kind(Enum):
@@ -125,20 +126,17 @@ def has_step_facts(rank: Rank) -> bool:
 def outline_of(rank: Rank, legend: Legend) -> Outline:
     timeline = rank.timeline
     codes = _codes(timeline, legend)
-    fetches, updates = timeline.rows_of("loader"), timeline.rows_of("optimizer")
+    kinds = np.array([_KIND_NUMBERS.get(site.kind, 0) for site in timeline.sites], np.int8).take(timeline.site_index)
+    fetches, updates, collectives = (np.flatnonzero(kinds == number) for number in _KIND_NUMBERS.values())
     codes[_nested(timeline, fetches)] = codes[_nested(timeline, updates)] = _LEFT_OUT
     codes[_in_the_background(timeline, fetches)] = _LEFT_OUT
     if (codes[fetches] != _LEFT_OUT).any():
         # Without a loader, a collective can be the first sign of a step, as FSDP's gathering of weights is.
-        codes[timeline.rows_of("collective")] = _LEFT_OUT
+        codes[collectives] = _LEFT_OUT
     rows, updates = np.flatnonzero(codes != _LEFT_OUT), updates[codes[updates] != _LEFT_OUT]
-    positions = np.searchsorted(rows, updates)
-    following = np.searchsorted(timeline.start_ns[rows], _ends(timeline, updates))
-    encloses = following > positions + 1
-    reach = dict(zip(positions[encloses].tolist(), following[encloses].tolist(), strict=True))
     borders = [0, *gap_rows(rank), len(timeline)]
     stretches = [range(*pair) for pair in pairwise(np.searchsorted(rows, borders).tolist())]
-    return Outline(rank, legend, text_of(codes[rows]), rows, reach, stretches, borders)
+    return Outline(rank, legend, text_of(codes[rows]), rows, _reach(timeline, rows, updates), stretches, borders)
 
 
 def _is_scaler(site: Site) -> bool:
@@ -155,7 +153,10 @@ def _codes(timeline: Timeline, legend: Legend) -> NDArray[np.int32]:
             elif symbol.kind in UPDATES:
                 unfinished = Kind.UNFINISHED_UPDATE if symbol.kind is Kind.UPDATE else Kind.GRAPH
                 by_outcome[index, [schema.RAISED, schema.OPEN]] = legend.code(Symbol(unfinished, role=symbol.role))
-    return by_outcome[timeline.site_index, timeline.outcome_index]
+    codes = by_outcome[:, schema.RETURNED].take(timeline.site_index)
+    odd = np.flatnonzero(timeline.outcome_index != schema.RETURNED)
+    codes[odd] = by_outcome[timeline.site_index[odd], timeline.outcome_index[odd]]
+    return codes
 
 
 def _ends(timeline: Timeline, rows: NDArray[np.intp]) -> NDArray[np.int64]:
@@ -166,6 +167,14 @@ def _ends(timeline: Timeline, rows: NDArray[np.intp]) -> NDArray[np.int64]:
         last_of_site = dict(zip(timeline.site_index[rows].tolist(), range(len(rows)), strict=True))
         ends[np.intersect1d(is_open, list(last_of_site.values()))] = _NEVER
     return ends
+
+
+def _reach(timeline: Timeline, rows: NDArray[np.intp], updates: NDArray[np.intp]) -> dict[int, int]:
+    ends = _ends(timeline, updates)
+    encloses = timeline.start_ns.take(updates + 1, mode="clip") < ends
+    positions = np.searchsorted(rows, updates[encloses])
+    following = np.searchsorted(rows, np.searchsorted(timeline.start_ns, ends[encloses]))
+    return {at: end for at, end in zip(positions.tolist(), following.tolist(), strict=True) if end > at + 1}
 
 
 def _nested(timeline: Timeline, rows: NDArray[np.intp]) -> NDArray[np.intp]:

@@ -18,7 +18,8 @@ class Round:
     """Steps of optimizers, none of which is stepped twice."""
 
     first: int
-    end: int
+    latest: int  # the position of its last optimizer's event
+    end: int  # past what ran inside that
     positions: dict[_Optimizer, int] = field(default_factory=dict)  # of each one's latest event
 
 
@@ -28,8 +29,11 @@ class Rounds:
         self._letters = outline.used(*UPDATES, Kind.SCALER)
         self._new_batch = outline.used(Kind.FETCH, Kind.FORWARD)
         self._optimizer = {letter: _optimizer_of(self._symbols[letter]) for letter in self._letters}
-        self._first = {self._optimizer[x]: at for at, x in sorted((self._text.find(x), x) for x in self._letters)[::-1]}
-        self._last = {self._optimizer[x]: at for at, x in sorted((self._text.rfind(x), x) for x in self._letters)}
+        self._first: dict[_Optimizer, int] = {}
+        self._last: dict[_Optimizer, int] = {}
+        for letter, optimizer in self._optimizer.items():
+            self._first[optimizer] = min(self._text.find(letter), self._first.get(optimizer, len(self._text)))
+            self._last[optimizer] = max(self._text.rfind(letter), self._last.get(optimizer, 0))
         self._closing_scaler = max(outline.used(Kind.SCALER), key=self._text.find, default=None)
         self.by_stretch = [self._group(stretch, number > 0) for number, stretch in enumerate(outline.stretches)]
         spelled = (self._spelled(each) for rounds in self.by_stretch for each in rounds)
@@ -60,7 +64,8 @@ class Rounds:
             if rounds and position < rounds[-1].end:
                 continue
             if not rounds or self._opens_round(position, rounds[-1], follows_gap and len(rounds) == 1):
-                rounds.append(Round(position, position))
+                rounds.append(Round(position, position, position))
+            rounds[-1].latest = position
             rounds[-1].end = min(self._outline.reach.get(position, position + 1), stretch.stop)
             rounds[-1].positions[self._optimizer[self._text[position]]] = position
         return rounds
@@ -71,7 +76,7 @@ class Rounds:
         before_each = [self._text[start:end] for start, end in zip(starts[:-1], ends, strict=False)]
         work = min(before_each[1:] + before_each[:1], key=len)
         unseen = [
-            Round(found.end(), found.end())
+            Round(found.end(), found.end(), found.end())
             for start, end in zip(starts[1:], ends[1:], strict=True)
             for found in list(re.compile(re.escape(work)).finditer(self._text, start, end))[
                 : None if end == stop else -1
@@ -90,10 +95,8 @@ class Rounds:
             return symbol.part <= self._symbols[self._text[earlier]].part and not is_one_of_many
         if symbol.kind is Kind.SCALER:
             return False
-        latest = self._symbols[self._text[max(current.positions.values())]] if len(current.positions) < 3 else symbol
-        if may_be_partial and _order_of_first_use(symbol) < _order_of_first_use(
-            self._symbols[self._text[current.first]]
-        ):
+        opening, latest = (self._symbols[self._text[each]] for each in (current.first, current.latest))
+        if may_be_partial and _order_of_first_use(symbol) < _order_of_first_use(opening):
             return True
         has_new_batch = not self._new_batch.isdisjoint(self._text[current.end : position])
         falls_back = symbol.optimizer == latest.optimizer and symbol.kind is not latest.kind and has_new_batch

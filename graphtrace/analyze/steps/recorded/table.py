@@ -19,6 +19,7 @@ class RecordedSteps(Steps):
         super().__init__(outline.rank, borders.layout, borders.source)
         self.borders = borders
         self._rows, self._stretch_rows = outline.rows, np.array(outline.stretch_rows)
+        self._reach = outline.reach
 
     @property
     def timed(self) -> bool:
@@ -74,9 +75,9 @@ class RecordedSteps(Steps):
 
     @cached_property
     def _times(self) -> tuple[Column, Column]:
-        borders = self.borders
-        start = np.maximum.accumulate(self._with_their_compiles(self._moments(borders.start)))
-        return start, np.maximum(self._moments(borders.stop), start)
+        start, stop = self._moments(np.stack([self.borders.start, self.borders.stop]))
+        start = np.maximum.accumulate(self._with_their_compiles(start))
+        return start, np.maximum(stop, start)
 
     @property
     def _is_seen(self) -> NDArray[np.bool_]:
@@ -85,12 +86,16 @@ class RecordedSteps(Steps):
     def _moments(self, moments: Column) -> Column:
         timeline = self.rank.timeline
         if not len(self._rows):
-            return np.zeros(len(moments), np.int64)
-        starts = timeline.start_ns[self._rows]
-        ends = np.maximum.accumulate(starts + np.maximum(timeline.duration_ns[self._rows], 0))
-        positions = np.maximum(moments, 0) // 2
-        known = np.minimum(positions, len(starts) - 1)
-        times: Column = np.where((moments % 2 == 0) & (positions == known), starts[known], ends[known])
+            return np.zeros_like(moments)
+        is_start = (moments & 1 == 0) & (moments < 2 * len(self._rows))
+        rows = self._rows.take(moments >> 1, mode="clip")
+        times: Column = timeline.start_ns[rows] + np.maximum(timeline.duration_ns[rows], 0) * ~is_start
+        if self._reach:
+            # What lies inside an optimizer's step ends before it.
+            last_inside, updates = np.array([(end - 1, position) for position, end in self._reach.items()]).T
+            outer = self._rows[updates[np.searchsorted(last_inside, moments >> 1).clip(max=len(updates) - 1)]]
+            closes_one = np.isin(moments >> 1, last_inside) & ~is_start
+            times = np.where(closes_one, timeline.start_ns[outer] + timeline.duration_ns[outer], times)
         return times
 
     def _with_their_compiles(self, start_ns: Column) -> Column:
