@@ -50,7 +50,7 @@ def lone_recompile():
     rank, group = join()
     # PyTorch wants an accelerator for these.
     torch._dynamo.distributed._COMPILE_PG = group
-    type(group)._device_types = [torch.device("cpu")]
+    type(group)._device_types = property(lambda _: [torch.device("cpu")])
     torch.accelerator.device_count = lambda: 1
     torch._dynamo.output_graph.get_interface_for_device = lambda _: SimpleNamespace(device=contextlib.nullcontext)
 

@@ -1,5 +1,5 @@
 """Runs the jobs of eager_faults.py and compile_faults.py. Their ranks are forks of this process, which saves importing
-torch for each. Like torchrun, it ends the other ranks with SIGTERM once one has failed.
+torch for each. Like torchrun, it ends the other ranks with SIGTERM once one has failed. Arguments choose jobs.
 
 Under TORCH_TRACE, each job leaves NAME/ended, and NAME/killed: a copy from the last moment before any rank failed.
 """
@@ -87,7 +87,7 @@ def launch(size, script, name):
 
 warm_up()
 launchers = 0
-for series in JOBS:
+for series in [each for each in JOBS if each[-1][-1] in sys.argv[1:]] or JOBS:
     if launchers == AT_ONCE:
         launchers -= bool(os.wait())
     launchers += 1

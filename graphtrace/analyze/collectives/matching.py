@@ -87,7 +87,7 @@ class _Matcher:
                 differs[lines] |= (ours != theirs) & (np.minimum(ours, theirs) != ANY_SIZE)
                 so_far[lines] = np.maximum(ours, theirs)
         hidden = (cells < 0).any(axis=0) | (meeting.members is None or not is_paired)
-        conditions = [differs, (cells == NOT_ENTERED).any(axis=0), hidden, unfinished]
+        conditions = [differs & (meeting.members is not None), (cells == NOT_ENTERED).any(axis=0), hidden, unfinished]
         states = np.select(conditions, list(State)[:-1], State.MATCHED).astype(np.uint8)
         return CallTable(meeting.group, members, ranks, meeting.is_channel, numbers, cells.T, states)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from graphtrace._text import ranks
+from graphtrace.analyze import thresholds
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.check_results import Checked, NotChecked, Results, Topic
 from graphtrace.analyze.checks.job_end import inferred
@@ -13,7 +14,7 @@ from graphtrace.analyze.checks.job_end.ending import Ending
 from graphtrace.analyze.checks.job_end.hang import conflict_hangs, stuck_alone, stuck_while_awaited, waits_in_vain
 from graphtrace.analyze.checks.job_end.killed import killed
 from graphtrace.analyze.checks.job_end.running import running
-from graphtrace.analyze.evidence.last_state.standing import Fate, has_facts, standings
+from graphtrace.analyze.evidence.last_state.standing import Fate, Standing, has_facts, standings
 
 # Each gives its verdict or None. What can bring about another's signs comes before it.
 _RULES = (
@@ -35,7 +36,7 @@ def check(analysis: Analysis) -> Results:
         return
     known = [each for each in standings(analysis).values() if not each.is_lost or each.process.error]
     judged = [each.number for each in known if not each.is_lost]
-    if all(each.fate is Fate.EXITED and not each.calls for each in known):
+    if all(map(_ended_well, known)):
         yield from _coverage(judged, None)
         return
     end = Ending(analysis, known)
@@ -50,6 +51,12 @@ def check(analysis: Analysis) -> Results:
         yield running(end) if end.running else killed(end)
         doubt = end.doubt
     yield from _coverage(judged, doubt)
+
+
+def _ended_well(standing: Standing) -> bool:
+    """A call that was refused, as for its arguments, and caught, has kept nobody waiting."""
+    waited = any(call.absent or standing.still_ns >= thresholds.HANG_LEAST_NS for call in standing.calls)
+    return standing.fate is Fate.EXITED and not waited
 
 
 def _coverage(numbers: list[int], doubt: str | None) -> Results:

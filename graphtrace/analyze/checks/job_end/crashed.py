@@ -23,7 +23,7 @@ from graphtrace.analyze.quoting import shorten
 from graphtrace.analyze.wording import listing, with_reason
 
 _TRACEBACK = "The whole traceback is in that rank's stderr."
-_UNEVEN = "Give all ranks the same number of steps, and let them leave the loop together."
+_UNEVEN = "Find out why it left: it may have had fewer batches, or have caught an error, which its stderr would show."
 
 
 def crashed(end: Ending) -> Verdict | None:

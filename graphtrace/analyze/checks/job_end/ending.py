@@ -75,10 +75,10 @@ class Ending:
         """From its last sign of life to the first failed wait, or else to the last sign of any rank. 0 if unknown."""
         base, ahead = self._offsets[standing.number]
         seen = standing.process.last_seen_ns or standing.since_ns
-        silence = self._last_moments.get(base, seen - ahead) - (seen - ahead)
         if standing.process.running and self.first_failed is None:
-            return max(silence, (self.analysis.trace.read_at_ns or 0) - seen)
-        return silence
+            # Not to the others' last signs, which are later if only because their logs were read later.
+            return (self.analysis.trace.read_at_ns or 0) - seen
+        return self._last_moments.get(base, seen - ahead) - (seen - ahead)
 
     def may_have_died_first(self, standing: Standing) -> bool:
         """It has no exit, no failed wait of its own, and was not seen since the first wait failed."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable
 
 from graphtrace._text import duration, ranks
+from graphtrace.analyze import thresholds
 from graphtrace.analyze.causes import FailedWaits, UnmatchedCollectives
 from graphtrace.analyze.check_results import Linked
 from graphtrace.analyze.checks.job_end.ending import Ending
@@ -122,7 +123,7 @@ def stuck_alone(end: Ending) -> Verdict | None:
 def _has_stopped(end: Ending, standing: Standing) -> bool:
     patience = patience_ns(end, standing, [])
     if standing.process.running and end.fell_silent(standing):
-        return end.silence_ns(standing) >= patience
+        return end.silence_ns(standing) >= max(patience, thresholds.HANG_WHILE_RUNNING_NS)
     return standing.still_ns >= patience and has_work_in_hand(standing)
 
 

@@ -105,8 +105,7 @@ def compile_clause(end: Ending, standings: list[Standing], code: bool) -> str:
 
 
 def frame_phrase(frame: Frame, called: str | None = None) -> str:
-    function = None if frame.function == "<module>" else frame.function
-    name = ", from ".join(filter(None, [called, function]))
+    name = called if frame.function == "<module>" else frame.function
     return f"in {name} ({frame})" if name else f"at {frame}"
 
 

@@ -55,9 +55,10 @@ def pending_calls(rank: Rank, matching: Matching) -> list[PendingCall]:
         return []
     rows = timeline.rows_of("collective")
     outcomes = timeline.outcome_index[rows]
-    # A failure is past once a later call has returned. An end before a gap may be among what was lost.
-    recovered = rows[outcomes == RETURNED].max(initial=-1)
-    unended = rows[((outcomes == OPEN) & (rows >= since)) | ((outcomes == RAISED) & (rows > recovered))]
+    # A failure is past once the rank has got on with its work. An end before a gap may be among what was lost.
+    later = np.concatenate([rows[outcomes == RETURNED], timeline.rows_of("graph", "loader", "optimizer")])
+    is_last = timeline.start_ns[rows] + timeline.duration_ns[rows] >= timeline.start_ns[later].max(initial=0)
+    unended = rows[((outcomes == OPEN) & (rows >= since)) | ((outcomes == RAISED) & is_last)]
     first: dict[str | None, int] = {}
     for row in sorted([*unended.tolist(), *_launched_in_vain(rank, matching)]):
         first.setdefault(timeline.sites[timeline.site_index[row]].series, row)

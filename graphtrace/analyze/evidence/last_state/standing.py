@@ -63,10 +63,13 @@ class Standing:
 
     @cached_property
     def since_ns(self) -> int:
-        """When an event or a compile last began, or ended well."""
+        """When an event or a compile last began, or ended well. What follows a failed wait is only clearing up."""
         timeline = self.rank.timeline
         moments = timeline.start_ns + np.where(timeline.outcome_index == RETURNED, timeline.duration_ns, 0)
         moments[timeline.rows_of("gc")] = 0
+        if self.has_failed_call:
+            moments[timeline.start_ns + np.maximum(timeline.duration_ns, 0) >= self.until_ns] = 0
+            moments[self.calls[0].row] = self.calls[0].event.start_ns or 0
         compiles = (
             span.start_ns + (0 if entry.status == "failed" and self.process.error else span.duration_ns or 0)
             for entry in self.rank.compiles
@@ -78,7 +81,7 @@ class Standing:
     def until_ns(self) -> int:
         """When its wait failed, or else its last sign of life."""
         failures = [(call.event.start_ns or 0) + (call.event.duration_ns or 0) for call in self.calls if call.failed]
-        return min(failures, default=self.process.last_seen_ns or self.since_ns)
+        return min(failures, default=self.process.last_seen_ns or 0)
 
     @property
     def still_ns(self) -> int:

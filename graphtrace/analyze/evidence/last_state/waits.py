@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.analysis import Analysis, once_per_analysis
@@ -17,7 +18,7 @@ class Waits:
     awaited: dict[int, frozenset[int]]  # by the same ranks; empty where all have entered, or that is not known
     deadlocked: set[int]
 
-    @property
+    @cached_property
     def holding_up(self) -> set[int]:
         """The ranks that are waited for, and wait for no one."""
         return set().union(*set(self.awaited.values())) - self.calls.keys()
