@@ -11,6 +11,7 @@ from typing import NamedTuple
 from graphtrace._text import ranks
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.analysis import Analysis, once_per_analysis
+from graphtrace.analyze.collectives.agreement import POINT_TO_POINT
 from graphtrace.analyze.collectives.call import RecordedCall
 from graphtrace.analyze.collectives.table import NOT_ENTERED, CallTable, State
 from graphtrace.analyze.evidence.last_state.errors import WaitError
@@ -106,7 +107,7 @@ def _deadlock(analysis: Analysis, calls: list[RecordedCall]) -> Conflict:
     everyone = set(numbers_of(calls))
     groups = [side[0].rank.groups.get(side[0].collective.group or "") for side in sides]
     are_peers = all(group and set(group.members or ()) >= everyone for group in groups)
-    are_peers &= not any(call.collective.op in ("send", "recv") for call in calls)
+    are_peers &= not any(call.collective.op in POINT_TO_POINT for call in calls)
     return _conflict(analysis, sides, (_minority(sides) if are_peers else []) or _odd_side(analysis, sides), True)
 
 

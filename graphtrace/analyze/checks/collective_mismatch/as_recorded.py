@@ -6,6 +6,7 @@ from graphtrace._text import count, ranks
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.causes import UnmatchedCollectives
 from graphtrace.analyze.check_results import Checked, Linked, NotChecked, Results, Topic
+from graphtrace.analyze.collectives.agreement import POINT_TO_POINT
 from graphtrace.analyze.collectives.call import RecordedCall
 from graphtrace.analyze.collectives.table import NOT_ENTERED, CallTable, State
 from graphtrace.analyze.evidence.conflicts import Conflict, Side, conflicts, numbers_of
@@ -23,8 +24,7 @@ def check(analysis: Analysis) -> Results:
     yield from _coverage(analysis, tables)
     every = standings(analysis)
     for conflict in conflicts(analysis) if tables else ():
-        # A compile's own collectives are not the user's to mend, and the hang tells of them.
-        if not (conflict.is_deadlock and any(every[number].compiling for number in numbers_of(conflict.calls))):
+        if not conflict.is_deadlock or _adds_to_the_hang(analysis, conflict):
             groups = [UnmatchedCollectives(group) for group in conflict.groups]
             reasons = [conflict, difference_behind(analysis, conflict)]
             yield Linked(
@@ -34,6 +34,13 @@ def check(analysis: Analysis) -> Results:
     for table in tables if ended_well and not conflicts(analysis) else ():
         for line in () if table.is_channel else table.lines_in(State.MISSING)[:1].tolist():
             yield _never_joined(analysis, table, line)
+
+
+def _adds_to_the_hang(analysis: Analysis, deadlock: Conflict) -> bool:
+    """Only where one of the job's own collectives stands in the place of another. The hang tells other cycles."""
+    in_a_compile = any(standings(analysis)[number].compiling for number in numbers_of(deadlock.calls))
+    is_paired = any(call.collective.op in POINT_TO_POINT for call in deadlock.calls)
+    return len(deadlock.sides) == 2 and not (in_a_compile or is_paired)
 
 
 def _coverage(analysis: Analysis, tables: list[CallTable]) -> Results:

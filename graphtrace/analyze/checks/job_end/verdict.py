@@ -34,7 +34,9 @@ def end_finding(
     spot = _spot(first)
     involved = [*about, *end.unfinished]
     things = ((each.compiling and each.compiling.entry) or _graph(each) for each in involved)
-    own = (each.location.function for each in about if blames and each.location and not (_graph(each) or each.compiling))
+    own = (
+        each.location.function for each in about if blames and each.location and not (_graph(each) or each.compiling)
+    )
     named = [name for name in own if name and name != "<module>"]
     return Finding(
         kind,

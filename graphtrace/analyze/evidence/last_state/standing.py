@@ -142,6 +142,8 @@ class Standing:
         if self.compiling and self.compiling.entry:
             step = self.analysis.step_after(self.number, self.compiling.entry)
             return None if step is None else StepPlace(step, after=False)
+        if self.inside_row is not None:
+            return self.analysis.place_of_row(self.number, self.inside_row)
         return self.analysis.place_at_end(self.number)
 
     @property
