@@ -28,8 +28,10 @@ def format_check(analysis: Analysis, diagnosis: Diagnosis) -> str:
         blocks.append([_incomplete(analysis, diagnosis)])
     elif not diagnosis.findings:
         blocks.append(["No findings in what was checked."])
-    for group in analysis.order_groups[:_MOST_GROUPS]:
-        title = "Steps" if len(analysis.order_groups) == 1 else f"Steps of {ranks(group)}"
+    without_graphs = [number for number, steps in analysis.steps.items() if len(steps) and not steps.rank.executions]
+    groups = [*analysis.order_groups, without_graphs] if without_graphs else analysis.order_groups
+    for group in groups[:_MOST_GROUPS]:
+        title = "Steps" if len(groups) == 1 else f"Steps of {ranks(group)}"
         blocks.append(section(title, list(_steps(analysis, analysis.steps[group[0]].rank))))
     blocks += [section("Checked", diagnosis.checked), section("Not checked", diagnosis.not_checked)]
     return "\n\n".join("\n".join(block) for block in blocks if block)

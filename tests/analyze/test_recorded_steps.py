@@ -7,6 +7,8 @@ import pytest
 
 import graphtrace
 from graphtrace.analyze.analysis import Analysis
+from graphtrace.analyze.steps.table import LOST
+from graphtrace.report.terminal_check import format_check
 from tests.analyze.made_up import MS, loop
 from tests.analyze.scripted import counted, places, scripted
 from tests.analyze.simulated import simulate
@@ -203,6 +205,12 @@ def test_a_rank_that_hangs_just_after_a_gap_has_its_step_from_the_counts():
     assert Analysis(lose_events(trace, 0, 10, 36)).step_after(0) == 9
 
 
+def test_a_step_that_a_gap_touches_has_no_pattern():
+    steps = Analysis(lose_events(scripted(loop(STEP, 8)), 0, 9, 18)).steps[0]
+    assert steps.pattern.tolist() == [0, 0, LOST, LOST, LOST, 0, 0, 0]
+    assert steps.whole.tolist() == (steps.pattern == 0).tolist()
+
+
 def test_a_damaged_count_asks_for_no_memory():
     trace = lose_events(scripted(loop(STEP, 9)), 0, 10, 20)
     trace.ranks[0].timeline.number[10:] += 2_000_000_000
@@ -251,6 +259,19 @@ def test_a_slow_step_is_found_past_a_gap():
     diagnosis = graphtrace.diagnose(lose_events(scripted(loop(STEP, 20, s15=f"+9000 {STEP}")), 0, 13, 26))
     assert [(each.kind, each.step) for each in diagnosis.findings] == [("slow-step", 15)]
     assert "slow steps among steps 3-6: the trace lacks some of what ran in them" in diagnosis.not_checked
+
+
+def test_check_shows_the_steps_of_a_rank_without_graphs():
+    trace = scripted(loop(STEP, 4), loop("T+7 O+1", 4))
+    text = format_check(Analysis(trace), graphtrace.diagnose(trace))
+    assert "usual, 4 of 4: no graph" in text and "time on rank 1: 40.1 ms in 4 steps" in text
+
+
+def test_diff_says_when_steps_mean_something_else():
+    script = loop("f> f< f> f< O", 4)
+    result = graphtrace.diff(scripted(script, probes=()), scripted(script))
+    assert not result.differs
+    assert "the run before has 8 steps (order), and the run after 4 steps (optimizer)" in result.not_compared[0]
 
 
 def test_fetches_inside_a_fetch_are_no_steps():

@@ -53,6 +53,9 @@ def _sizes(before: Trace, after: Trace) -> Iterator[Change]:
 
 
 def _not_compared(old: Analysis, new: Analysis) -> Iterator[str]:
+    was, now = old.step_count, new.step_count
+    if was and now and was.source is not now.source and was.steps != now.steps:
+        yield f"like steps with like: the run before has {was}, and the run after {now}"
     for name, analysis, other in (("before", old, new), ("after", new, old)):
         every = analysis.trace.ranks
         if only := every.keys() - other.trace.ranks.keys():

@@ -93,7 +93,7 @@ class Order:
         layout = self.recorded.layout
         if not self.ends_at_a_gap:
             return layout
-        return StepLayout(self.text, layout.first[(layout.first < len(self.text)) & ~layout.is_lost])
+        return StepLayout(self.text, layout.first[(layout.first < len(self.text)) & ~self.recorded.borders.is_lost])
 
     def step_of(self, index: int) -> int | None:
         return (self.layout if self.recorded is None else self.recorded.layout).step_of(index)

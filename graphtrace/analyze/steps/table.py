@@ -16,7 +16,7 @@ from graphtrace.model import NO_TIME, Rank
 
 Column = NDArray[np.int64]
 
-LOST = -1  # the pattern of a step whose opening or middle is in a gap
+LOST = -1  # the pattern of a step of which a gap took a part
 
 
 class Source(Enum):

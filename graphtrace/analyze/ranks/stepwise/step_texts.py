@@ -34,10 +34,10 @@ class StepTexts:
         self.order, self.text = order, order.whole_text
         borders, layout = order.recorded.borders, order.recorded.layout
         self.first: Column = np.append(0, layout.first)
-        self.first[1] *= not with_warm_up or layout.is_lost[0]
+        self.first[1] *= not with_warm_up or borders.is_lost[0]
         self.end: Column = np.append(self.first[1], layout.end)
         self._aside: Column = np.append(self.first[1], borders.first_aside)
-        self._is_lost = np.append(layout.is_lost[0], layout.is_lost)
+        self._is_lost = np.append(borders.is_lost[0], borders.is_lost)
         self._is_cut = np.append(False, borders.may_go_on)
         self.has_ended = not self._is_cut[-1]
 

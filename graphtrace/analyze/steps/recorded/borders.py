@@ -42,7 +42,8 @@ class Borders:
         self.may_go_on = self.precedes_gap | ((every == len(every) - 1) & (not finished))
         is_graph = np.isin(letter_codes(outline.text), list(map(ord, outline.used(*GRAPHS))))
         executions = np.append(0, np.cumsum(is_graph))
-        self.layout = StepLayout(order, executions[self.opening], executions[self.end], self.is_lost)
+        lacks_its_end = self.precedes_gap & ~self.is_over & (every < len(every) - 1)
+        self.layout = StepLayout(order, executions[self.opening], executions[self.end], self.is_lost | lacks_its_end)
         self.first_aside: Column = executions[self.aside]  # as an index of executions
 
     @cached_property
