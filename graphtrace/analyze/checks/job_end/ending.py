@@ -85,9 +85,8 @@ class Ending:
         first = self.first_failed
         if first is None or standing.process.ended or standing.process.running or standing.has_failed_call:
             return False
-        return self.silence_ns(standing) >= (
-            0 if standing.process.host == first.process.host else -thresholds.CLOCK_ERROR_NS
-        )
+        slack = 0 if standing.process.host == first.process.host else thresholds.CLOCK_ERROR_NS
+        return self.silence_ns(standing) >= -slack
 
     def fell_silent(self, standing: Standing) -> bool:
         has_no_end = standing.fate in (Fate.SILENT, Fate.RUNNING)

@@ -37,10 +37,6 @@ class PendingCall(RecordedCall):
         """The members that are known not to have entered it."""
         return self.table.members_with(self.line, NOT_ENTERED) if self.table else []
 
-    @property
-    def unknown(self) -> list[int]:
-        return self.table.members_with(self.line, NOT_KNOWN) if self.table else []
-
 
 def end_is_recorded(call: Collective, rank: Rank) -> bool:
     """Other calls return once they are launched."""
