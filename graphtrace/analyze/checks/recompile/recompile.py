@@ -72,7 +72,7 @@ def _failed_places(examples: list[CompileEvent], total: int) -> str:
 
 
 def _detail(placed: PlacedEvent) -> str:
-    took = duration(compile_time_ns(placed.compile))
+    took = "unfinished" if placed.compile.status == "unfinished" else duration(compile_time_ns(placed.compile))
     return f"{placed.compile.compile_id}{at_step(placed.step)}, {took}: {guard_phrase(placed.event)}"
 
 
