@@ -37,10 +37,10 @@ def test_healthy_jobs(run, job):
     assert Analysis(trace).groups == [list(trace.ranks)]
 
 
-def test_fsdp2_collectives_are_eager_and_so_not_checked(run):
+def test_fsdp2_collectives_are_eager_and_checked(run):
     diagnosis = graphtrace.diagnose(run("fsdp2"))
-    assert any("eager collectives" in line for line in diagnosis.not_checked)
-    assert not any("collective" in line for line in diagnosis.checked)
+    assert any("collectives, eager or compiled" in line for line in diagnosis.checked)
+    assert not any("collective" in line for line in diagnosis.not_checked)
 
 
 def test_compiled_autograd(run):
