@@ -135,6 +135,8 @@ class MadeUpRank:
             return body | names | numbers | {"wall_ns": body["wall_ns"] + 1000 * self.skew_us}
         if key == schema.EXECUTION:
             return self.batch(body)
+        if key == schema.GROUP:
+            return body | {"process": self.process, "members": [[0, self.size, 1]]}
         if key.endswith("compilation_metrics"):
             times = {name: value for name, value in body.items() if name.endswith("_us") and value}
             moved = {name: self.skew_us + us if us > 10**15 else us + self.rank for name, us in times.items()}
