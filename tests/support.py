@@ -21,6 +21,24 @@ def graphtrace_cli(*args, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=JOB_TIMEOUT_S, **options)
 
 
+def count_lines_run(work):
+    """A measure of work that a busy machine does not change."""
+    count = 0
+
+    def trace_lines(frame, event, argument):
+        nonlocal count
+        count += 1
+        return trace_lines
+
+    earlier = sys.gettrace()
+    sys.settrace(trace_lines)
+    try:
+        work()
+    finally:
+        sys.settrace(earlier)
+    return count
+
+
 def job_environment(trace=None, cache_tag=None, **extra):
     """A new `cache_tag` makes PyTorch's graph caches cold; kernels that g++ has built are still shared."""
     env = {name: value for name, value in os.environ.items() if name not in ("TORCH_TRACE", "GRAPHTRACE")}

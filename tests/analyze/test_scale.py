@@ -1,7 +1,5 @@
 """Ten times as much may cost at most ten times as much. Lines of Python are counted, not seconds."""
 
-import sys
-
 import pytest
 
 import graphtrace
@@ -11,29 +9,21 @@ from graphtrace.analyze.graphs.distinct import distinct_graphs
 from graphtrace.analyze.graphs.source_lines import known_source
 from graphtrace.report.terminal_check import format_check
 from tests.analyze.large import LARGE
+from tests.support import count_lines_run
 
 
 def lines_run(trace):
     for rank in trace.ranks.values():
         assert all(graph.summary for graph in rank.graphs)
-    lines = 0
 
-    def count(frame, event, arg):
-        nonlocal lines
-        lines += 1
-        return count
-
-    before = sys.gettrace()
-    sys.settrace(count)
-    try:
+    def work():
         analysis = Analysis(trace)
         format_check(analysis, diagnose_analysis(analysis))
         graphtrace.diff(trace, trace)
         known_source(trace.ranks.values())
         distinct_graphs(trace)
-    finally:
-        sys.settrace(before)
-    return lines
+
+    return count_lines_run(work)
 
 
 @pytest.mark.parametrize("name", LARGE)

@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-import sys
 
 import pytest
 
 import graphtrace
 from graphtrace import schema
 from tests.read.logs import Log
+from tests.support import count_lines_run
 
 
 def stamp(second):
@@ -127,20 +127,7 @@ def files_of_one_process(size):
 def lines_run(logs, folder):
     for number, log in enumerate(logs):
         log.write(folder / f"{number}.log")
-    count = 0
-
-    def trace_lines(frame, event, argument):
-        nonlocal count
-        count += 1
-        return trace_lines
-
-    earlier = sys.gettrace()
-    sys.settrace(trace_lines)
-    try:
-        graphtrace.load_runs(folder)
-    finally:
-        sys.settrace(earlier)
-    return count
+    return count_lines_run(lambda: graphtrace.load_runs(folder))
 
 
 SHAPES = [
