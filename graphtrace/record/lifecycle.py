@@ -84,7 +84,11 @@ class Lifecycle:
         self._worker.each_tick = None
         if recording is None or recording.closed:
             return
-        if self.active:
+        if recording.was_cleared_away:
+            # A job that ends by removing its own trace must not find the folder back.
+            recording.ring.save_every_entry()
+            recording.closed = True
+        elif self.active:
             for probe in self.probes:
                 probe.attempt(partial(probe.poll, recording))
                 probe.attempt(partial(probe.finish, recording))

@@ -48,6 +48,11 @@ class Recording:
     def is_full(self) -> bool:
         return self._drain.full
 
+    @property
+    def was_cleared_away(self) -> bool:
+        """Whether the log has been removed, and nothing has happened since."""
+        return self.log.was_removed_after(self.ring.start_of(self.ring.newest()))
+
     def set_group(self, rank: int, world_size: int) -> None:
         self.log.set_group(rank, world_size)
         self._beat()
@@ -109,10 +114,6 @@ class Recording:
     def close(self, error: BaseException | None) -> None:
         """Graphs that run after this, in other exit handlers or threads, are written as they end."""
         self.ring.save_every_entry()
-        # A job that has cleared away its own trace must not find the folder back.
-        if self.log.was_removed_after(self.ring.start_of(self.ring.newest())):
-            self.closed = True
-            return
         self._beat()
         self.flush()
         self._drain.run()

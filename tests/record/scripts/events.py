@@ -83,7 +83,8 @@ def scripted():
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return torch.jit.script(labelled)(torch.ones(1)).item()
+        # torch 2.16 has no TorchScript.
+        return getattr(torch.jit, "script", lambda function: function)(labelled)(torch.ones(1)).item()
 
 
 @part
