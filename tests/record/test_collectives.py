@@ -95,6 +95,11 @@ def test_a_thread_that_stands_in_a_wait_shows_it(ranks):
     assert "wait" in [sample.site.called for sample in waiting]
 
 
+def test_a_wait_in_compiled_code_breaks_the_graph_at_the_users_line(ranks):
+    breaks = [event for compile in ranks[0].compiles if compile.function == "overlapped" for event in compile.events]
+    assert breaks and {event.location.filename for event in breaks} == {str(SCRIPTS / "collectives.py")}
+
+
 def test_a_compiled_collective_lies_inside_its_graph_and_tracing_leaves_none(ranks):
     events = events_of(ranks[0], "compiled")
     assert [e.name for e in events if e.kind == "collective"] == ["all_reduce", "reduce_scatter", "all_reduce"] * 2

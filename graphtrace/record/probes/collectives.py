@@ -100,13 +100,11 @@ class Collectives(RecorderProbe):
         return self._recorder.add_site(recording, (facts, shape, line), description)
 
     def _patch_wait(self, work_class: Any) -> None:
-        original, end_work, is_compiling = work_class.wait, self._end_work, compat.is_dynamo_compiling
+        original, end_work = work_class.wait, self._end_work
 
         # By this name and its first argument, pybind11 tells it from a Python subclass's own method.
         @functools.wraps(original)
         def wait(self: Any, *args: Any, **kwargs: Any) -> Any:
-            if is_compiling():
-                return original(self, *args, **kwargs)
             has_raised = True
             try:
                 result = original(self, *args, **kwargs)
@@ -116,7 +114,8 @@ class Collectives(RecorderProbe):
                 end_work(self, has_raised)
 
         compat.hide_from_dynamo(wait, callees=False)
-        work_class.wait = wait
+        # In pybind11's own kind of method, so that Dynamo breaks the graph at the user's line, and not in here.
+        work_class.wait = type(vars(work_class)["wait"])(wait)
 
     def _end_work(self, work: Any, has_raised: bool) -> None:
         self._works.end(work, has_raised)
