@@ -23,9 +23,11 @@ class Standing(NamedTuple):
 
 
 def working_place(newest_thread: int) -> tuple[int, schema.Place] | None:
-    thread = _by_interest(newest_thread)[0]
-    frame = _current_frames().get(thread.ident or 0)
-    return frame and (thread.native_id or 0, places.place_of(places.users_frame(frame), frame))
+    """None if the job's only thread is doing the worker's part."""
+    for thread in _by_interest(newest_thread)[:1]:
+        if frame := _current_frames().get(thread.ident or 0):
+            return thread.native_id or 0, places.place_of(places.users_frame(frame), frame)
+    return None
 
 
 def all_stacks(newest_thread: int) -> list[Standing]:
