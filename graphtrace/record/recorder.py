@@ -105,7 +105,10 @@ class Recorder:
         """Waits until the log has the site, since its first event may kill the process."""
         site = recording.sites.new(description["kind"], description.get("series"))
         record = {"site": site.tag >> schema.KIND_BITS, **description}
-        self.wait_for(partial(self.lifecycle.add_site, recording, record))
+        if self._worker.is_current_thread:
+            self.lifecycle.add_site(recording, record)
+        else:
+            self.wait_for(partial(self.lifecycle.add_site, recording, record))
         return recording.sites.known.setdefault(key, site)
 
     def end(self, entry: Entry, has_raised: bool) -> None:

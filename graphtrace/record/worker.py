@@ -12,11 +12,12 @@ import time
 
 # Not threading.Thread: its start() takes locks, and waits for ever in a child that a handler forks meanwhile.
 from _thread import LockType, allocate_lock, get_ident, start_new_thread
+from collections import deque
 from collections.abc import Callable
-from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
 from graphtrace.record import compat, faults
+from graphtrace.record.collector import Postponement
 
 PATIENCE_S = 10.0
 _POLL_S = 0.05
@@ -33,6 +34,7 @@ class Worker:
     """Its thread lives only while there is a task, or while `each_tick` is set."""
 
     def __init__(self) -> None:
+        self._collections = Postponement()
         self._start_afresh()
         for entry in (Worker._start_afresh, Worker.call):
             compat.hide_from_dynamo(entry, callees=True)
@@ -49,7 +51,10 @@ class Worker:
         return self._overdue.locked()
 
     def post(self, task: Task, done: LockType | None = None) -> None:
-        self._tasks.put((task, done))
+        self._tasks.append((task, done))
+        if self._is_asleep:
+            self._is_asleep = False
+            self._alarm.release()
         if not self._serving.locked() and not self._start_thread():
             self._serve(stay=False)
 
@@ -68,7 +73,10 @@ class Worker:
 
     def _start_afresh(self) -> None:
         self.each_tick: Task | None = None
-        self._tasks: SimpleQueue[tuple[Task, LockType | None]] = SimpleQueue()
+        self._collections.end()
+        self._tasks: deque[tuple[Task, LockType | None]] = deque()
+        self._is_asleep, self._alarm = False, allocate_lock()
+        self._alarm.acquire()
         self._serving = allocate_lock()  # only ever tried, never waited for
         self._overdue = allocate_lock()
         self._thread: int | None = None
@@ -95,7 +103,7 @@ class Worker:
     def _serve(self, *, stay: bool) -> None:
         serving = self._serving
         # Looks again after leaving: whoever posted just before that has started no thread.
-        while not self._tasks.empty() and serving.acquire(blocking=False):
+        while self._tasks and serving.acquire(blocking=False):
             try:
                 self._thread = get_ident()
                 while self._run_next(self.each_tick if stay else None):
@@ -108,22 +116,33 @@ class Worker:
         until_tick = self._tick_at - time.monotonic()
         if each_tick and until_tick <= 0:
             self._tick_at = time.monotonic() + TICK_S
-            _run(each_tick)
-            return True
-        try:
-            task, done = self._tasks.get(timeout=until_tick if each_tick else 0)
-        except Empty:
-            return each_tick is not None
-        _run(task)
-        # What a task holds, such as a graph, is freed by the caller's thread.
-        del task
-        if done:
-            done.release()
+            self._run(each_tick)
+        elif self._tasks:
+            task, done = self._tasks.popleft()
+            self._run(task)
+            # What a task holds, such as a graph, is freed by the caller's thread.
+            del task
+            if done:
+                done.release()
+        elif each_tick:
+            self._sleep(until_tick)
+        else:
+            return False
         return True
 
+    def _sleep(self, seconds: float) -> None:
+        """Until then, or until a task is posted. Unlike a queue's wait it makes no object, and so no collection."""
+        self._is_asleep = True
+        was_woken = not self._tasks and self._alarm.acquire(True, seconds)
+        was_asleep, self._is_asleep = self._is_asleep, False
+        if not (was_woken or was_asleep):
+            self._alarm.acquire()
 
-def _run(task: Task) -> None:
-    try:
-        task.work()
-    except Exception as error:
-        task.on_error(error)
+    def _run(self, task: Task) -> None:
+        self._collections.begin()
+        try:
+            task.work()
+        except Exception as error:
+            task.on_error(error)
+        finally:
+            self._collections.end()

@@ -99,6 +99,11 @@ def test_with_no_thread_to_be_had_the_callers_write(job):
     assert runs_of(done.rank) == [("square", "returned", 20_000)]
 
 
+def test_the_recorders_thread_sets_off_no_collection(job):
+    done = job("deep_in_a_wait")
+    assert done.output == "True\n" and 200 in [len(stack.frames) for stack in done.rank.stacks]
+
+
 def test_a_changed_internal_stops_the_recorder_and_the_trace_says_so(job):
     changed = job("changed_internal")
     assert changed.went_on(warnings=1) and changed.problems == ["recorder-stopped"] and changed.rank.ended

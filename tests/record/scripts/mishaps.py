@@ -2,6 +2,7 @@
 
 import atexit
 import ctypes
+import gc
 import logging.config
 import mmap
 import multiprocessing
@@ -11,6 +12,7 @@ import signal
 import sys
 import tempfile
 import threading
+import time
 from pathlib import Path
 
 # Registered first, so it runs after graphtrace's exit handler.
@@ -107,6 +109,22 @@ def no_thread_can_start():
     threading.stack_size(1 << 46)
     graphtrace.mark("start")
     squares(20_000)
+
+
+@mishap
+def deep_in_a_wait():
+    """Each look at this stack makes more objects than the collector's threshold allows."""
+
+    def descend(depth):
+        return descend(depth - 1) if depth else time.sleep(3)
+
+    squares(1)
+    collecting = set()
+    gc.set_threshold(100)
+    gc.callbacks.append(lambda *_: collecting.add(threading.get_ident()))
+    descend(500)
+    gc.collect(0)
+    print(collecting == {threading.get_ident()})
 
 
 @mishap
