@@ -1,18 +1,18 @@
-"""Looks at the job's threads, from the worker. No frame is kept, since a frame keeps its tensors alive."""
+"""Looks at the job's threads, from the worker."""
 
-import gc
-import operator
 import sys
 import threading
 import traceback
-from itertools import chain
-from types import FrameType
-from typing import NamedTuple, cast
+from itertools import accumulate, chain, repeat, starmap, takewhile
+from operator import attrgetter, methodcaller
+from types import FrameType, SimpleNamespace
+from typing import Any, NamedTuple
 
 from graphtrace import schema
 from graphtrace.record import places
 
 _MOST_THREADS = 64
+_FIELDS = ("f_code", "f_lineno", "f_globals")
 
 
 class Standing(NamedTuple):
@@ -25,15 +25,15 @@ class Standing(NamedTuple):
 def working_place(newest_thread: int) -> tuple[int, schema.Place] | None:
     """None if the job's only thread is doing the worker's part."""
     for thread in _by_interest(newest_thread)[:1]:
-        if frame := _current_frames().get(thread.ident or 0):
+        if frame := _copy_of_frames(thread):
             return thread.native_id or 0, places.place_of(places.users_frame(frame), frame)
     return None
 
 
 def all_stacks(newest_thread: int) -> list[Standing]:
     """The working thread first."""
-    threads, frames = _by_interest(newest_thread)[:_MOST_THREADS], _current_frames()
-    return [_standing(thread, frames[thread.ident]) for thread in threads if thread.ident in frames]
+    threads = _by_interest(newest_thread)[:_MOST_THREADS]
+    return [_standing(thread, frame) for thread in threads if (frame := _copy_of_frames(thread))]
 
 
 def _standing(thread: threading.Thread, frame: FrameType) -> Standing:
@@ -52,11 +52,16 @@ def _by_interest(newest_thread: int) -> list[threading.Thread]:
     return sorted(threads, key=dullness)
 
 
-def _current_frames() -> dict[int, FrameType]:
-    if sys.version_info[:2] != (3, 11):
-        return sys._current_frames()
-    # Python 3.11 can deadlock if it collects garbage inside this call. All of this runs as one step, with no bytecode
-    # in between, so the job never sees the collector off and never has its own choice undone.
-    plans = {True: (gc.disable, sys._current_frames, gc.enable), False: (int, sys._current_frames)}
-    plan = chain.from_iterable(map(plans.__getitem__, map(operator.call, [gc.isenabled])))
-    return cast(dict[int, FrameType], list(map(operator.call, plan))[1])
+def _copy_of_frames(thread: threading.Thread) -> FrameType | None:
+    """Stand-ins for a thread's frames, from the innermost on, without their variables.
+
+    To hold a real frame is to keep its variables alive after it has returned, and PyTorch counts on some dying at once.
+    So built-ins alone walk the stack, in one step that no other thread can split.
+    """
+    innermost = map(methodcaller("get", thread.ident), starmap(sys._current_frames, [()]))
+    links: Any = chain(innermost, repeat("f_back"))
+    fields = list(map(attrgetter(*_FIELDS), takewhile(bool, accumulate(links, getattr))))
+    copy: Any = None
+    for code, line, names in reversed(fields):
+        copy = SimpleNamespace(f_code=code, f_lineno=line, f_globals=names, f_back=copy)
+    return copy  # type: ignore[no-any-return]

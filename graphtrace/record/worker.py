@@ -75,9 +75,10 @@ class Worker:
         self.each_tick: Task | None = None
         self._collections.end()
         self._tasks: deque[tuple[Task, LockType | None]] = deque()
-        self._is_asleep, self._alarm = False, allocate_lock()
+        self._is_asleep: bool = False
+        self._alarm: LockType = allocate_lock()
         self._alarm.acquire()
-        self._serving = allocate_lock()  # only ever tried, never waited for
+        self._serving: LockType = allocate_lock()  # only ever tried, never waited for
         self._overdue = allocate_lock()
         self._thread: int | None = None
         self._tick_at = time.monotonic() + TICK_S

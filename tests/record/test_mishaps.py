@@ -104,6 +104,12 @@ def test_the_recorders_thread_sets_off_no_collection(job):
     assert done.output == "True\n" and 200 in [len(stack.frames) for stack in done.rank.stacks]
 
 
+def test_a_sample_keeps_no_variable_of_the_job_alive(job):
+    done = job("counts_on_variables_dying")
+    assert done.output == "0\n"
+    assert "guarded" in [sample.location.function for sample in done.rank.samples if sample.location]
+
+
 def test_a_changed_internal_stops_the_recorder_and_the_trace_says_so(job):
     changed = job("changed_internal")
     assert changed.went_on(warnings=1) and changed.problems == ["recorder-stopped"] and changed.rank.ended

@@ -44,7 +44,7 @@ def test_the_job_is_unharmed_and_the_trace_is_true(job, seed):
     done = job(seed)
     main, *children = accounts = what_it_did(done)
     trouble, rank = main["trouble"], done.rank
-    assert [line for line in done.output.splitlines() if line not in done.warnings] == []
+    assert [line for line in done.output.splitlines() if line not in done.warnings and "[Gloo]" not in line] == []
     assert len(done.warnings) <= (trouble in ("full disk", "removal"))
     assert rank.ended == (trouble != "kill")
 

@@ -13,6 +13,7 @@ import sys
 import tempfile
 import threading
 import time
+import weakref
 from pathlib import Path
 
 # Registered first, so it runs after graphtrace's exit handler.
@@ -23,6 +24,7 @@ import torch  # noqa: E402
 from forks import MISHAPS, in_a_graph, kill, logged, main, mishap, square, squares, wait_for, x  # noqa: E402
 
 import graphtrace  # noqa: E402
+from graphtrace.record import worker  # noqa: E402
 
 
 def die(how, calls):
@@ -82,10 +84,10 @@ def threads():
     squares(1)
     sys.setswitchinterval(1e-5)
     workers = [threading.Thread(target=squares, args=(5000,)) for _ in range(4)]
-    for worker in workers:
-        worker.start()
-    for worker in workers:
-        worker.join()
+    for thread in workers:
+        thread.start()
+    for thread in workers:
+        thread.join()
 
 
 @mishap
@@ -125,6 +127,27 @@ def deep_in_a_wait():
     descend(500)
     gc.collect(0)
     print(collecting == {threading.get_ident()})
+
+
+@mishap
+def counts_on_variables_dying():
+    """As DDPOptimizer does, which resets a flag in a local's __del__."""
+
+    class Guard:
+        pass
+
+    def guarded(depth):
+        guard = Guard()
+        time.sleep(0) if depth == 0 else guarded(depth - 1)
+        return weakref.ref(guard)
+
+    squares(1)
+    worker.TICK_S = 0.001
+    sys.setswitchinterval(1e-5)
+    outlived, end = 0, time.monotonic() + 1.4
+    while time.monotonic() < end:
+        outlived += guarded(100)() is not None
+    print(outlived)
 
 
 @mishap
