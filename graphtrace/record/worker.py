@@ -33,6 +33,8 @@ class Task(NamedTuple):
 class Worker:
     """Its thread lives only while there is a task, or while `each_tick` is set."""
 
+    _is_asleep: bool
+
     def __init__(self) -> None:
         self._collections = Postponement()
         self._start_afresh()
@@ -75,7 +77,7 @@ class Worker:
         self.each_tick: Task | None = None
         self._collections.end()
         self._tasks: deque[tuple[Task, LockType | None]] = deque()
-        self._is_asleep: bool = False
+        self._is_asleep = False
         self._alarm: LockType = allocate_lock()
         self._alarm.acquire()
         self._serving: LockType = allocate_lock()  # only ever tried, never waited for
