@@ -77,7 +77,8 @@ def launch(size, script, name):
             copy = None
         for pid, status in [os.waitpid(pid, os.WNOHANG) for pid in alive]:
             alive.discard(pid)
-            has_failed |= status != 0
+            # The peers of a rank that was killed get to notice that, however busy the machine.
+            has_failed |= status not in (0, signal.SIGKILL)
         if copy and len(alive) == size and "Traceback" not in (folder / "stderr").read_text():
             shutil.rmtree(folder / "killed", ignore_errors=True)
             copy.rename(folder / "killed")
