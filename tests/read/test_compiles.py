@@ -86,7 +86,7 @@ def test_every_sample_opens_whole(sample):
     trace = graphtrace.load_trace(SAMPLES / sample)
     assert (trace.problems, trace.run_count) == ([], 1)
     for rank in trace.ranks.values():
-        assert rank.executions.timed and rank.ended == (sample != "hang")
+        assert rank.executions.timed and rank.ended == (sample not in ("hang", "stuck_loader"))
         for graph in rank.graphs:
             assert graph.function and graph.fingerprint
             assert {"output_code", "post_grad_graph", "aot_graph", "dynamo_graph", "guards", "runnable"} <= set(

@@ -76,7 +76,7 @@ def test_names_from_the_trace_stay_inside_the_folder(recorded, tmp_path):
 
 def test_a_trace_without_graphs_is_unusable(recorded, tmp_path):
     done = graphtrace_cli("extract", recorded("nothing_compiled"), "-o", tmp_path / "out")
-    assert done.returncode == 2 and "no Inductor graph" in done.stderr
+    assert done.returncode == 2 and "holds no graph" in done.stderr
     assert not (tmp_path / "out").exists()
 
 
