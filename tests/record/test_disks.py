@@ -10,7 +10,8 @@ from tests.record.helpers import run_jobs, runs_of
 
 @pytest.fixture(scope="module")
 def job(tmp_path_factory):
-    return run_jobs("disks.py", tmp_path_factory.mktemp("disks"))
+    # The tests count entries, and a pause of the collector can add one at any time.
+    return run_jobs("disks.py", tmp_path_factory.mktemp("disks"), GRAPHTRACE_SKIP="gc")
 
 
 def test_past_the_size_limit_the_newest_are_kept_and_the_gap_is_reported(job):
