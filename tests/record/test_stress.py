@@ -1,6 +1,6 @@
 """Under scripts/stress.py a job behaves as it does with GRAPHTRACE=0, and its trace is whole or says that it is not.
 
-GRAPHTRACE_STRESS_SEEDS=250 makes a longer run.
+GRAPHTRACE_STRESS_SEEDS=150 makes a longer run.
 """
 
 import json
