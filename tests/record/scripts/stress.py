@@ -92,6 +92,7 @@ class Job:
 
     def run(self):
         faulthandler.dump_traceback_later(STUCK_S, exit=True)
+        sys.unraisablehook = self.note_dropped
         owner.append(os.getpid())
         dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
         sys.setswitchinterval(self.dice.choice([1e-5, 5e-3]))
@@ -112,6 +113,13 @@ class Job:
         for thread in [] if self.is_child else threads:
             thread.join()
         self.finish()
+
+    def note_dropped(self, dropped):
+        """Python drops what is raised in a weak reference's callback. PyTorch has such callbacks, and we must not."""
+        if dropped.exc_value in self.raised and not getattr(dropped.object, "__module__", "").startswith("graphtrace"):
+            self.caught.append(dropped.exc_value)
+        else:
+            sys.__unraisablehook__(dropped)
 
     def finish(self):
         statuses = [os.waitpid(child, 0)[1] for child in self.children]
