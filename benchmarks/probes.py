@@ -146,9 +146,9 @@ def steps_job(layout):
         optimizer.step()
         optimizer.zero_grad()
 
-    for _ in range(150):  # past the compiles and the single records
+    for _ in range(130):  # past the compiles and the single records
         step()
-    bare, more = added(step, 100, 3)
+    bare, more = added(step, 30, 3)
     if torch.distributed.get_rank() == 0:
         print(f"{layout:6}{bare * 1e3:5.1f} ms bare  {more * 1e3:+5.2f} ms  {more / bare:+.1%}")
 

@@ -8,8 +8,9 @@ import numpy as np
 from graphtrace import schema
 from graphtrace.schema.slots import Columns
 
-# A job with narrower rows is so busy that compressing them would show in its time.
-_WIDEST_PLAIN_ROW = 6
+# Compressing would show in the time of a busy job, whose batches are long. Their rows stay plain up to this width.
+_LONG_BATCH = 2048
+_WIDEST_PLAIN_ROW = 8
 
 
 def single_record(process: str, entry: list[int]) -> schema.SingleRecord:
@@ -47,7 +48,8 @@ def batch_record(process: str, entries: Columns) -> schema.BatchRecord:
         "bases": bases,
         "widths": widths,
     }
-    packed = zlib.compress(np.stack(planes).tobytes(), 1) if sum(widths) > _WIDEST_PLAIN_ROW else rows
+    is_plain = count >= _LONG_BATCH and sum(widths) <= _WIDEST_PLAIN_ROW
+    packed = rows if is_plain else zlib.compress(np.stack(planes).tobytes(), 1)
     if len(packed) < len(rows):
         record["planes"] = base64.b64encode(packed).decode()
     else:
