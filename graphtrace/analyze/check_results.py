@@ -44,6 +44,7 @@ class Linked:
     explains: Collection[Hashable] = ()
     follows_from: Collection[Hashable] = ()
     is_aftermath: bool = False  # listed after the other findings of its severity, whatever its step
+    cost_ns: int = 0  # the time lost to it; warnings and notes are listed costliest first
 
 
 Results = Iterator[Finding | Linked | Checked | NotChecked]

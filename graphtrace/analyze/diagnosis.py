@@ -39,4 +39,5 @@ def _importance(result: Linked) -> tuple[int, bool, float]:
     finding = result.finding
     last = finding.kind in ("hang", "crashed", "died", "died-in-graph", "died-in-compile")
     when = finding.step if finding.step is not None else float("inf") if last else -1
-    return SEVERITIES.index(finding.severity), result.is_aftermath, when if finding.severity == "error" else 0
+    order = when if finding.severity == "error" else -result.cost_ns
+    return SEVERITIES.index(finding.severity), result.is_aftermath, order
