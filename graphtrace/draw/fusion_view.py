@@ -6,7 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from graphtrace.draw.folding import Unit, assemble
-from graphtrace.draw.kernel_view import call_signature, op_signature, source_line, source_text, subgraph_frames
+from graphtrace.draw.kernel_view import (
+    call_signature,
+    op_signature,
+    prepares_text,
+    source_line,
+    source_text,
+    subgraph_frames,
+)
 from graphtrace.draw.picture import Card, Edge, Frame, Picture, line, wrapped
 from graphtrace.ir.calls import KernelCall
 from graphtrace.ir.fx import FxGraph, Node
@@ -42,13 +49,12 @@ class _FusionView:
         return assemble([unit for _, unit in sorted(self.units, key=lambda entry: entry[0])], edges, fold)
 
     def add_call(self, call: KernelCall) -> None:
-        ops = [node for node in call.ops if call in self.kernels.holders[node]]
-        cards = [self.add_card(node, call.invocation, call, self.sharing(node, call)) for node in ops]
-        if call.nodes and not cards:
+        cards = [self.add_card(node, call.invocation, call, self.sharing(node, call)) for node in call.ops]
+        if call.prepares and not cards:
             # It only lays out an argument of an extern call.
-            names = ", ".join(node.name for node in call.ops)
-            cards = [Card("op", [line(("muted", f"prepares {names}"), most=_WIDTH)], [f"prepares {names}"])]
-            for node in call.ops:
+            purpose = prepares_text(call)
+            cards = [Card("op", [line(("muted", purpose), most=_WIDTH)], [purpose], [call.index])]
+            for node in call.prepares:
                 self.cards[call.invocation, node].setdefault(call, cards[0])
         if cards:
             label = wrapped("name", call.name, _WIDTH + 2)

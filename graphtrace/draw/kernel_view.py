@@ -47,7 +47,7 @@ def subgraph_frames(kernels: KernelMap) -> dict[int, Frame]:
 
 def call_signature(call: KernelCall) -> Hashable:
     """Equal for the same kernel of two layers, whose names can differ in their numbers."""
-    ops = tuple(map(op_signature, call.ops))
+    ops = tuple(map(op_signature, call.ops or call.prepares))
     return re.sub(r"_\d+$", "", call.name), call.subgraph, ops, tuple(str(buffer.type) for buffer in call.writes)
 
 
@@ -61,6 +61,10 @@ def source_line(source: Source, most: int) -> Line:
 
 def source_text(source: Source) -> str:
     return f"{source.filename}:{source.line} in {source.function}: {source.code}"
+
+
+def prepares_text(call: KernelCall) -> str:
+    return f"prepares {', '.join(node.name for node in call.prepares)}"
 
 
 def _card(call: KernelCall, outputs: set[Buffer], figure: str | None) -> Card:
@@ -79,6 +83,9 @@ def _card(call: KernelCall, outputs: set[Buffer], figure: str | None) -> Card:
             lines += _name_lines(names, "  " if source else "")
     if len(by_source) > _MOST_SOURCES:
         lines.append(line(("muted", f"and ops of {len(by_source) - _MOST_SOURCES} more source lines")))
+    if call.prepares:
+        lines.append(line(("muted", prepares_text(call)), most=_WIDTH))
+        tooltip.append(prepares_text(call))
     inputs = [buffer for buffer in call.inputs if buffer.writer is None]
     returned = [buffer for buffer in call.writes if buffer in outputs]
     overwritten = {old.name for old in call.updates if call.kind != "wait"}

@@ -37,6 +37,7 @@ class KernelCall:
     written_names: set[str] = field(default_factory=set, repr=False)  # also earlier names of memory reused in place
     handle: str | None = field(default=None, repr=False)  # its key in PyTorch's provenance
     nodes: list[Node] = field(default_factory=list, repr=False)  # in graph order; empty if unknown
+    prepares: list[Node] = field(default_factory=list, repr=False)  # other calls' ops, whose arguments it lays out
 
     @property
     def op(self) -> str:
@@ -48,7 +49,12 @@ class KernelCall:
     def ops(self) -> list[Node]:
         """Its nodes without views, unless it does nothing but copy one."""
         ops = [node for node in self.nodes if works_on_tensors(node)]
-        return ops or [node for node in self.nodes if node.kind == "call_function"]
+        return ops if ops or self.prepares else [node for node in self.nodes if node.kind == "call_function"]
+
+    @property
+    def is_known(self) -> bool:
+        """Whether the trace says what it does."""
+        return bool(self.nodes or self.prepares)
 
     @property
     def inputs(self) -> list[Buffer]:

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from graphtrace.ir.calls import KernelCall, Program
+from graphtrace.ir.collectives import may_communicate
 from graphtrace.ir.fx import FxGraph, Node, parse_graph
 from graphtrace.ir.logged_groups import apply_arguments, apply_comments, apply_provenance, read_provenance
 from graphtrace.ir.ops import works_on_tensors
@@ -38,12 +39,12 @@ class KernelMap:
 
     @cached_property
     def holders(self) -> dict[Node, list[KernelCall]]:
-        """The calls that compute each node. A kernel that only prepares an extern call's argument is not one."""
+        """The calls that compute each node."""
         holders = defaultdict(list)
         for call in self.calls:
             for node in call.nodes:
                 holders[node].append(call)
-        return {node: [call for call in calls if call.kind != "generated"] or calls for node, calls in holders.items()}
+        return dict(holders)
 
     @cached_property
     def ops(self) -> list[Node]:
@@ -64,7 +65,7 @@ class KernelMap:
             return "The trace has no FX graph for this code, so the ops of its kernels are unknown."
         if not self.sources:
             return "The trace does not say which ops each kernel holds. Record with graphtrace on a cold cache to see."
-        known = sum(bool(call.nodes) for call in self.calls)
+        known = sum(call.is_known for call in self.calls)
         share = f" ({self.covered * 100 // len(self.ops)}%)" if self.ops else ""
         return (
             f"From {' and '.join(self.sources)}: {self.covered:,} of {len(self.ops):,} ops{share}"
@@ -106,8 +107,21 @@ def _map_kernels(dumps: Mapping[str, str]) -> KernelMap:
         _fall_back(result, dumps)
     for call in result.calls:
         call.nodes = sorted(set(call.nodes), key=lambda node: (node.line, node.name))
+    _set_apart_prepared_ops(result.calls)
     _complete_types(result)
     return result
+
+
+def _set_apart_prepared_ops(calls: list[KernelCall]) -> None:
+    """Inductor counts an extern op among the origins of the kernel that writes its argument."""
+    others = [call for call in calls if call.kind != "generated"]
+    theirs = {node for call in others for node in call.nodes}
+    # One of PyTorch's own ops can be generated in one place and called in another.
+    called = {call.name for call in others if not call.name.startswith(("torch.ops.aten.", "torch.ops.prims."))}
+    for call in calls:
+        if call.kind == "generated":
+            call.prepares = [n for n in call.ops if n in theirs or n.target in called or may_communicate(n.target)]
+            call.nodes = [node for node in call.nodes if node not in call.prepares]
 
 
 def _groups(dumps: Mapping[str, str], problems: list[str]) -> list[Group]:

@@ -142,7 +142,7 @@ def _filter(trace: Trace, pattern: str) -> Callable[[Case, list[_KernelUse]], bo
 
     def fits(case: Case, uses: list[_KernelUse]) -> bool:
         words = {case.name, *(use.call.name for use in uses)}
-        words.update(node.op for use in uses for node in use.call.nodes)
+        words.update(node.op for use in uses for node in (*use.call.nodes, *use.call.prepares))
         in_words = any(wanted in word.lower() or fnmatchcase(word.lower(), wanted) for word in words)
         return in_words or any(use.owner.stem in stems for use in uses)
 

@@ -41,10 +41,10 @@ class Slicer:
         """None if the trace does not say what the kernel does."""
         # A seed comes in as an input, so that its offset makes no difference.
         ops = [node for node in call.nodes if works_on_tensors(node) and node.op != "inductor_lookup_seed"]
-        held = {node.name for node in ops if call in self.holders[node]}
+        held = {node.name for node in ops}
         if not held:
-            return _copies(call) if call.nodes else None
-        results = [name for node in ops if node.name in held for name in self._results(node, held, call)]
+            return _copies(call) if call.is_known else None
+        results = [name for node in ops for name in self._results(node, held, call)]
         # A template, such as flex attention, has subgraphs inlined.
         used = (self.graph.nodes[name] for op in held for name in self.graph.nodes[op].inputs)
         inlined = [node for node in used if node.kind == "get_attr" and node.target in self.graph.subgraphs]
@@ -106,7 +106,7 @@ class Slicer:
 
 def _copies(call: KernelCall) -> FxGraph | None:
     """A kernel with no op of its own copies values into the layout that an extern call or the caller needs."""
-    tensors = (node.tensor for node in call.nodes)
+    tensors = (node.tensor for node in (*call.nodes, *call.prepares))
     device = next((tensor.device for tensor in tensors if tensor and tensor.device), None)
     sources = [part or buffer.type for buffer, part in call.reads.items()]
     nodes: list[Node] = []

@@ -58,7 +58,7 @@ def test_groups_are_those_of_pytorchs_provenance(live):
     assert len(kernels.calls) >= 10
     for call in kernels.calls:
         theirs = {name for name in mapping[call.handle] if works_on_tensors(nodes[name])}
-        ours = {node.name for node in call.ops}
+        ours = {node.name for node in (*call.ops, *call.prepares)}
         assert ours <= theirs
         # PyTorch also lists some ops whose results the kernel only loads.
         assert all(kernels.holders[nodes[name]][0].index < call.index for name in theirs - ours)
@@ -72,7 +72,7 @@ def test_every_call_and_op_is_accounted_for(live):
     for texts, _ in live.values():
         kernels = map_kernels(texts)
         assert kernels.covered == len(kernels.ops) > 0
-        assert all(call.nodes for call in kernels.calls)
+        assert all(call.is_known for call in kernels.calls)
 
 
 def test_a_region_is_drawn_for_each_use_and_a_loop_once(live):

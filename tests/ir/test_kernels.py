@@ -32,7 +32,7 @@ def test_recorded_groups_cover_everything(recorded, job, cache):
         kernels = map_kernels(texts_of(graph))
         assert kernels.sources == [RECORDED]
         assert kernels.covered == len(kernels.ops) > 0
-        assert all(call.nodes for call in kernels.calls)
+        assert all(call.is_known for call in kernels.calls)
         in_code = re.findall(
             r"^ +(?:\w+ = )?(cpp_fused\w*|extern_kernels\.\w+)\(", graph.dumps["output_code"].text, re.M
         )
@@ -131,6 +131,16 @@ def test_triton_logs_fall_back_on_provenance_then_comments(public_logs):
     assert ops_by_call(by_comments)[:4] == [["mm"], ["add", "relu", "sigmoid"], ["mul"], ["mm"]]
 
 
+@pytest.mark.parametrize("left_out", [None, "provenance"])
+def test_a_collective_is_not_fused_into_the_kernel_that_writes_its_argument(public_logs, left_out):
+    for graph in graphtrace.load_trace(public_logs / "two_gpu_ranks").ranks[0].graphs:
+        kernels = map_kernels({kind: text for kind, text in texts_of(graph).items() if kind != left_out})
+        generated = [call for call in kernels.calls if call.kind == "generated"]
+        assert "all_reduce" in generated[0].name and generated[0].ops
+        assert [node.name for node in generated[0].prepares] == ["all_reduce"]
+        assert not [node for call in generated for node in call.ops if "c10d" in node.target]
+
+
 def triton(name, parameters, body, comment=""):
     source = f"@triton_heuristics.pointwise()\n@triton.jit\ndef {name}({parameters}):\n    {body}"
     return f"{comment}\n{name} = async_compile.triton('{name}', '''\n{source}\n''')\n"
@@ -189,6 +199,17 @@ def test_what_is_logged_for_a_definition_is_not_spread_over_its_calls():
     kernels = map_kernels(dumps | {"provenance": json.dumps({"cppCodeToPost": {"sine": ["sin", "sin_1"]}})})
     assert [[node.name for node in call.nodes] for call in kernels.calls[:2]] == [["sin"], []]
     assert kernels.coverage == "From Triton comments: 1 of 2 ops (50%) and 1 of 5 kernel calls."
+
+
+def test_a_custom_op_is_not_fused_into_the_kernel_before_it_even_if_its_own_call_is_unknown():
+    fragment = f"{FRAGMENT}\n#   %scale : [num_users=1] = call_function[target=torch.ops.mine.scale.default](args = ())"
+    kernel = triton("sine", "in_ptr0, out_ptr0", "tl.store(out_ptr0, tl.load(in_ptr0))", fragment)
+    body = f"a, = args\n b = {ALLOCATE}\n sine.run(a, b)\n c = torch.ops.mine.scale.default(b, a)\n return (c,)"
+    ops = ["sin = torch.ops.aten.sin.default(a)", "scale = torch.ops.mine.scale.default(sin)"]
+    graph = printed("a", *ops, "scale_1 = torch.ops.mine.scale.default(sin)")
+    kernels = map_kernels({"output_code": f"{kernel}\ndef call(args):\n {body}", "post_grad_graph": graph})
+    assert ops_by_call(kernels) == [["sin"], []]
+    assert [node.op for node in kernels.calls[0].prepares] == ["scale"]
 
 
 @pytest.mark.parametrize(

@@ -444,6 +444,7 @@ export interface KernelCallData {
   definition: LineRange | null;
   nodes: Array<number>;
   ops: Array<string>;
+  prepares: Array<string>;
   read: number | null;
   written: number | null;
   bench: BenchData | null;

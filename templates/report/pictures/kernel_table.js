@@ -66,15 +66,16 @@ function bytesColumn(title, field) {
 }
 
 /** @param {KernelCallData} call */
-function kernelCell({ name, kind, ops }) {
+function kernelCell({ name, kind, ops, prepares }) {
   const counted = [...Map.groupBy(ops, (op) => op)].map(([op, { length }]) =>
     length > 1 ? `${op}\u00a0×${length}` : op,
   );
+  const purpose = [counted.join(", "), prepares.length > 0 && `prepares ${prepares.join(", ")}`];
   const breakableName = name.split(/(?<=[_.])/).map((part) => [part, h("wbr")]);
   return h(
     `div.picture-kernel.${kind}`,
     h("div.mono", breakableName),
-    h("div.muted", counted.join(", ") || "ops unknown"),
+    h("div.muted", purpose.filter(Boolean).join("; ") || "ops unknown"),
   );
 }
 

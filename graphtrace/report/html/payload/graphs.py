@@ -23,8 +23,9 @@ class KernelCallData(TypedDict):
     kind: str
     line: int  # in the output code, as is `definition`
     definition: LineRange | None
-    nodes: list[int]
+    nodes: list[int]  # those that it computes
     ops: list[str]
+    prepares: list[str]  # other calls' ops, whose arguments it lays out
     read: float | None  # bytes
     written: float | None
     bench: BenchData | None
