@@ -1,5 +1,6 @@
 """Collecting problems, one for each cause and file."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from graphtrace.model import Problem
@@ -16,6 +17,12 @@ class Problems:
         if key not in self._first:
             self._first[key] = Problem(cause, message, key[1], line)
         self._counts[key] = self._counts.get(key, 0) + 1
+
+    def include(self, found: Iterable[Problem]) -> None:
+        """Problems that were counted elsewhere. Including one again changes nothing."""
+        for problem in found:
+            key = (problem.cause, problem.file)
+            self._first[key], self._counts[key] = problem, problem.count
 
     def all(self) -> list[Problem]:
         return [replace(problem, count=self._counts[key]) for key, problem in self._first.items()]

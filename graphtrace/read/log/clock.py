@@ -43,6 +43,13 @@ class Clock:
         stamp_ns = _as_utc(stamp, anchor.stamp_ns)
         return None if stamp_ns is None else stamp_ns - anchor.offset_ns
 
+    def stamp_at(self, epoch_ns: int) -> bytes | None:
+        """The stamp of a record written then, in the zone of the first anchor."""
+        if (anchor := next(iter(self._by_hour.values()), None)) is None:
+            return None
+        seconds, rest_ns = divmod(epoch_ns + anchor.offset_ns, _SECOND)
+        return f"{time.strftime('%m%d %H:%M:%S', time.gmtime(seconds))}.{rest_ns // 10**6:03}000".encode()
+
 
 def _anchor(stamp: bytes, epoch_ns: int | None) -> _Anchor | None:
     if not epoch_ns or (stamp_ns := _as_utc(stamp, epoch_ns)) is None:

@@ -1,6 +1,7 @@
 """Reading one file on disk: a pure function, so that any executor can run it."""
 
 import re
+from collections.abc import Iterator
 
 from graphtrace.read.events.journal import read_journal
 from graphtrace.read.files.decode import Decoder, wide_encoding
@@ -8,8 +9,9 @@ from graphtrace.read.files.find import InputFile, is_removed_journal
 from graphtrace.read.files.outputs import kind_of_output
 from graphtrace.read.files.unpack import Member, members
 from graphtrace.read.limits import LimitExceeded
+from graphtrace.read.log import tlparse
 from graphtrace.read.log.scan import Scanner
-from graphtrace.read.log.segment import FileContent
+from graphtrace.read.log.segment import FileContent, Segment
 from graphtrace.read.log.segment_builder import Storage
 from graphtrace.read.log.split import HEADER, Splitter
 from graphtrace.read.problems import Problems
@@ -18,6 +20,10 @@ from graphtrace.schema import JOURNAL_MAGIC
 _RECORD = "record with TORCH_TRACE=/tmp/t and pass that folder"
 _PASS_THE_TRACE = "pass the folder that TORCH_TRACE pointed to"
 _MISTAKES = (
+    (
+        rb'(?s)^\[\s*\{.{0,2000}"cat": ?"dynamo_timed"|^\{\s*"\[[-!\d/_]+\]": \{\s*"artifacts"',
+        "is from a folder that tlparse wrote, which cannot be read without its raw.jsonl or raw.log; ask for one",
+    ),
     (
         rb'"traceEvents"|"schemaVersion"|^\[\s*\{[^\]]{0,2000}"ph":',
         f"is a profiler trace, not a compile trace; {_RECORD}",
@@ -37,6 +43,7 @@ def read_file(file: InputFile, hold_text: bool) -> FileContent:
     content = FileContent()
     problems = Problems(file.name)
     is_output = is_fragment = False
+    record_lists = []
     try:
         for member in members(file.path, file.name, problems):
             head = member.stream.head
@@ -46,9 +53,13 @@ def read_file(file: InputFile, hold_text: bool) -> FileContent:
             elif not head and (file.found == "named" or _is_named_as_log(member.stream.name)):
                 empty = f"{member.stream.name} is empty; copy it again, or wait until the job has compiled something"
                 content.explanation = content.explanation or empty
+            elif tlparse.is_record_list(head):
+                record_lists.append(tlparse.read_record_list(member.stream))
             else:
                 is_fragment |= head.startswith(b"\t")
                 _read_member(member, hold_text, content)
+        if record_lists:
+            content.segments += _rebuilt_segments(file, record_lists, hold_text)
     except LimitExceeded as error:
         problems.add("limit", str(error))
     except OSError as error:
@@ -82,6 +93,15 @@ def _read_member(member: Member, hold_text: bool, content: FileContent) -> None:
     elif _is_named_as_log(name):
         problems.add("no-records", "is named like a trace log but is not text, nor compressed in a known way")
     content.problems += problems.all()
+
+
+def _rebuilt_segments(file: InputFile, record_lists: list[tlparse.RecordList], hold_text: bool) -> Iterator[Segment]:
+    for listed, records in tlparse.with_records(file, record_lists):
+        scanner = Scanner(listed.name, Storage(None, not hold_text), listed.problems)
+        scanner.scan(records)
+        for segment in scanner.finish():
+            segment.rebuilt_with = listed.problems.all()
+            yield segment
 
 
 def _explain(name: str, head: bytes, problems: Problems, content: FileContent) -> None:

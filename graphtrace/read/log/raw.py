@@ -7,12 +7,13 @@ from typing import Any
 
 from graphtrace.model import Trace
 from graphtrace.read.files.decode import Decoder
-from graphtrace.read.files.unpack import Stream, members
+from graphtrace.read.files.find import InputFile
+from graphtrace.read.files.unpack import members
 from graphtrace.read.limits import LimitExceeded
-from graphtrace.read.log import payload
+from graphtrace.read.log import payload, tlparse
 from graphtrace.read.log.file import is_binary
 from graphtrace.read.log.scan import pid_of
-from graphtrace.read.log.split import Splitter
+from graphtrace.read.log.split import Record, Splitter
 from graphtrace.read.problems import Problems
 from graphtrace.read.values import as_dict, as_text, parse_json
 
@@ -27,14 +28,24 @@ def raw_records(trace: Trace) -> Iterator[dict[str, Any]]:
     }
     for path in trace.files:
         with suppress(LimitExceeded, OSError):
-            for member in members(path, path, Problems()):
-                if not is_binary(member.stream.head):
-                    yield from _records(member.stream, ranks)
+            for name, records in _logs_in(path):
+                yield from _described(os.path.abspath(name), records, ranks)
 
 
-def _records(stream: Stream, ranks: dict[tuple[str, int], int]) -> Iterator[dict[str, Any]]:
-    file = os.path.abspath(stream.name)
-    for record in Splitter(Problems()).split(Decoder(stream, Problems())):
+def _logs_in(path: str) -> Iterator[tuple[str, Iterator[Record]]]:
+    record_lists = []
+    for member in members(path, path, Problems()):
+        stream = member.stream
+        if tlparse.is_record_list(stream.head):
+            record_lists.append(tlparse.read_record_list(stream))
+        elif not is_binary(stream.head):
+            yield stream.name, Splitter(Problems()).split(Decoder(stream, Problems()))
+    for listed, records in tlparse.with_records(InputFile(path, path, 0, "named"), record_lists):
+        yield listed.name, records
+
+
+def _described(file: str, records: Iterator[Record], ranks: dict[tuple[str, int], int]) -> Iterator[dict[str, Any]]:
+    for record in records:
         pid = int(pid_of(record))
         try:
             envelope = as_dict(parse_json(record.envelope))

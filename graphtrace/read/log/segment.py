@@ -48,6 +48,8 @@ class Segment:
     samples: Entries | None = None
     compile_events: StoredText | None = None
     replaces_a_log: bool = False  # see LOG_REMOVED
+    # Set if it was put together from tlparse's files: what is wrong with those, which matters only if it is used.
+    rebuilt_with: list[Problem] | None = None
 
     @property
     def process_id(self) -> str | None:

@@ -258,7 +258,7 @@ class SegmentBuilder:
 
     def _payload(self, record: Record, envelope: dict[str, Any], name: str) -> payload.Payload:
         expected = as_text(envelope.get("has_payload"))
-        if expected is None:
+        if expected is None or record.payload_is_lost:
             return payload.Payload(b"", payload.md5(b""))
         found = payload.assemble(record.blocks, expected)
         # A line that has lost its tab points to an editor, not to a cut.

@@ -30,6 +30,7 @@ class Record:
     size: int = 0
     blanks: int = 0
     last: bool = False  # nothing of its writer follows
+    payload_is_lost: bool = False  # and that has been reported
 
 
 def _joined(record: Record) -> Record:

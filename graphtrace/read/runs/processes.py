@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from graphtrace.read.log.segment import Segment
+from graphtrace.read.log.segment import BACKWARD_START, Segment
 from graphtrace.read.problems import Problems
 from graphtrace.read.runs.parents import find_parents
 from graphtrace.read.runs.process_log import ProcessLog, rank_in_name
@@ -19,6 +19,7 @@ _LATEST_ALIKE = 16
 def find_processes(segments: list[Segment], problems: Problems) -> list[ProcessLog]:
     """Oldest first."""
     _report_disagreements(segments, problems)
+    segments = _fuller_of_logged_and_rebuilt(segments, problems)
     segments = sorted(_without_copies(segments), key=lambda segment: (segment.start_ns or 0, segment.rank or 0))
     # The stamps of a log that was begun in mid-run can lack all that would date them.
     processes = [ProcessLog(sorted(each.segments, key=lambda part: part.replaces_a_log)) for each in _join(segments)]
@@ -40,6 +41,27 @@ def _report_disagreements(segments: list[Segment], problems: Problems) -> None:
 
 def _rank_of(segment: Segment) -> int | None:
     return rank_in_name(segment.file) if segment.rank is None else segment.rank
+
+
+def _fuller_of_logged_and_rebuilt(segments: list[Segment], problems: Problems) -> list[Segment]:
+    """A folder of tlparse's counts only where the log that it was made from is absent, or ends sooner."""
+    logged = defaultdict(list)
+    for segment in segments:
+        if segment.rebuilt_with is None:
+            logged[segment.pid, segment.rank].append(segment)
+    dropped: set[int] = set()
+    for rebuilt in (segment for segment in segments if segment.rebuilt_with is not None):
+        # Not by its own end: the compile events in it can be a child's.
+        start = rebuilt.start_ns or 0
+        end = max((item.time_ns or 0 for item in rebuilt.items if item.name != BACKWARD_START), default=start)
+        alike = logged[rebuilt.pid, rebuilt.rank]
+        sources = [other for other in alike if (other.start_ns or 0) <= end and start <= (other.end_ns or 0)]
+        if any((source.end_ns or 0) >= end for source in sources):
+            dropped.add(id(rebuilt))
+        else:
+            dropped.update(map(id, sources))
+            problems.include(rebuilt.rebuilt_with or [])
+    return [segment for segment in segments if id(segment) not in dropped]
 
 
 def _without_copies(segments: list[Segment]) -> Iterator[Segment]:
