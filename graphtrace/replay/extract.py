@@ -10,6 +10,7 @@ from graphtrace.analyze.graphs.distinct import DistinctGraph
 from graphtrace.masking import MASK, Secrets, secrets_of
 from graphtrace.model import Dump, Graph, Trace, TraceError
 from graphtrace.replay.cases import graphs_of, whole_program
+from graphtrace.replay.dump_folders import UniqueStems, dump_folders
 from graphtrace.replay.kernel_cases import kernel_cases
 from graphtrace.replay.program import Program
 from graphtrace.replay.recorded_setup import without_environment
@@ -42,6 +43,14 @@ def extract_to(
         except CannotReplay as error:
             warn(f"warning: no script for {path.stem}: {error}")
 
+    def write_dumps(path: Path, dumps: dict[str, Dump]) -> Iterator[Path]:
+        stems = UniqueStems()
+        for key, dump in dumps.items():
+            suffix, data = _dump_file(dump, secrets)
+            write(path / f"{stems.make(key)}{suffix}", data)
+        if dumps:
+            yield path
+
     made_with = f", recorded with torch {trace.torch_version}" if trace.torch_version else ""
     cases = kernel_cases(trace, pattern, warn, ignore_shapes=False) if kernels else []
     graphs: list[DistinctGraph] = []
@@ -49,16 +58,14 @@ def extract_to(
     try:
         graphs = graphs_of(trace, pattern)
     except TraceError:
-        if not cases and not failed:
+        if not cases and not failed and not any(dump_folders(trace, pattern, [])):
             raise
     for distinct in graphs + failed:
         title = f"{distinct.graph.label}, {distinct.graph.kind} graph"
         yield from write_script(folder / f"{distinct.stem}.py", partial(whole_program, distinct, trace), title)
-        for kind, dump in distinct.graph.dumps.items():
-            suffix, data = _dump_file(dump, secrets)
-            write(folder / distinct.stem / f"{file_stem(kind)}{suffix}", data)
-        if distinct.graph.dumps:
-            yield folder / distinct.stem
+        yield from write_dumps(folder / distinct.stem, distinct.graph.dumps)
+    for relative, dumps in dump_folders(trace, pattern, [distinct.graph for distinct in graphs + failed]):
+        yield from write_dumps(folder / relative, dumps)
     for number, case in enumerate(cases, 1):
         name = f"{number:0{len(str(len(cases)))}}_{file_stem(case.name.partition(' ')[0])}.py"
         title = f"{case.name} of {case.graph}, standing for {count(case.count, 'kernel call')}"

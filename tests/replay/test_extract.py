@@ -15,7 +15,7 @@ from graphtrace.replay.extract import extract_to
 from graphtrace.replay.script import script_text
 from graphtrace.replay.sizes import CannotReplay
 from tests.replay.support import printed, program_of, snapshot
-from tests.support import ROOT, graphtrace_cli, job_environment
+from tests.support import ROOT, SAMPLES, graphtrace_cli, job_environment
 
 
 def extracted(trace, folder, *options):
@@ -140,3 +140,16 @@ def test_settings_that_shape_the_code_are_kept_and_the_machines_are_not():
     lines = ["fallback_random = True", "cpp.cxx = 'gcc'", "trace.enabled = True", "max_autotune = True", "a = '/home'"]
     runnable = "".join(f"torch._inductor.config.{line}\n" for line in lines) + sine().replace("GraphModule", "Repro")
     assert program_of(sine(), runnable=runnable).settings == {"fallback_random": True}
+
+
+@pytest.mark.parametrize("sample", ["recompiles", "two_ranks", "export.log"])
+def test_every_dump_of_the_api_is_written(sample, request, tmp_path):
+    home = request.getfixturevalue("public_logs") if sample.endswith(".log") else SAMPLES
+    trace = graphtrace.load_trace(home / sample)
+    list(extract_to(tmp_path, trace, None, False, print, keep_secrets=True))
+    written = {file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()}
+    owners = [owner for rank in trace.ranks.values() for owner in (rank, *rank.compiles, *rank.graphs)]
+    dumps = [dump for owner in owners for dump in owner.dumps.values() if dump.kind != "runnable"]
+    assert dumps and [dump.name for dump in dumps if dump.data not in written] == []
+    with pytest.raises(graphtrace.TraceError, match=r"holds no TORCH_TRACE log|is an extracted script"):
+        graphtrace.load_trace(tmp_path)
