@@ -38,7 +38,8 @@ def dump_folders(trace: Trace, pattern: str | None, written: Sequence[Graph]) ->
 def _owners(rank: Rank) -> Iterator[tuple[Path, Rank | Compile | Graph]]:
     home, stems = Path(f"rank_{rank.number}"), UniqueStems()
     yield home, rank
-    for owner in (*rank.compiles, *rank.graphs):
+    owners: list[Compile | Graph] = [*rank.compiles, *rank.graphs]
+    for owner in owners:
         parts = [owner.function, owner.compile_id and str(owner.compile_id).replace("/", "-")]
         parts += [owner.kind] if isinstance(owner, Graph) else []
         yield home / stems.make("_".join(filter(None, parts))), owner
