@@ -6,7 +6,7 @@ from graphtrace.model.dump import Dump
 from graphtrace.model.executions import Execution, Executions
 from graphtrace.model.graph import Graph
 from graphtrace.model.problem import Problem, TraceError
-from graphtrace.model.process_group import ProcessGroup
+from graphtrace.model.process_group import GroupStatus, ProcessGroup
 from graphtrace.model.rank import Gap, Process, Rank
 from graphtrace.model.site import Site
 from graphtrace.model.stack import Stack
@@ -25,6 +25,7 @@ __all__ = [
     "Frame",
     "Gap",
     "Graph",
+    "GroupStatus",
     "Link",
     "Mark",
     "Problem",

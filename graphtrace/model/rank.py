@@ -11,7 +11,7 @@ from graphtrace.model.compile import Compile, CompileEvent, Frame, Link, Span
 from graphtrace.model.dump import Dump
 from graphtrace.model.executions import Executions
 from graphtrace.model.graph import Graph
-from graphtrace.model.process_group import ProcessGroup
+from graphtrace.model.process_group import GroupStatus, ProcessGroup
 from graphtrace.model.stack import Stack
 from graphtrace.model.timeline import Mark, Timeline
 from graphtrace.model.views import TimelineView
@@ -70,6 +70,7 @@ class Rank:
     # Where each thread stood whenever progress had stopped. Oldest first, and at one time the working thread first.
     stacks: list[Stack] = field(default_factory=list)
     samples: Timeline = field(default_factory=Timeline)  # of the working thread's line, about ten a second
+    group_statuses: list[GroupStatus] = field(default_factory=list)  # at stalls, oldest first
 
     def __repr__(self) -> str:
         return f"Rank(number={self.number}, executions={self.executions!r}, order_source={self.order_source!r})"

@@ -16,12 +16,16 @@ GROUP = "graphtrace_group"
 COUNTS = "graphtrace_counts"
 STACKS = "graphtrace_stacks"
 SAMPLES = "graphtrace_samples"
+STATUS = "graphtrace_status"
 NOTICE = "graphtrace_notice"
 ALIVE = "graphtrace_alive"
 END = "graphtrace_end"
 # An artifact's name for single executions, and a top-level key for batches.
 EXECUTION = "inductor_graph_execution"
-RECORD_KEYS = (PROCESS, GRAPH, FUSION, LABEL, SITE, GROUP, COUNTS, STACKS, SAMPLES, NOTICE, ALIVE, END, EXECUTION)
+RECORD_KEYS = (
+    *(PROCESS, GRAPH, FUSION, LABEL, SITE, GROUP, COUNTS),
+    *(STACKS, SAMPLES, STATUS, NOTICE, ALIVE, END, EXECUTION),
+)
 PYTORCH_ORDER = "graph_execution"
 
 OUTCOMES = ("open", "returned", "raised", "unknown")
@@ -39,6 +43,7 @@ OPTIMIZER_SERIES = "optimizer"
 SHARED_OPTIMIZER_SERIES = "optimizer 100"  # of all optimizers after the first hundred
 LOADER_SERIES = "loader"
 SCALER_SERIES = "scaler"
+CAPTURE_SERIES = "capture"  # of the CUDA graphs that the job captures itself
 
 INDUCTOR = "inductor"  # the backend of a graph whose record names none
 LATE_COMPILE = "late compile"  # a call of a graph in which its backend, only then, has Inductor compile it
@@ -97,6 +102,16 @@ class GroupRecord(TypedDict):
     members: list[list[int]] | None  # global ranks in the group's order, as runs of first, count and stride
     backend: str
     description: str
+
+
+class GroupStatusRecord(TypedDict):
+    """Flight Recorder's numbers for the last collectives of one backend of a group. They count from 1; -1 for none."""
+
+    group: str
+    devices: list[str]  # the types that this backend serves
+    enqueued: int
+    started: int
+    completed: int
 
 
 class SingleRecord(TypedDict):

@@ -11,7 +11,7 @@ from graphtrace.read.build.described_sites import groups_of, sites_of
 from graphtrace.read.build.gaps import find_gaps, report_notices
 from graphtrace.read.build.graph_sites import GraphSites
 from graphtrace.read.build.numbering import counts_of, number_events, totals
-from graphtrace.read.build.stacks import samples_of, stacks_of
+from graphtrace.read.build.stacks import samples_of, stacks_of, statuses_of
 from graphtrace.read.problems import Problems
 from graphtrace.read.runs.process_log import ProcessLog
 from graphtrace.read.values import as_text, as_texts
@@ -51,6 +51,7 @@ def fill_recorded(rank: Rank, processes: list[RecordedProcess], problems: Proble
     rank.gaps.sort(key=lambda gap: gap.index)
     main = processes[0]
     rank.stacks, rank.samples = stacks_of(main.log), samples_of(main.log, main.described)
+    rank.group_statuses = statuses_of(main.log)
     stopped = {as_text(notice.body.get("probe")) for notice in main.log.named(schema.NOTICE)}
     rank.probes = frozenset(name for name in as_texts(main.log.record.get("probes")) if name not in stopped)
 

@@ -90,7 +90,8 @@ class ProcessLog:
         if not self.record:
             return self.end_ns
         alive = [journal.alive_ns for _, journal in self.journals]
-        alive += [as_int(item.body.get("time_ns")) or 0 for item in self.named(schema.ALIVE, schema.STACKS, schema.END)]
+        signs = self.named(schema.ALIVE, schema.STACKS, schema.STATUS, schema.END)
+        alive += [as_int(item.body.get("time_ns")) or 0 for item in signs]
         if len(self.entries):
             alive.append(int((self.entries.start_ns + self.entries.duration_ns.clip(0)).max()))
         logged = next((item.time_ns for item in reversed(self.items) if item.compile_id and item.time_ns), None)
