@@ -19,6 +19,9 @@ class Spot:
     index: int | None = None  # into the rank's executions, and always a valid one
     graph: str | None = None  # a graph's name in that rank
     compile: int | None = None  # position in the rank's compiles, set where the finding is about a compile
+    row: int | None = None  # in the rank's timeline, where the finding is about an event that is no execution
+    at_end: bool = False  # about where the rank stood when its record ended
+    skipped_before: int | None = None  # the index at which it left `graph` out; can be one past its last execution
 
 
 class _Wording(NamedTuple):
@@ -81,12 +84,12 @@ def with_and_without_code(word: Callable[[bool], Finding]) -> Finding:
     return replace(word(True), _without_code=_Wording(bare.message, bare.fix))
 
 
-def spot_at(rank: Rank, index: int) -> Spot:
-    """At this execution, or at the last one if the rank did not get that far."""
+def spot_at(rank: Rank, index: int, row: int | None = None) -> Spot:
+    """At this execution, or at the last one if the rank did not get that far. `row` is a better place near it."""
     if not len(rank.executions):
-        return Spot(rank.number)
+        return Spot(rank.number, row=row)
     index = min(index, len(rank.executions) - 1)
-    return Spot(rank.number, index, rank.executions[index].graph.name)
+    return Spot(rank.number, index, rank.executions[index].graph.name, row=row)
 
 
 def odd_ones_out(groups: Sequence[Sequence[int]]) -> list[int]:

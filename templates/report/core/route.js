@@ -4,14 +4,24 @@ import { knownRank, openingSpot, run } from "./run.js";
 
 /**
  * @typedef {"view" | "rank"} PageField
- * @typedef {"graph" | "compile" | "at" | "dump" | "line" | "find"} PanelField
- * @typedef {"axis" | "from" | "to" | "step"} TimelineField
- * @typedef {"only" | "file" | "source" | "left" | "right" | "ignore" | "q"} OtherViewField
+ * @typedef {"graph" | "compile" | "at" | "dump" | "line" | "find" | "kernel"} PanelField
+ * @typedef {"axis" | "from" | "to" | "step" | "event" | "stall" | "skip" | "heat" | "open"} TimelineField
+ * @typedef {"sort" | "only" | "file" | "source" | "left" | "right" | "ignore" | "q"} OtherViewField
  * @typedef {PageField | PanelField | TimelineField | OtherViewField} Field
  * @typedef {Partial<Record<Field, string | number | null>>} RouteChanges Null removes a field.
  */
 
-export const NO_SELECTION = { graph: null, compile: null, at: null, line: null, find: null };
+export const NO_SELECTION = {
+  graph: null,
+  compile: null,
+  at: null,
+  event: null,
+  stall: null,
+  skip: null,
+  line: null,
+  find: null,
+  kernel: null,
+};
 
 /** @type {Partial<Record<Field, string>>} */
 export let route = readRoute();

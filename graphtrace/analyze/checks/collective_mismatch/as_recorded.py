@@ -63,7 +63,7 @@ def _finding(conflict: Conflict) -> Finding:
         what = f"collective {first.event.number} of process group {first.collective.group}"
     parts = [_issued(side, conflict.is_deadlock) for side in conflict.sides]
     text = f"{what} cannot match{f' {conflict.place}' if conflict.place else ''}: {listing(parts, 'but')}"
-    spot = spot_at(first.rank, max(first.next_index - 1, 0))
+    spot = spot_at(first.rank, max(first.next_index - 1, 0), first.row)
     return Finding(
         "collective-mismatch",
         "error",
@@ -92,6 +92,6 @@ def _never_joined(analysis: Analysis, table: CallTable, line: int) -> Finding:
     number, (row, _) = next(iter(calls.items()))
     call, when = RecordedCall(analysis.trace.ranks[number], row), analysis.place_of_row(number, row)
     text = f"{ranks(calls)} issued {call.phrase}{f' {when}' if when else ''}, which {ranks(absent)} never entered"
-    blamed, spot = odd_ones_out([absent, list(calls)]), spot_at(call.rank, max(call.next_index - 1, 0))
+    blamed, spot = odd_ones_out([absent, list(calls)]), spot_at(call.rank, max(call.next_index - 1, 0), row)
     step, functions = when.step if when else None, functions_of(filter(None, [call.graph]))
     return Finding("collective-mismatch", "error", sentence(text), blamed, step, spot.index, functions, [], FIX, spot)

@@ -11,7 +11,7 @@ from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.causes import CaughtException, RanEagerly
 from graphtrace.analyze.check_results import Linked, Results
 from graphtrace.analyze.evidence.unmatched_collectives import fatal_differences
-from graphtrace.analyze.finding import SEVERITIES, Finding, spot_at
+from graphtrace.analyze.finding import SEVERITIES, Finding, Spot, spot_at
 from graphtrace.analyze.graphs.identity import role
 from graphtrace.analyze.ranks.blame import Side
 from graphtrace.analyze.ranks.difference_wording import what_happened
@@ -91,8 +91,21 @@ def _finding(analysis: Analysis, severity: str, differences: list[OrderDifferenc
         functions_of(involved),
         [f"{ranks(side.numbers)}: {_context(side)}" for side in first.sides[:_MOST_DETAILS]],
         None if severity == "info" else FIX,
-        spot_at(odd.rank, odd.start),
+        _spot(first),
     )
+
+
+def _spot(difference: OrderDifference) -> Spot:
+    """Where graphs were only left out, it names the first of them, on the odd rank if that has one."""
+    usual, odd = difference.sides[:2]
+    spot, (left_out, added) = spot_at(odd.rank, odd.start), difference.changes(odd)
+    if added or not left_out:
+        return spot
+    own = [graph for graph in odd.rank.graphs if role(graph) == role(left_out[0])]
+    if not own:
+        return spot_at(usual.rank, usual.start)
+    graph = next((graph for graph in own if graph.compile_id == left_out[0].compile_id), own[0])
+    return replace(spot, graph=graph.name, skipped_before=odd.start)
 
 
 def _afterwards(differences: list[OrderDifference], severity: str) -> str:

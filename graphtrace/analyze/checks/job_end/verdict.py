@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -62,7 +62,13 @@ def _spot(standing: Standing) -> Spot:
     spot = spot_at(
         rank, len(rank.executions) if row is None else int(rank.timeline.executions_before(np.array([row]))[0])
     )
-    return Spot(rank.number, spot.index, compile=rank.compiles.index(entry)) if entry else spot
+    if entry:
+        return Spot(rank.number, spot.index, compile=rank.compiles.index(entry), at_end=True)
+    if standing.blocked_in:
+        return replace(spot, row=standing.blocked_in[0].row, at_end=True)
+    if row is not None:
+        return replace(spot, at_end=True)
+    return Spot(rank.number, spot.index, row=standing.inside_row, at_end=True)
 
 
 def _details(end: Ending, about: list[Standing]) -> list[str]:

@@ -75,5 +75,6 @@ def _finding(analysis: Analysis, slow: dict[int, list[int]]) -> Finding:
         f"{f' by {ranks(blamed)}' if blamed else ''} {pause.phrase}"
         f"{f'; also slow: {steps_phrase(others)}' if others else ''}."
     )
-    spot = Spot(number) if pause.position is None else spot_at(analysis.steps[number].rank, pause.position)
+    rank = analysis.steps[number].rank
+    spot = Spot(number, row=pause.row) if pause.position is None else spot_at(rank, pause.position, pause.row)
     return Finding("slow-step", "info", message, blamed, step, pause.position, functions_of(pause.graphs), spot=spot)

@@ -64,7 +64,7 @@ def straggler_finding(delays: Delays, group: list[LateRank]) -> Finding:
     if cause.line and cause.line.function and cause.line.function not in functions:
         functions.insert(0, cause.line.function)
     index, fix = _first_index(first), _FIXES.get(cause.kind or "", _OTHER_FIX)
-    spot = spot_at(rank, index)
+    spot = spot_at(rank, index, _late_row(first))
     return Finding(
         "straggler", "warning", sentence(text), numbers, int(steps[0]), spot.index, functions, details, fix, spot
     )
@@ -118,3 +118,20 @@ def _first_index(late: LateRank) -> int:
         is_slow = late.work.during.within(time.starts[rows], time.ends[rows]) > 0
         wanted = is_slow & (time.timeline.site_index[rows] == time.timeline.sites.index(site))
     return int(np.append(wanted, True).argmax())
+
+
+def _late_row(late: LateRank) -> int | None:
+    """The event that made it late in the first late step, or else the call to which it came late. None for a graph."""
+    time, cause = late.work.time, late.cause
+    if cause.kind == "graph":
+        return None
+    if cause.kind:
+        alike = np.array([site.kind == cause.kind and cause.name in ("gc", site.name) for site in time.timeline.sites])
+        # The time can lie in the step before the wait.
+        rows = np.flatnonzero(alike[time.timeline.site_index] & np.isin(late.steps[0] - time.steps, (0, 1)))
+        lengths = time.ends[rows] - time.starts[rows]
+    else:
+        is_in_step = time.steps[time.calls] == late.steps[0]
+        rows, lengths = time.calls[is_in_step], time.starts[time.calls] - np.roll(time.ends[time.calls], 1)
+        lengths = lengths[is_in_step]
+    return int(rows[lengths.argmax()]) if len(rows) else None

@@ -16,9 +16,9 @@ def end_finding(
 ) -> Finding:
     first = (blamed or end.unfinished)[0]
     if first.compile:
-        spot = Spot(first.rank.number, first.index, compile=first.rank.compiles.index(first.compile))
+        spot = Spot(first.rank.number, first.index, compile=first.rank.compiles.index(first.compile), at_end=True)
     else:
-        spot = Spot(first.rank.number, first.index, first.graph.name if first.graph else None)
+        spot = Spot(first.rank.number, first.index, first.graph.name if first.graph else None, at_end=True)
     return Finding(
         kind,
         severity,
