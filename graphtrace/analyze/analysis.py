@@ -20,6 +20,8 @@ from graphtrace.analyze.ranks.programs import Alignment, Program, find_programs
 from graphtrace.analyze.ranks.stepwise.differences import compare_step_by_step
 from graphtrace.analyze.ranks.stepwise.programs import StepwiseProgram, with_comparable_steps
 from graphtrace.analyze.steps.alphabet import Alphabet
+from graphtrace.analyze.steps.breakdown.parts import StepTime
+from graphtrace.analyze.steps.breakdown.step_time import StepTimer
 from graphtrace.analyze.steps.recorded.sources import recorded_steps
 from graphtrace.analyze.steps.recorded.table import RecordedSteps
 from graphtrace.analyze.steps.table import Source, StepCount, StepLayout, StepPlace, Steps
@@ -34,6 +36,7 @@ class Analysis:
         self.alphabet = Alphabet()
         self._content_numbers: dict[tuple[Role, str | None], int] = {}
         self._step_columns: dict[int, NDArray[np.int32]] = {}
+        self._step_timers: dict[int, StepTimer] = {}
         self._evidence: dict[object, Any] = {}
 
     @cached_property
@@ -178,6 +181,20 @@ class Analysis:
         for steps in map(self.steps.__getitem__, self.incomplete):
             recorded &= np.append(steps.whole, np.zeros(len(recorded) - len(steps), bool))
         return recorded
+
+    def usual_step_time(self, rank_number: int | None = None) -> StepTime | None:
+        """The one figure for a step, and where it goes. By default that of the first rank that has one.
+
+        None if no step was timed whole without a compile.
+        """
+        numbers = self.steps if rank_number is None else [rank_number]
+        return next(filter(None, (self.step_timer(number).usual for number in numbers)), None)
+
+    def step_timer(self, rank_number: int) -> StepTimer:
+        if rank_number not in self._step_timers:
+            steps = self.steps[rank_number]
+            self._step_timers[rank_number] = StepTimer(steps, self.disturbed_steps)
+        return self._step_timers[rank_number]
 
     def _contents(self, rank: Rank) -> NDArray[np.int32]:
         """A number for each of `rank.executions.graphs`, equal across ranks for equal content."""

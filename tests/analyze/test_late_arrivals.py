@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphtrace
-from graphtrace.analyze.checks.straggler.intervals import Intervals
+from graphtrace.analyze.steps.intervals import Intervals
 from tests.analyze.late_programs import CAUSES, CHORES, data_parallel, found, pipeline, sweep_case
 from tests.analyze.simulated import simulate
 from tests.analyze.simulated_actions import Call, Collect, Compiling, Fetch, Optimize, Run, Wait, Work

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from graphtrace.analyze.checks.straggler.intervals import Times
 from graphtrace.analyze.checks.straggler.rank_time import RankTime
+from graphtrace.analyze.steps.intervals import Times
 
 # No member leaves these before all have entered. The root of a broadcast can.
 _BARRIERS = ("all_reduce", "all_gather", "reduce_scatter", "all_to_all", "barrier")

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.checks.straggler.arrivals import Arrivals
-from graphtrace.analyze.checks.straggler.intervals import Intervals, Times
 from graphtrace.analyze.checks.straggler.rank_time import RankTime
+from graphtrace.analyze.steps.intervals import Intervals, Times
 
 Steps = NDArray[np.intp]
 

@@ -12,12 +12,12 @@ from graphtrace.analyze import thresholds
 from graphtrace.analyze.causes import LateInStep
 from graphtrace.analyze.check_results import Linked, Results
 from graphtrace.analyze.checks.straggler.arrivals import Arrivals
-from graphtrace.analyze.checks.straggler.intervals import Times
 from graphtrace.analyze.checks.straggler.meetings import Meetings
 from graphtrace.analyze.checks.straggler.places import wait_phrase
 from graphtrace.analyze.checks.straggler.rank_time import RankTime
 from graphtrace.analyze.finding import Finding, Spot
 from graphtrace.analyze.graphs.compiles import definition_of
+from graphtrace.analyze.steps.intervals import Times
 from graphtrace.analyze.wording import at_step, compile_phrase, functions_of, listing, sentence
 from graphtrace.model import Compile, Span
 

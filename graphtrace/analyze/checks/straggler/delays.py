@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.checks.straggler.comparisons import Comparison, Replicas, Stages, Steps, Work
-from graphtrace.analyze.checks.straggler.intervals import Times
 from graphtrace.analyze.checks.straggler.meetings import Meetings
 from graphtrace.analyze.checks.straggler.rank_time import RankTime
+from graphtrace.analyze.steps.intervals import Times
 
 
 class Delays:

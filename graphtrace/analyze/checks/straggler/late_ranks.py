@@ -12,8 +12,8 @@ from graphtrace.analyze import thresholds
 from graphtrace.analyze.checks.straggler.cause import Cause, find_cause
 from graphtrace.analyze.checks.straggler.comparisons import Steps, Work
 from graphtrace.analyze.checks.straggler.delays import Delays
-from graphtrace.analyze.checks.straggler.intervals import Times
 from graphtrace.analyze.checks.straggler.stretch import late_stretch
+from graphtrace.analyze.steps.intervals import Times
 
 
 @dataclass

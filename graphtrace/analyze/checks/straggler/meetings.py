@@ -9,13 +9,13 @@ from graphtrace.analyze.checks.straggler.arrivals import Arrivals
 from graphtrace.analyze.checks.straggler.rank_time import RankTime
 from graphtrace.analyze.collectives.table import CallTable, State
 from graphtrace.analyze.evidence.pipeline_stages import are_stages
-from graphtrace.model import Rank
+from graphtrace.analyze.steps.waiting import tells_only_launches
 
 
 class Meetings:
     def __init__(self, analysis: Analysis, tables: list[CallTable]) -> None:
         ranks = analysis.trace.ranks
-        self.launch_only = {number for number, rank in ranks.items() if _tells_only_launches(rank)}
+        self.launch_only = {number for number, rank in ranks.items() if tells_only_launches(rank)}
         timed = [table for table in tables if len(table.lines_in(State.MATCHED))]
         timed = [table for table in timed if len(table.members) > 1 and self.launch_only.isdisjoint(table.members)]
         numbers = sorted({number for table in timed for number in table.members})
@@ -38,13 +38,6 @@ class Meetings:
             self.among_replicas.append(arrivals)
             for time, calls, ends in zip(arrivals.members, rows.T, arrivals.wait_ends.T, strict=True):
                 time.wait_ends[calls] = ends
-
-
-def _tells_only_launches(rank: Rank) -> bool:
-    """Then its waits look like work, also between its collectives on the CPU."""
-    calls = {(site.collective.group, site.collective.device) for site in rank.timeline.sites if site.collective}
-    backends = {name: group.backend or "" for name, group in rank.groups.items()}
-    return any(device != "cpu" or "gloo" not in backends.get(group or "", "") for group, device in calls)
 
 
 def _pipelines(tables: list[CallTable]) -> dict[int, int]:

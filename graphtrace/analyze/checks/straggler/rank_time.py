@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphtrace.analyze.analysis import Analysis
-from graphtrace.analyze.checks.straggler.intervals import Intervals, Times
+from graphtrace.analyze.steps.breakdown.occupation import compiling
+from graphtrace.analyze.steps.intervals import Intervals, Times
+from graphtrace.analyze.steps.waiting import wait_starts
 from graphtrace.model import Rank
 
 
@@ -25,20 +27,7 @@ class RankTime:
 
     @cached_property
     def wait_starts(self) -> Times:
-        """A rank goes on after launching an async collective, so it waits only after the last thing that it began.
-
-        A span is no sign of work while it lasts: FSDP waits inside them.
-        """
-        since, kinds = self.starts.copy(), np.array([site.kind for site in self.timeline.sites])
-        is_call, is_span = ((kinds == kind)[self.timeline.site_index] for kind in ("collective", "span"))
-        for thread in np.unique(self.timeline.thread[self.calls]):
-            rows = np.flatnonzero(self.timeline.thread == thread)
-            calls = rows[is_call[rows]]
-            until = self.wait_ends[calls]
-            last = np.maximum(rows[(np.searchsorted(self.starts[rows], until) - 1).clip(0)], calls)
-            waits_in_it = is_call[last] | (is_span[last] & (self.ends[last] > until))
-            since[calls] = np.minimum(np.where(waits_in_it, self.starts[last], self.ends[last]), until)
-        return since
+        return wait_starts(self.timeline, self.wait_ends)
 
     @cached_property
     def waiting(self) -> Intervals:
@@ -46,8 +35,7 @@ class RankTime:
 
     @cached_property
     def compiling(self) -> Intervals:
-        spans = [span for entry in self.rank.compiles for span in entry.spans]
-        return Intervals([span.start_ns for span in spans], [span.start_ns + (span.duration_ns or 0) for span in spans])
+        return compiling(self.rank)
 
     @cached_property
     def collecting(self) -> Intervals:
