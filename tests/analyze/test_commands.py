@@ -23,7 +23,7 @@ def test_check_as_json(recorded, options, code):
     result = graphtrace_cli("check", recorded("skipped_graph"), "--json", *options)
     assert result.returncode == code
     printed = json.loads(result.stdout)
-    assert list(printed) == ["findings", "checked", "not_checked", "steps"]
+    assert list(printed) == ["findings", "checked", "not_checked", "steps", "usual_step"]
     expected = {"kind": "divergence", "severity": "warning", "ranks": [1], "step": 3, "index": 6}
     assert printed["findings"][0].items() >= expected.items()
 
@@ -64,3 +64,30 @@ def test_diff_does_not_write_over_an_input(recorded, tmp_path):
     result = graphtrace_cli("diff", recorded("after"), log, "-o", log)
     assert result.returncode == 2 and "one of the inputs" in result.stderr
     assert log.read_bytes() == original
+
+
+@pytest.mark.parametrize(
+    ("options", "kinds", "causes", "code"),
+    [
+        ("--only divergence", ["divergence"], [None], 1),
+        ("--only hang,collective-mismatch", ["hang", "collective-mismatch"], [None, 0], 1),
+        ("--ignore hang --ignore divergence", ["collective-mismatch"], [None], 1),
+        ("--only hang --only recompile --ignore hang", [], [], 0),
+    ],
+)
+def test_the_choice_of_kinds_gives_the_findings_and_the_exit_code(options, kinds, causes, code):
+    result = graphtrace_cli("check", SAMPLES / "hang", "--json", *options.split())
+    printed = [(finding["kind"], finding["cause"]) for finding in json.loads(result.stdout)["findings"]]
+    assert (printed, result.returncode) == (list(zip(kinds, causes, strict=True)), code)
+
+
+def test_findings_that_are_left_out_do_not_read_as_a_healthy_run():
+    text = graphtrace_cli("check", SAMPLES / "hang", "--only", "recompile").stdout
+    assert "Left out as asked: 3 findings (hang, " in text and "No findings" not in text
+
+
+@pytest.mark.parametrize("option", ["--only", "--ignore"])
+def test_an_unknown_kind_is_an_error(option):
+    result = graphtrace_cli("check", SAMPLES / "hang", option, "hang,recompiles")
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
+    assert "'recompiles' is no kind of finding. Did you mean 'recompile'? The kinds are cache-" in result.stderr

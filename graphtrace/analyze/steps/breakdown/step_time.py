@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from graphtrace.analyze.graphs.launches import runs_on_device
 from graphtrace.analyze.graphs.runs import first_runs
 from graphtrace.analyze.steps.breakdown.lines import line_shares
 from graphtrace.analyze.steps.breakdown.occupation import NO_EVENT, Occupation
@@ -55,8 +56,7 @@ class StepTimer:
         low, high = ordered[(len(ordered) - 1) // 2] / _NEAR_THE_MEDIAN, ordered[len(ordered) // 2] * _NEAR_THE_MEDIAN
         near = numbers[(low <= durations) & (durations <= high)]
         parts = self._parts(Intervals(self.steps.start_ns[near], self.steps.end_ns[near]))
-        launch_times = any(part.graph and part.graph.on_accelerator for part, _ in parts)
-        return StepTime(self.rank.number, median, _scaled(parts, median), numbers, launch_times)
+        return StepTime(self.rank.number, median, _scaled(parts, median), numbers, runs_on_device(self.rank))
 
     @cached_property
     def _occupation(self) -> Occupation:
