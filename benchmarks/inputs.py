@@ -21,17 +21,24 @@ from graphtrace.record.batches import batch_record
 from tests.support import JOBS, job_environment, run_job
 
 LONG_RUN = Path(__file__).with_name("long_run.py")
+LONG_DDP_RUN = Path(__file__).with_name("long_ddp_run.py")
 RANKS_PER_HOST = 8
 # name: (script, ranks, environment)
 RECORDINGS = {
     "ddp": (JOBS / "ddp.py", 2, {}),
     "one-rank": (JOBS / "gpt2.py", 1, {}),
     "10k": (LONG_RUN, 2, {"STEPS": 2_000}),
+    "10k-ddp": (LONG_DDP_RUN, 2, {"STEPS": 2_000}),
+    "trainer": (JOBS / "trainer.py", 1, {}),
     "200k-executions": (LONG_RUN, 1, {"STEPS": 40_000}),
     "2m-executions": (LONG_RUN, 1, {"STEPS": 400_000}),
 }
-# name: (recording, ranks). In those from "10k", only the rank that ODD_RANK names is made from the one that skips.
+# name: (recording, ranks). In those from a long run, only the rank that ODD_RANK names is made from the one that skips.
 MULTIPLIED = {"64-ranks": ("ddp", 64), "102-ranks": ("10k", 102), "1024-ranks": ("10k", 1024)}
+MULTIPLIED |= {f"{size}-small-ranks": ("10k", size) for size in (500, 10_000)}
+MULTIPLIED |= {f"{size}-small-ddp-ranks": ("10k-ddp", size) for size in (500, 10_000)}
+# The dumps that small ranks keep.
+SMALL_DUMPS = {"inductor_output_code", "inductor_post_grad_graph", schema.EXECUTION}
 ODD_RANK = 77
 # name: (recording, how many times as long each dump is)
 INFLATED = {"10x-dumps": ("one-rank", 10)}
@@ -56,8 +63,10 @@ def make(folder, name):
     elif name in MULTIPLIED:
         source, size = MULTIPLIED[name]
         logs = sorted(map(read_records, make(folder, source).glob("*.log")), key=rank_of)
+        if "small" in name:
+            logs = [list(filter(is_small, records)) for records in logs]
         for rank in range(size):
-            records = logs[rank == ODD_RANK if source == "10k" else rank % 2]
+            records = logs[rank == ODD_RANK if source.startswith("10k") else rank % 2]
             path = draft / f"dedicated_log_torch_trace_rank_{rank}_{uuid.uuid4().hex[:8]}.log"
             write_records(path, MadeUpRank(rank, size).records(records))
     else:
@@ -92,6 +101,12 @@ def write_records(path, records):
             file.write(f"{stamp}{min(number // 4, 999):03}000 {pid} {place} {json.dumps(envelope)}\n")
             if payload is not None:
                 file.write("\t" + payload.replace("\n", "\n\t") + "\n")
+
+
+def is_small(record):
+    _, _, envelope, payload = record
+    key, body = next(iter(envelope.items()))
+    return payload is None or (body["name"] if key == "artifact" else key) in SMALL_DUMPS
 
 
 def rank_of(records):
