@@ -9,6 +9,8 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +28,8 @@ _HIGHEST = (2**61, KIND_SITE, 2**31 - 1, 2**63 - 1, LONGEST_NS, LONGEST_NS, len(
 _ROWS_AT_ONCE = 1 << 15
 _MOST_COMPRESSED_ROWS = 1 << 16
 _RECORDS_PER_DECODE = 4096
+_SINGLE_FIELDS = itemgetter("seq", "graph", "thread", "start_ns", "duration_ns", "outcome")
+_OUTCOME_CODES = {outcome: code for code, outcome in enumerate(schema.OUTCOMES)}
 _GRAPH_NAME = re.compile(r"graph_([0-9]{1,10})")
 
 
@@ -64,10 +68,17 @@ class RecordQueue:
         self._first_line = 0
         self._decoded: list[Entries] = []
 
-    def add(self, body: dict[str, Any], line: int, is_batch: bool = False) -> None:
-        self._first_line = self._first_line or line
-        (self._batches if is_batch else self._singles).append(body)
-        if len(self._singles) + len(self._batches) == _RECORDS_PER_DECODE:
+    def add_singles(self, bodies: list[Any], line: int) -> None:
+        self._singles += bodies
+        self._after_adding(line)
+
+    def add_batch(self, body: dict[str, Any], line: int) -> None:
+        self._batches.append(body)
+        self._after_adding(line)
+
+    def _after_adding(self, line: int) -> None:
+        self._first_line = min(self._first_line or line, line)
+        if len(self._singles) + len(self._batches) >= _RECORDS_PER_DECODE:
             self._decode()
 
     def finish(self) -> Entries | None:
@@ -92,9 +103,13 @@ class _Batch(NamedTuple):
 
 def decode_records(singles: list[dict[str, Any]], batches: list[dict[str, Any]]) -> tuple[Entries, list[str]]:
     """The merged entries, and a message for each record that is malformed and was left out."""
-    rows = [row for row in map(_single_row, singles) if row is not None]
-    faults = ["an execution record is malformed and was left out"] * (len(singles) - len(rows))
-    parts = [Entries.of(zip(*rows, strict=True))] if rows else []
+    try:
+        parts = [_from_singles(singles)] if singles else []
+        faults = []
+    except ValueError:
+        sound = list(filter(_is_sound_single, singles))
+        parts = [_from_singles(sound)] if sound else []
+        faults = ["an execution record is malformed and was left out"] * (len(singles) - len(sound))
     # A slow job writes many small batches, so those of one layout are unpacked together.
     by_widths: dict[tuple[int, ...], list[_Batch]] = defaultdict(list)
     damaged = 0
@@ -125,18 +140,40 @@ def merge(parts: list[Entries]) -> Entries:
     return Entries(seq[keep], *others)
 
 
-def _single_row(record: Any) -> tuple[int, ...] | None:
+def _from_singles(records: list[Any]) -> Entries:
+    """Raises ValueError if any is malformed."""
     try:
-        name = _GRAPH_NAME.fullmatch(record["graph"])
-        outcome = schema.OUTCOMES.index(record["outcome"])
-        duration = -1 if outcome == schema.OPEN else record["duration_ns"]
-        number = int(name[1]) if name else -1
-        row = (record["seq"], KIND_EXECUTION, number, record["thread"], record["start_ns"], duration, outcome)
-    except (KeyError, TypeError, ValueError):
-        return None
-    limits = zip(row, _LOWEST, _HIGHEST, strict=True)
-    in_range = all(type(value) is int and low <= value <= high for value, low, high in limits)
-    return row if in_range and (duration == -1) == (outcome == schema.OPEN) else None
+        seq, graphs, threads, starts, durations, outcomes = zip(*map(_SINGLE_FIELDS, records), strict=True)
+        numbers = {graph: int(_GRAPH_NAME.fullmatch(graph)[1]) for graph in set(graphs)}  # type: ignore[index]
+        codes = list(map(_OUTCOME_CODES.__getitem__, outcomes))
+        if schema.OPEN in codes:
+            durations = tuple(-1 if code == schema.OPEN else ns for code, ns in zip(codes, durations, strict=True))
+        if set(map(type, chain(seq, threads, starts, durations))) != {int}:
+            raise ValueError("not an integer")
+        kinds = [KIND_EXECUTION] * len(seq)
+        values = np.array([seq, kinds, list(map(numbers.get, graphs)), threads, starts, durations, codes], np.int64)
+    except (KeyError, TypeError, OverflowError) as error:
+        raise ValueError("a field is missing, or of the wrong type") from error
+    if not _are_possible(values, np.zeros(1, np.intp)).all():
+        raise ValueError("a value is out of range")
+    return Entries.of(values)
+
+
+def _is_sound_single(record: Any) -> bool:
+    try:
+        _from_singles([record])
+    except ValueError:
+        return False
+    return True
+
+
+def _are_possible(values: NDArray[np.int64], firsts: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """For each stretch of entries that begins at one of `firsts`."""
+    possible: NDArray[np.bool_] = (np.minimum.reduceat(values, firsts, axis=1).T >= _LOWEST).all(axis=1)
+    possible &= (np.maximum.reduceat(values, firsts, axis=1).T <= _HIGHEST).all(axis=1)
+    has_no_end, is_open = values[schema.DURATION] < 0, values[schema.OUTCOME] == schema.OPEN
+    possible &= np.logical_and.reduceat(has_no_end == is_open, firsts)
+    return possible
 
 
 def _checked_batch(body: Any) -> _Batch | None:
@@ -182,11 +219,7 @@ def _unpack(widths: tuple[int, ...], batches: list[_Batch]) -> tuple[Entries, in
     elapsed = np.cumsum(values[schema.START])
     starts = np.array([batch.start_ns for batch in batches], np.int64)
     values[schema.START] = elapsed + np.repeat(starts - elapsed[firsts], sizes)
-    possible = (np.minimum.reduceat(values, firsts, axis=1).T >= _LOWEST).all(axis=1)
-    possible &= (np.maximum.reduceat(values, firsts, axis=1).T <= _HIGHEST).all(axis=1)
-    possible &= np.logical_and.reduceat(
-        (values[schema.DURATION] < 0) == (values[schema.OUTCOME] == schema.OPEN), firsts
-    )
+    possible = _are_possible(values, firsts)
     if not possible.all():
         values = values[:, np.repeat(possible, sizes)]
     return Entries.of(values), int((~possible).sum())

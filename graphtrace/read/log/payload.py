@@ -11,6 +11,15 @@ def md5(data: bytes) -> str:
     return hashlib.md5(data, usedforsecurity=False).hexdigest()
 
 
+def md5_texts(texts: list[bytes]) -> list[bytes]:
+    """As they stand in envelopes."""
+    empty = hashlib.md5(usedforsecurity=False)
+    digests = [empty.copy() for _ in texts]
+    for digest, text in zip(digests, texts, strict=True):
+        digest.update(text)
+    return [digest.hexdigest().encode() for digest in digests]
+
+
 def untab(block: bytes) -> bytes:
     return block[1:].replace(b"\n\t", b"\n")
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,6 +30,7 @@ _BODY_IS_READ = {
 _LONGEST_METRIC = 200
 _LONG_METRICS_KEPT = ("fail_reason", "restart_reasons", "recompile_reason", "co_filename", "co_name")
 _COMPILE_EVENT = b'{"chromium_event"'
+_BATCH = b'{"%s": ' % schema.EXECUTION.encode()
 _SINGLE_EXECUTION = b'{"artifact": {"name": "%s"' % schema.EXECUTION.encode()
 
 
@@ -60,6 +62,8 @@ class SegmentBuilder:
         self._all_lines: list[_Lines] = []
         self._executions = RecordQueue(problems)
         self._samples = RecordQueue(problems)
+        self._singles: list[Record] = []  # a process writes a thousand at most
+        self._process_mark = b"\0"  # what stands in each of its own
         self._handlers: dict[str, Callable[[Record, str, dict[str, Any]], None]] = {
             "str": self._add_string,
             "chromium_event": self._add_compile_event,
@@ -80,31 +84,52 @@ class SegmentBuilder:
         )
 
     def add_quickly(self, record: Record) -> bool:
-        """Most records are compile events or our own executions. Takes one of those without parsing its envelope."""
-        if record.last or len(record.blocks) != 1 or record.stamp == self._first_stamp != self._last_stamp:
+        """Most records are compile events or our own entries. Takes one of those with as little work as can be."""
+        if record.last or record.stamp == self._first_stamp != self._last_stamp:
             return False
-        block = record.blocks[0]
-        if record.envelope.startswith(_COMPILE_EVENT):
-            if b"entire_backward_compile" in block[:64] or not self._clock.knows(record.stamp):
+        envelope, blocks = record.envelope, record.blocks
+        if len(blocks) != 1:
+            if blocks or not envelope.startswith(_BATCH) or not self._add_own_batch(record):
                 return False
-            self._events.add(block, record.blocks_offset, len(block))
-        elif record.envelope.startswith(_SINGLE_EXECUTION) and (execution := self._own_execution(record)):
-            self._executions.add(execution, record.line)
+        elif envelope.startswith(_SINGLE_EXECUTION):
+            if self._process_mark not in blocks[0]:
+                return False
+            self._singles.append(record)
+        elif envelope.startswith(_COMPILE_EVENT):
+            if b"entire_backward_compile" in blocks[0][:64] or not self._clock.knows(record.stamp):
+                return False
+            self._events.add(blocks[0], record.blocks_offset, len(blocks[0]))
         else:
             return False
         self.segment.record_count += 1
         self._last_stamp = record.stamp
         return True
 
-    def _own_execution(self, record: Record) -> dict[str, Any] | None:
-        data = record.blocks[0][1:]
-        if payload.md5(data).encode() not in record.envelope:
-            return None
+    def _add_own_batch(self, record: Record) -> bool:
         try:
-            execution = as_dict(orjson.loads(data))
+            envelope = orjson.loads(record.envelope)
         except ValueError:
-            return None
-        return execution if execution.get("process", "") == self.segment.process_id else None
+            return False
+        if "has_payload" in envelope or envelope.get("rank") not in (None, self.segment.rank):
+            return False
+        self._executions.add_batch(as_dict(envelope[schema.EXECUTION]), record.line)
+        return True
+
+    def _add_own_singles(self) -> None:
+        """Checks and parses them all at once. If one is damaged, each goes the long way, which reports it."""
+        records, self._singles = self._singles, []
+        texts = [record.blocks[0][1:] for record in records]
+        if all(map(bytes.__contains__, [record.envelope for record in records], payload.md5_texts(texts))):
+            with suppress(ValueError):
+                if len(parsed := orjson.loads(b"[%s]" % b",".join(texts))) == len(records):
+                    self._executions.add_singles(parsed, records[0].line)
+                    return
+        for record in records:
+            try:
+                self._add_dump(record, "artifact", as_dict(parse_json(record.envelope)))
+            except ValueError as error:
+                message = f"has a record that cannot be parsed ({error}); it was left out"
+                self._problems.add("bad-record", message, record.line)
 
     def add(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
         self.segment.record_count += 1
@@ -115,6 +140,8 @@ class SegmentBuilder:
 
     def finish(self) -> Segment:
         segment, clock = self.segment, self._clock
+        if self._singles:
+            self._add_own_singles()
         segment.start_ns, segment.end_ns = clock.time_ns(self._first_stamp), clock.time_ns(self._last_stamp)
         for item, stamp in zip(segment.items, self._item_stamps, strict=True):
             item.time_ns = clock.time_ns(stamp)
@@ -169,6 +196,7 @@ class SegmentBuilder:
         self._clock.anchor_loosely(record.stamp, process["wall_ns"])
         known = {name: value for name, value in process.items() if value is not None}
         self.segment.process = (self.segment.process or {}) | known
+        self._process_mark = b'"process": "%s"' % process["process"].encode(errors="replace")
 
     def _add_fusion(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
         body = as_dict(envelope[key])
@@ -185,7 +213,7 @@ class SegmentBuilder:
         metrics = {
             name: value
             for name, value in as_dict(envelope[key]).items()
-            if value is not None and (name in _LONG_METRICS_KEPT or _is_short(value)) and _is_flat(value)
+            if value is not None and (type(value) in (int, float, bool) or _is_worth_keeping(name, value))
         }
         self._clock.anchor(record.stamp, as_ns(metrics.get("end_time_us"), 1000))
         self._clock.anchor_loosely(record.stamp, as_ns(metrics.get("start_time"), 10**9))
@@ -243,7 +271,7 @@ class SegmentBuilder:
         if not isinstance(execution, dict):
             return
         if "process" in execution:
-            self._executions.add(execution, record.line)
+            self._executions.add_singles([execution], record.line)
         else:
             self._item(record, schema.EXECUTION, {}, {"graph": as_text(execution.get("graph"))})
 
@@ -251,10 +279,10 @@ class SegmentBuilder:
         if "has_payload" in envelope:
             self._add_dump(record, key, envelope)
         else:
-            self._executions.add(as_dict(envelope[key]), record.line, is_batch=True)
+            self._executions.add_batch(as_dict(envelope[key]), record.line)
 
     def _add_samples(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
-        self._samples.add(as_dict(envelope[key]), record.line, is_batch=True)
+        self._samples.add_batch(as_dict(envelope[key]), record.line)
 
     def _payload(self, record: Record, envelope: dict[str, Any], name: str) -> payload.Payload:
         expected = as_text(envelope.get("has_payload"))
@@ -292,9 +320,7 @@ def _compile_id(envelope: dict[str, Any]) -> CompileId | None:
     return CompileId(frame, as_int(envelope.get("frame_compile_id")), autograd, as_int(envelope.get("attempt")) or 0)
 
 
-def _is_short(value: Any) -> bool:
-    return not isinstance(value, str | list) or 0 < len(value) <= _LONGEST_METRIC
-
-
-def _is_flat(value: Any) -> bool:
-    return not any(isinstance(part, list | dict) for part in (value if isinstance(value, list) else [value]))
+def _is_worth_keeping(name: str, value: Any) -> bool:
+    if isinstance(value, dict) or not (name in _LONG_METRICS_KEPT or 0 < len(value) <= _LONGEST_METRIC):
+        return False
+    return isinstance(value, str) or not any(isinstance(part, list | dict) for part in value)

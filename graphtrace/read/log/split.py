@@ -13,6 +13,7 @@ from graphtrace.read.problems import Problems
 
 HEADER = re.compile(rb'V(\d{4} \d\d:\d\d:\d\d\.\d{3,9}) +(\d{1,20}) [^\]\n]{1,512}\] (?=\{"|\{?\r*$)', re.M)
 _CUT_HEADER = re.compile(rb"V(\d{0,4}|\d{4} [\d:.]{0,15}|\d{4} [\d:.]{15} [^\]]*\]?)$")
+_RETURN = ord("\r")
 _MOST_BLANK_LINES = 1000
 _BYTES_PER_BLOCK = 64  # what Python needs to hold one
 
@@ -79,13 +80,31 @@ class Splitter:
             self._add_block(b"", data[: bounds[0] - 1], chunk.offset, chunk.first_line)
         lines = (heads + chunk.first_line).tolist()
         for line, start, end, following in zip(lines, bounds, newlines[heads].tolist(), bounds[1:], strict=False):
-            if header := HEADER.match(data, start, end) or self._header_within(data, start, end):
+            header = HEADER.match(data, start, end)
+            if header and self._take_plain_record(header, end, following, line, chunk):
+                continue
+            if header := header or self._header_within(data, start, end):
                 self._start_record(header, start, end, line, chunk)
             else:
                 self._add_other_line(data[start:end], line)
             if following > end + 1:
                 offset = None if chunk.offset is None else chunk.offset + end + 1
                 self._add_block(b"", data[end + 1 : following - 1], offset, line + 1)
+
+    def _take_plain_record(self, header: re.Match[bytes], end: int, following: int, line: int, chunk: Chunk) -> bool:
+        """A short cut for a log as PyTorch wrote it: no prefix, no carriage return, and the same writer as before."""
+        data, _, _, offset = chunk
+        stamp, pid = header.groups()
+        earlier = self._open.get(b"")
+        if earlier is None or earlier.pid != pid or self._latest or offset is None or data[end - 1] == _RETURN:
+            return False
+        self._closed.append(earlier)
+        at = header.end()
+        record = self._open[b""] = Record(line, stamp, pid, data[at:end], offset + at, [])
+        if following > end + 1:
+            record.blocks.append(data[end + 1 : following - 1])
+            record.blocks_offset, record.size = offset + end + 1, following - end - 1
+        return True
 
     def _header_within(self, data: bytes, start: int, end: int) -> re.Match[bytes] | None:
         header = HEADER.search(data, start, end) if data.find(b"] ", start, end) > 0 else None
