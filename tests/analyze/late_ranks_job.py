@@ -77,7 +77,6 @@ def train(variant, rank):
             log_metrics()
         if variant == "checkpoint" and rank == 0 and step % 3 == 2:
             save(model)
-    dist.destroy_process_group()
 
 
 def start(variant, rank):
@@ -86,6 +85,9 @@ def start(variant, rank):
     os.chdir(variant)
     os.environ.update(RANK=str(rank), WORLD_SIZE=str(RANKS))
     train(variant, rank)
+    # Only now: if DDP's reducer is the last to hold a gloo group, PyTorch can deadlock as it frees the group.
+    gc.collect()
+    dist.destroy_process_group()
     sys.exit()
 
 
