@@ -49,6 +49,18 @@ class ColumnTable(Sequence[Row]):
             yield from map(self._row, *(column[first : first + _ROWS_AT_ONCE].tolist() for column in self.columns))
 
 
+def constant_column(value: Any, size: int) -> NDArray[Any]:
+    """Read-only, and takes no memory. `value` is a numpy scalar."""
+    return np.broadcast_to(value, size)
+
+
+def take_rows(column: NDArray[Any], rows: slice | NDArray[np.intp]) -> NDArray[Any]:
+    """A constant column stays one."""
+    if column.strides == (0,) and len(column) and not isinstance(rows, slice):
+        return constant_column(column[0], len(rows))
+    return column[rows]
+
+
 def or_none(value: int) -> int | None:
     return None if value == NO_TIME else value
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphtrace.ir.collectives import Collective
-from graphtrace.model.columns import ColumnTable, or_none, timing_table
+from graphtrace.model.columns import ColumnTable, constant_column, or_none, take_rows, timing_table
 from graphtrace.model.compile import Frame
 from graphtrace.model.executions import Executions
 from graphtrace.model.graph import Graph
@@ -73,7 +73,7 @@ class Timeline(ColumnTable[Event]):
 
     def __post_init__(self) -> None:
         if len(self.number) != len(self.seq):
-            self.number = np.broadcast_to(np.int32(-1), len(self.seq))  # takes no memory
+            self.number = constant_column(np.int32(-1), len(self.seq))
 
     @property
     def columns(self) -> tuple[NDArray[Any], ...]:
@@ -86,7 +86,7 @@ class Timeline(ColumnTable[Event]):
         is_graph = self._sites_of("graph")
         rows = None if is_graph.all() else self.rows_of("graph")
         chosen = slice(None) if rows is None or len(rows) == len(self) else rows
-        graph_index, *timing = (column[chosen] for column in self.columns[1:-1])
+        graph_index, *timing = (take_rows(column, chosen) for column in self.columns[1:-1])
         if not is_graph[: len(graphs)].all():
             graph_index = (np.cumsum(is_graph, dtype=np.int32) - 1)[graph_index]
         return Executions(graphs, graph_index, *timing)
@@ -109,7 +109,7 @@ class Timeline(ColumnTable[Event]):
         return np.searchsorted(self.rows_of("graph"), rows) if len(rows) else rows
 
     def take(self, rows: slice | NDArray[np.intp]) -> Timeline:
-        return Timeline(self.sites, *(column[rows] for column in self.columns))
+        return Timeline(self.sites, *(take_rows(column, rows) for column in self.columns))
 
     def __repr__(self) -> str:
         return f"<{len(self):,} events>"

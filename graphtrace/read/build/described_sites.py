@@ -16,7 +16,15 @@ _RESERVED_KINDS = ("graph", "mark", "step")
 
 
 def source_line(value: Any) -> Frame | None:
-    filename, line, function = [*as_list(value), None, None, None][:3]
+    try:
+        return _shared_frame(*value) if type(value) is list else None
+    except TypeError:  # a damaged record can hold lists
+        return None
+
+
+@lru_cache(maxsize=1 << 14, typed=True)
+def _shared_frame(filename: Any = None, line: Any = None, function: Any = None, *_: Any) -> Frame | None:
+    """All ranks stand at the same few lines."""
     return Frame(name, as_int(line), as_text(function)) if (name := as_text(filename)) else None
 
 

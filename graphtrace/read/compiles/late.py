@@ -43,6 +43,7 @@ class LateCompiles:
         if len(rows) <= 1:
             self._never_ran.add(name)
         for row in rows[-1:]:
+            entries.kind, entries.number = entries.kind.copy(), entries.number.copy()  # a constant column is read-only
             entries.kind[row], entries.number[row] = schema.KIND_SITE, site
             start_ns, duration_ns = int(entries.start_ns[row]) + log.clock_offset_ns, int(entries.duration_ns[row])
             self._calls.append((name, start_ns, duration_ns if duration_ns >= 0 else None))

@@ -9,6 +9,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphtrace import schema
+from graphtrace.model.columns import constant_column
 from graphtrace.read.problems import Problems
 from graphtrace.schema import KIND_EXECUTION, KIND_SITE
 
@@ -57,6 +59,32 @@ class Entries:
     def __getitem__(self, rows: slice) -> Entries:
         return Entries(*(getattr(self, name)[rows] for name in schema.COLUMNS))
 
+    def compacted(self) -> Entries:
+        """The same, with no memory of their own for columns that only count up or never change."""
+        return _from_brief(*self._brief())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_brief, self._brief()
+
+    def _brief(self) -> tuple[Any, ...]:
+        seq, *others = (getattr(self, name) for name in schema.COLUMNS)
+        has_no_holes = len(seq) and seq[0] == 0 and seq[-1] == len(seq) - 1
+        briefly = (column[0] if len(column) and column.min() == column.max() else column for column in others)
+        return len(seq), None if has_no_holes else seq, *briefly
+
+
+def _from_brief(size: int, seq: NDArray[np.int64] | None, *others: Any) -> Entries:
+    columns: list[Any] = [each if each.ndim else constant_column(each, size) for each in others]
+    return Entries(_counting(1 << (size - 1).bit_length())[:size] if seq is None else seq, *columns)
+
+
+@lru_cache(maxsize=4)
+def _counting(size: int) -> NDArray[np.int64]:
+    """Shared by all ranks."""
+    numbers = np.arange(size, dtype=np.int64)
+    numbers.flags.writeable = False
+    return numbers
+
 
 class RecordQueue:
     """One process's records of entries, decoded many at a time: quicker than one by one, and flat in memory."""
@@ -83,7 +111,7 @@ class RecordQueue:
 
     def finish(self) -> Entries | None:
         self._decode()
-        return merge(self._decoded) if self._decoded else None
+        return merge(self._decoded).compacted() if self._decoded else None
 
     def _decode(self) -> None:
         if self._singles or self._batches:
@@ -130,6 +158,8 @@ def merge(parts: list[Entries]) -> Entries:
     """Sorted by `seq`, each entry once. One that has ended wins over the same one still open."""
     if not parts:
         return Entries.of([()] * len(schema.COLUMNS))
+    if len(parts) == 1 and (parts[0].seq[1:] > parts[0].seq[:-1]).all():
+        return parts[0]
     seq = np.concatenate([part.seq for part in parts])
     keep: Any = slice(None)
     if not (seq[1:] > seq[:-1]).all():

@@ -27,6 +27,7 @@ _BODY_IS_READ = {
     *("mismatched_fake_kernel", "propagate_real_tensors_provenance", "propagate_real_tensors"),
     "guard_on_data_dependent_error",
 }
+_SINGLES_AT_ONCE = 4096
 _LONGEST_METRIC = 200
 _LONG_METRICS_KEPT = ("fail_reason", "restart_reasons", "recompile_reason", "co_filename", "co_name")
 _COMPILE_EVENT = b'{"chromium_event"'
@@ -62,7 +63,7 @@ class SegmentBuilder:
         self._all_lines: list[_Lines] = []
         self._executions = RecordQueue(problems)
         self._samples = RecordQueue(problems)
-        self._singles: list[Record] = []  # a process writes a thousand at most
+        self._singles: list[Record] = []
         self._process_mark = b"\0"  # what stands in each of its own
         self._handlers: dict[str, Callable[[Record, str, dict[str, Any]], None]] = {
             "str": self._add_string,
@@ -95,6 +96,8 @@ class SegmentBuilder:
             if self._process_mark not in blocks[0]:
                 return False
             self._singles.append(record)
+            if len(self._singles) == _SINGLES_AT_ONCE:
+                self._add_own_singles()
         elif envelope.startswith(_COMPILE_EVENT):
             if b"entire_backward_compile" in blocks[0][:64] or not self._clock.knows(record.stamp):
                 return False

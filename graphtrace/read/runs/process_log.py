@@ -125,7 +125,7 @@ class ProcessLog:
         if len(parts) == 1 and not self.journals:
             return parts[0]
         logged_to = max((int(part.seq[-1]) for part in parts if len(part)), default=-1)
-        entries = merge(parts + [journal.entries for _, journal in self.journals])
+        entries = merge(parts + [journal.entries for _, journal in self.journals]).compacted()
         return _before_a_torn_read(entries, logged_to, self.journals) if self.liveness.writing else entries
 
     def labels(self) -> dict[int | None, str | None]:
