@@ -11,7 +11,7 @@ from graphtrace.cli.options import keep_secrets_option, timeout_option
 from graphtrace.draw.files import LAYOUT_LIMIT_S, Options, write_pictures
 from graphtrace.draw.views import VIEWS
 from graphtrace.masking import secrets_of
-from graphtrace.model import Trace
+from graphtrace.model import Trace, TraceError
 
 
 @click.command()
@@ -35,13 +35,17 @@ def draw(
 ) -> None:
     """Draw each graph's kernels and fusions.
 
-    Writes {model}_{graph_type}_{view}.svg for each distinct graph, and prints the paths.
+    Writes {model}_{graph_type}_{view}.svg for each distinct graph, and prints the paths. Exits with 2 if none.
     """
     graphs = distinct_graphs(trace, pattern)
     if not graphs:
-        note("nothing to draw: Inductor compiled no graph in this run")
+        raise TraceError("nothing to draw: Inductor compiled no graph in this run")
     secrets = secrets_of(trace, enabled=not keep_secrets)
     options = Options(output, list(dict.fromkeys(views or VIEWS)), format_, not unfold, trace.files, timeout)
+    written = 0
     with closing(write_pictures(graphs, options, secrets, note)) as paths:
         for path in paths:
             click.echo(printable(str(path)))
+            written += 1
+    if not written:
+        raise TraceError("nothing was drawn; the lines above say why")

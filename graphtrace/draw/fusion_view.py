@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from graphtrace.draw.folding import Unit, assemble
 from graphtrace.draw.kernel_view import (
+    Figures,
     call_signature,
+    figure_lines,
     op_signature,
     prepares_text,
     source_line,
@@ -23,13 +25,13 @@ from graphtrace.ir.ops import works_on_tensors
 _WIDTH = 46
 
 
-def fusion_view(kernels: KernelMap, fold: bool, figures: Mapping[int, str]) -> Picture:
+def fusion_view(kernels: KernelMap, fold: bool, figures: Figures) -> Picture:
     """An op that several kernels compute is drawn in each of them."""
     return _FusionView(kernels, figures).picture(fold)
 
 
 class _FusionView:
-    def __init__(self, kernels: KernelMap, figures: Mapping[int, str]) -> None:
+    def __init__(self, kernels: KernelMap, figures: Figures) -> None:
         self.kernels = kernels
         self.figures = figures
         self.subgraphs = subgraph_frames(kernels)
@@ -58,7 +60,7 @@ class _FusionView:
                 self.cards[call.invocation, node].setdefault(call, cards[0])
         if cards:
             label = wrapped("name", call.name, _WIDTH + 2)
-            label += [line(("figure", self.figures[call.index]), most=_WIDTH)] if call.index in self.figures else []
+            label += figure_lines(self.figures.get(call.index, ()), _WIDTH + 2)
             frame = Frame(call.kind, label, [call.name], [call.index])
             signature = call_signature(call), tuple(card.kind for card in cards)
             self.units.append(((call.index, 0), Unit(signature, cards, self.subgraphs.get(call.invocation), frame)))
@@ -83,7 +85,8 @@ class _FusionView:
             tooltip.append(source_text(node.source))
         if remark:
             lines.append(line(("mark" if call else "muted", remark)))
-        card = Card("recomputed" if "recomputed" in remark else "op", lines, tooltip, nodes=[node])
+        kind = "recomputed" if "recomputed" in remark else "op"
+        card = Card(kind, lines, tooltip, [call.index] if call else [], [node])
         self.cards[invocation, node][call] = card
         return card
 

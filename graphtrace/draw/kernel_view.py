@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+import textwrap
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 
+from graphtrace._text import printable
 from graphtrace.draw.folding import Unit, assemble
 from graphtrace.draw.picture import Card, Edge, Frame, Line, Picture, first_few, line, wrapped
 from graphtrace.ir.calls import Buffer, KernelCall
@@ -16,11 +18,12 @@ from graphtrace.ir.source_comments import Source
 _WIDTH = 60
 _MOST_SOURCES = 7
 
+Figures = Mapping[int, Sequence[str]]  # the measured times of calls, by index
 
-def kernel_view(kernels: KernelMap, fold: bool, figures: Mapping[int, str]) -> Picture:
-    """`figures` is a line to add to some calls, by index."""
+
+def kernel_view(kernels: KernelMap, fold: bool, figures: Figures) -> Picture:
     outputs = set(kernels.program.outputs)
-    cards = {call: _card(call, outputs, figures.get(call.index)) for call in kernels.calls}
+    cards = {call: _card(call, outputs, figures.get(call.index, ())) for call in kernels.calls}
     subgraphs = subgraph_frames(kernels)
     units = [Unit(call_signature(call), [card], subgraphs.get(call.invocation)) for call, card in cards.items()]
     edges = []
@@ -63,15 +66,18 @@ def source_text(source: Source) -> str:
     return f"{source.filename}:{source.line} in {source.function}: {source.code}"
 
 
+def figure_lines(figures: Sequence[str], width: int) -> list[Line]:
+    return [(("figure", row),) for figure in figures for row in textwrap.wrap(printable(figure), width)]
+
+
 def prepares_text(call: KernelCall) -> str:
     return f"prepares {', '.join(node.name for node in call.prepares)}"
 
 
-def _card(call: KernelCall, outputs: set[Buffer], figure: str | None) -> Card:
+def _card(call: KernelCall, outputs: set[Buffer], figures: Sequence[str]) -> Card:
     lines = wrapped("name", call.name, _WIDTH)
     tooltip = [call.name]
-    if figure:
-        lines.append(line(("figure", figure), most=_WIDTH))
+    lines += figure_lines(figures, _WIDTH)
     by_source = defaultdict(list)
     for node in call.ops:
         by_source[node.source].append(node.name)

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 from graphtrace.draw.fusion_view import fusion_view
-from graphtrace.draw.kernel_view import kernel_view
+from graphtrace.draw.kernel_view import Figures, kernel_view
 from graphtrace.draw.picture import Picture
 from graphtrace.ir.kernels import KernelMap
 from graphtrace.ir.syntax import ParseError
@@ -13,7 +11,7 @@ from graphtrace.ir.syntax import ParseError
 VIEWS = {"kernels": kernel_view, "fusion": fusion_view}
 
 
-def build_view(kernels: KernelMap, view: str, fold: bool = True, figures: Mapping[int, str] | None = None) -> Picture:
+def build_view(kernels: KernelMap, view: str, fold: bool = True, figures: Figures | None = None) -> Picture:
     """Raises ParseError if there is nothing to draw."""
     if view == "fusion" and not kernels.graphs:
         raise ParseError("the trace has no readable FX graph for it")

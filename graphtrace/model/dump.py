@@ -1,6 +1,6 @@
 """A piece of text that PyTorch logged."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 
@@ -16,6 +16,8 @@ class Dump:
     language: str = "text"  # "python", "cpp", "json" or "text"
     attempt: int = 0
     filename: str | None = None  # where PyTorch kept this text, if it says
+    # Stacks in JSON give each file as a number.
+    file_names: Mapping[int, str] | None = field(default=None, repr=False)
 
     @property
     def text(self) -> str:

@@ -6,6 +6,7 @@ import { loadRank, loggedOutsideCompiles } from "./core/rank.js";
 import { followRoute, remember, routeSelects } from "./core/route.js";
 import { loadRun, run } from "./core/run.js";
 import { Slot } from "./core/slot.js";
+import { tablesFollowRoute } from "./core/table.js";
 import { hideTooltip } from "./core/tooltip.js";
 import { focusSearchBox, mountMasthead, showRouteQuery } from "./views/masthead.js";
 import { routeView, showViewTabs } from "./views/navigation.js";
@@ -42,7 +43,10 @@ async function showRoute() {
   showViewTabs(view);
   showRouteQuery();
   document.body.classList.toggle("has-detail", selects);
-  await Promise.all([viewSlot.show(view), panelSlot.show(selects ? panel : null)]);
+  // The panel scrolls to what it marks, so what stands above it must have its height by then.
+  await viewSlot.show(view);
+  await panelSlot.show(selects ? panel : null);
+  tablesFollowRoute();
   restoreFocus(focused, selects ? panelSlot.element : panelOpener, viewSlot.element);
   const below = panelSlot.element.getBoundingClientRect().top + LEAST_PANEL_IN_SIGHT - innerHeight;
   if (selects && panelWas !== panelSlot.key && below > 0) scrollBy(0, below);

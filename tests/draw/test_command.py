@@ -159,4 +159,11 @@ def test_triton_logs_draw(public_logs, tmp_path, log):
 
 
 def test_a_cpp_wrapper_gets_a_message(public_logs, tmp_path):
-    assert "C++ wrapper" in draw(public_logs / "inductor_provenance_aot_cuda_log.txt", tmp_path).stderr
+    result = graphtrace_cli("draw", public_logs / "inductor_provenance_aot_cuda_log.txt", "-o", tmp_path)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "C++ wrapper" in result.stderr and "nothing was drawn" in result.stderr
+
+
+def test_a_run_without_graphs_fails(public_logs, tmp_path):
+    result = graphtrace_cli("draw", public_logs / "export.log", "-o", tmp_path)
+    assert result.returncode == 2 and "nothing to draw" in result.stderr

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from tests.browser import settled
 
 LANE_HEIGHT = 32
-VIEWS = ("timeline", "steps", "graphs", "compiles", "breaks", "source", "compare", "run")
+VIEWS = ("timeline", "steps", "graphs", "kernels", "compiles", "breaks", "source", "compare", "run")
 
 
 def visit(page, route):

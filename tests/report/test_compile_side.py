@@ -20,7 +20,7 @@ def test_the_graph_table_has_exact_figures_and_sorts(report_of, open_report):
     page.get_by_role("button", name="Total").click()
     assert [row[0] for row in rows(page)] == ["update", "encode", "loss", "loss", "encode"]
     choose(page.get_by_label("Rank", exact=True), "Rank 1")
-    assert rows(settled(page))[0][4:8] == ["100", "15.1 ms", "151 µs", "199 µs"]
+    assert rows(settled(page))[-1][4:8] == ["100", "15.1 ms", "151 µs", "199 µs"]
     type_into(page.get_by_label("Filter graphs"), "backw")
     assert len(rows(page)) == 2
 

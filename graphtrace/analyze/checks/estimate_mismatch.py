@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-import orjson
-
 from graphtrace._text import count, duration, ranks
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.check_results import Checked, NotChecked, Results, Topic
 from graphtrace.analyze.finding import Finding, Spot
+from graphtrace.analyze.graphs.estimates import Estimates
 from graphtrace.analyze.wording import functions_of, graph_phrase
-from graphtrace.model import Dump, Graph
-
-_DUMP = "inductor_runtime_and_tensor_meta"
+from graphtrace.model import Graph
 
 
 def check(analysis: Analysis) -> Results:
@@ -39,16 +36,7 @@ def check(analysis: Analysis) -> Results:
 
 def _estimates(analysis: Analysis) -> Iterator[tuple[dict[int, Graph], dict[int, float]]]:
     """The graphs that have an estimate on several ranks, and those estimates."""
-    known: dict[str, float] = {}
+    estimates = Estimates()
     for pair in analysis.counterparts:
-        dumps = {number: graph.dumps[_DUMP] for number, graph in pair.items() if _DUMP in graph.dumps}
-        known |= {dump.digest: _estimate_ns(dump) for dump in dumps.values() if dump.digest not in known}
-        if len(usable := {number: known[dump.digest] for number, dump in dumps.items() if known[dump.digest] > 0}) > 1:
+        if len(usable := {number: ns for number, graph in pair.items() if (ns := estimates.ns(graph))}) > 1:
             yield pair, usable
-
-
-def _estimate_ns(dump: Dump) -> float:
-    try:
-        return float(sum(op.get("estimated_runtime_ns") or 0 for op in orjson.loads(dump.data)["ops"]))
-    except (ValueError, KeyError, TypeError, AttributeError):
-        return 0.0

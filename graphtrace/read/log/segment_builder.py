@@ -25,7 +25,7 @@ _NAMED_BY_BODY = ("artifact", "graph_dump")
 _BODY_IS_READ = {
     *("symbolic_shape_specialization", "guard_added_fast", "guard_added", "missing_fake_kernel"),
     *("mismatched_fake_kernel", "propagate_real_tensors_provenance", "propagate_real_tensors"),
-    "guard_on_data_dependent_error",
+    *("guard_on_data_dependent_error", "expression_created", "create_unbacked_symbol"),
 }
 _SINGLES_AT_ONCE = 4096
 _LONGEST_METRIC = 200
@@ -237,7 +237,8 @@ class SegmentBuilder:
     def _new_lines(self, name: str, item: Item) -> _Lines:
         text = StoredText(self._storage.path)
         attempt = item.compile_id.attempt if item.compile_id else 0
-        self._all_lines.append(_Lines(Dump(name, kind_of(name), "", 0, text, "json", attempt), text))
+        dump = Dump(name, kind_of(name), "", 0, text, "json", attempt, file_names=self.segment.strings)
+        self._all_lines.append(_Lines(dump, text))
         return self._all_lines[-1]
 
     @staticmethod
@@ -264,7 +265,8 @@ class SegmentBuilder:
         filename = as_text(body.get("name") if key == "dump_file" else body.get("filename"))
         attempt = item.compile_id.attempt if item.compile_id else 0
         language = language_of(kind, body, data)
-        item.dump = Dump(name, kind, digest, len(data), self._pack(text), language, attempt, filename)
+        file_names = self.segment.strings if language == "json" else None
+        item.dump = Dump(name, kind, digest, len(data), self._pack(text), language, attempt, filename, file_names)
         item.logged_md5, item.head = as_text(envelope.get("has_payload")), data[:64]
         if kind == name and key not in (*_NAMED_BY_BODY, "dump_file") and body.keys() - {"name"}:
             self._add_line(record, f"{key} (record)", envelope)

@@ -1,5 +1,6 @@
 """Compiles and what happened in them, as the page takes them. With `code` false, nothing quotes the model."""
 
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 
@@ -18,6 +19,7 @@ from graphtrace.report.html.payload.compiles import (
     SpecializationData,
 )
 
+_FAILED_ID = re.compile(r"!?\d+(/\d+){1,2}(?=(_\d+)?: )")
 _KINDS_THAT_RECOMPILE = ("TENSOR_MATCH", "EQUALS_MATCH", "LENGTH_CHECK", "LAMBDA_GUARD", "SYMBOLIC_SHAPE_GUARD")
 
 
@@ -39,6 +41,18 @@ def compile_outline(compile: Compile) -> CompileOutline:
         "later": sum(span.duration_ns or 0 for span in compile.spans if span.name != "compile"),
         "phases": [{"name": name, "duration": duration} for name, duration in compile.phases.items()],
     }
+
+
+def failed_compiles(compiles: list[Compile]) -> dict[Compile, int]:
+    """For each recompile, the position of the compile whose guard failed. PyTorch puts its id before the reason."""
+    failed, latest = {}, dict[str, int]()
+    for position, compile in enumerate(compiles):
+        for event in compile.events:
+            named = _FAILED_ID.match(event.detail) if event.kind.startswith("recompile") else None
+            if named and named[0] in latest:
+                failed[compile] = latest[named[0]]
+        latest[str(compile.compile_id)] = position
+    return failed
 
 
 def compile_details(compile: Compile, code: bool) -> CompileDetails:

@@ -2,15 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from graphtrace import _text
 from graphtrace.model import Graph
 from graphtrace.report.html.graph_table import GraphTable, Timing
-from graphtrace.report.html.payload.graphs import BenchData, GraphOutline
-
-if TYPE_CHECKING:
-    from graphtrace.replay.results import Row
+from graphtrace.report.html.payload.graphs import GraphOutline
 
 
 def graph_outline(graph: Graph, table: GraphTable, timing: Timing) -> GraphOutline:
@@ -32,10 +26,3 @@ def graph_outline(graph: Graph, table: GraphTable, timing: Timing) -> GraphOutli
         "median": timing.median,
         "p99": timing.p99,
     }
-
-
-def bench_data(result: Row, code: bool = True) -> BenchData:
-    """An error or a note can quote the model."""
-    times = [f"{fuser}: {_text.duration(ms * 1e6)}" for fuser, ms in result.times_ms.items() if ms is not None]
-    remarks = [line for line in (result.error, *result.notes) if line and code]
-    return {"summary": result.summary, "ms": result.time_ms, "lines": [*times, *remarks]}

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from graphtrace.analyze.graphs.estimates import Estimates
 from graphtrace.analyze.graphs.identity import content_key, role
 from graphtrace.model import Graph, Rank
 from graphtrace.report.html.scope import Scope
@@ -61,6 +62,7 @@ class GraphTable:
         self.row_of = {graph: row for row in self.rows for _, graph in row.members}
         self.timing: dict[Graph, Timing] = {}
         self._measure(scope)
+        self.estimates = Estimates()
         self._colours = self._assign_colours()
 
     def colour(self, graph: Graph) -> int:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from graphtrace.ir.calls import KernelCall
 from graphtrace.ir.fx import Node, parse_graph
@@ -13,22 +12,18 @@ from graphtrace.ir.logged_groups import read_provenance
 from graphtrace.ir.source_comments import Source
 from graphtrace.ir.syntax import ParseError
 from graphtrace.model import Graph
-from graphtrace.report.html.graph_data import bench_data
-from graphtrace.report.html.payload.graphs import KernelCallData, KernelTableData
-
-if TYPE_CHECKING:
-    from graphtrace.replay.results import Results, Row
+from graphtrace.report.html.benchmarks import UNPLACED_SOURCE, Benchmarks
+from graphtrace.report.html.payload.graphs import KernelCallData, KernelTableData, TimeData
 
 
 class KernelTable:
-    def __init__(self, graph: Graph, kernels: KernelMap, bench: Results | None) -> None:
+    def __init__(self, graph: Graph, kernels: KernelMap, bench: Benchmarks) -> None:
         self.graph = graph
         self.kernels = kernels
         nodes = (node for subgraph in kernels.graphs.values() for node in subgraph.nodes.values())
         self.numbers = {node: number for number, node in enumerate(nodes)}
-        rows = ((call.index, bench.for_kernel(graph, call.index, call.name)) for call in kernels.calls if bench)
-        self.rows: dict[int, Row] = {index: row for index, row in rows if row}
-        self.figures = {index: row.summary for index, row in self.rows.items()}
+        self.times = {call.index: bench.of_kernel(graph, call.index, call.name) for call in kernels.calls}
+        self.figures = {index: list(map(_figure, times)) for index, times in self.times.items()}
 
     def data(self) -> KernelTableData:
         places = {_place(node.source): node.source for node in self.numbers if node.source}
@@ -59,7 +54,7 @@ class KernelTable:
         }
 
     def _call(self, call: KernelCall) -> KernelCallData:
-        program, definition, row = self.kernels.program, call.definition, self.rows.get(call.index)
+        program, definition = self.kernels.program, call.definition
         return {
             "index": call.index,
             "name": call.name,
@@ -71,7 +66,8 @@ class KernelTable:
             "prepares": [node.op for node in call.prepares],
             "read": _number(program.bytes_read(call)),
             "written": _number(program.bytes_written(call)),
-            "bench": bench_data(row) if row else None,
+            "branch": call.control is not None,
+            "times": self.times[call.index],
         }
 
     def _early_graph(self) -> tuple[str | None, dict[Node, tuple[int, ...]]]:
@@ -95,6 +91,10 @@ class KernelTable:
                 if exact := [early.nodes[name].line for name in named.get(node.name, ()) if name in early.nodes]:
                     lines[node] = tuple(exact)
         return kind, lines
+
+
+def _figure(time: TimeData) -> str:
+    return time["summary"] + ("" if time["source"] == UNPLACED_SOURCE else f" ({time['source']})")
 
 
 def _place(source: Source) -> tuple[str, int]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import TYPE_CHECKING
@@ -14,14 +13,17 @@ from graphtrace.analyze.graphs.distinct import DistinctGraph, group_graphs
 from graphtrace.ir.kernels import kernel_dumps, map_kernels
 from graphtrace.ir.syntax import ParseError
 from graphtrace.model import Graph
+from graphtrace.report.html.benchmarks import Benchmarks
 from graphtrace.report.html.blobs import Blobs
+from graphtrace.report.html.graph_table import GraphTable
 from graphtrace.report.html.kernel_table import KernelTable
-from graphtrace.report.html.payload.graphs import PictureData, PicturesData
+from graphtrace.report.html.payload.graphs import KernelTableData, PictureData, PicturesData, RunKernels
 from graphtrace.report.html.payload.json_blob import store
+from graphtrace.report.html.run_kernels import run_kernels
+from graphtrace.report.html.scope import Scope
 
 if TYPE_CHECKING:
     from graphtrace.draw.picture import Picture
-    from graphtrace.replay.results import Results
 
 BUDGET_S = 10.0
 # Parsing cannot be cut short, so it is bounded by the size of the text: about half of the budget, or next to nothing.
@@ -35,15 +37,18 @@ _log = logging.getLogger(__name__)
 class _Entry:
     distinct: DistinctGraph
     table: KernelTable | None = None
+    table_data: KernelTableData | None = None
     data: PicturesData = field(default_factory=PicturesData)  # small, since every copy of the graph carries it
 
 
 def add_pictures(
-    graphs: Iterable[Graph], calls: Mapping[Graph, int], blobs: Blobs, *, draw: bool, bench: Results | None
-) -> dict[Graph, PicturesData]:
+    scope: Scope, graphs: GraphTable, blobs: Blobs, *, draw: bool, bench: Benchmarks
+) -> tuple[dict[Graph, PicturesData], RunKernels]:
     deadline = time.monotonic() + BUDGET_S
-    entries = [_Entry(distinct) for distinct in group_graphs((g for g in graphs if "output_code" in g.dumps), calls)]
-    _add_tables(entries, blobs, bench, _MOST_PARSED_BYTES[draw], deadline)
+    ranks = {graph: rank.number for rank in scope.complete for graph in rank.graphs if "output_code" in graph.dumps}
+    calls = {graph: timing.calls for graph, timing in graphs.timing.items()}
+    entries = [_Entry(distinct) for distinct in group_graphs(ranks, calls)]
+    _add_tables(entries, blobs, bench, _MOST_PARSED_BYTES[draw or bool(bench)], deadline)
     no_graphviz = _add_views(entries, blobs, deadline) if draw else None
     undrawn = [entry for entry in entries if "message" not in entry.data and len(entry.data.get("views", ())) < 2]
     reason = no_graphviz or (f"drawing is limited to {BUDGET_S:g} s" if draw else "it was made with --no-pictures")
@@ -53,12 +58,26 @@ def add_pictures(
         advice = "" if no_graphviz else ", most-used graphs first. `graphtrace draw` allows more time"
         blobs.notes.append(f"Pictures of {count(len(undrawn), 'graph')} were left out: {reason}{advice}.")
         _log.warning(blobs.notes[-1])
-    if bench and not any(bench.for_graph(e.distinct.graph) or (e.table and e.table.rows) for e in entries):
-        blobs.notes.append("No graph or kernel of this trace is in the --bench results.")
-    return {graph: entry.data for entry in entries for graph in entry.distinct.copies}
+    pictures = {graph: entry.data for entry in entries for graph in entry.distinct.copies}
+    return pictures, _kernel_list(entries, ranks, graphs, scope)
 
 
-def _add_tables(entries: list[_Entry], blobs: Blobs, bench: Results | None, room: int, deadline: float) -> None:
+def _kernel_list(entries: list[_Entry], ranks: dict[Graph, int], graphs: GraphTable, scope: Scope) -> RunKernels:
+    kernels = []
+    for entry in entries:
+        if entry.table_data:
+            graph, row = entry.distinct.graph, graphs.row_of[entry.distinct.graph]
+            copies = set(entry.distinct.copies)
+            # Ranks whose dumps were left out for size are not among the copies, but they ran the graph too.
+            others = (other for _, other in row.members if other not in ranks and row.graph in copies)
+            calls = entry.distinct.calls + sum(graphs.timing[other].calls for other in others)
+            kernels += run_kernels(
+                entry.table_data, ranks[graph], graph.name, row.number, calls if scope.has_order else None
+            )
+    return {"kernels": kernels, "graphsLeftOut": sum(entry.table is None for entry in entries)}
+
+
+def _add_tables(entries: list[_Entry], blobs: Blobs, bench: Benchmarks, room: int, deadline: float) -> None:
     for entry in entries:
         graph = entry.distinct.graph
         dumps = kernel_dumps(graph.dumps)
@@ -73,7 +92,8 @@ def _add_tables(entries: list[_Entry], blobs: Blobs, bench: Results | None, room
             entry.data["message"] = f"This graph cannot be drawn: {error}."
             continue
         entry.table = KernelTable(graph, kernels, bench)
-        entry.data["table"] = store(blobs, entry.table.data())
+        entry.table_data = entry.table.data()
+        entry.data["table"] = store(blobs, entry.table_data)
 
 
 def _add_views(entries: list[_Entry], blobs: Blobs, deadline: float) -> str | None:

@@ -11,7 +11,7 @@ from graphtrace.report.html.graph_table import GraphTable, graphs_of
 from graphtrace.report.html.lanes import Lanes
 from graphtrace.report.html.payload.compiles import CompileData, DumpRef
 from graphtrace.report.html.payload.graphs import GraphData, PicturesData
-from graphtrace.report.html.payload.json_blob import store
+from graphtrace.report.html.payload.json_blob import JsonBlob, store
 from graphtrace.report.html.payload.rank import DumpEntry, RankData
 from graphtrace.report.html.scope import Scope
 from graphtrace.report.html.stack_tree import stack_tree
@@ -22,7 +22,9 @@ from graphtrace.report.html.texts import TextRef
 class _DumpList:
     """One rank's dumps. A graph and its compile refer to them by position, since they share some."""
 
-    def __init__(self, stored: Mapping[str, TextRef]) -> None:
+    def __init__(self, stored: Mapping[str, TextRef], blobs: Blobs) -> None:
+        self._blobs = blobs
+        self._file_names: dict[int, JsonBlob[dict[str, str]]] = {}  # by the id of the table that dumps share
         self._stored = stored
         self._positions: dict[Dump, int] = {}
 
@@ -42,9 +44,15 @@ class _DumpList:
             "size": dump.size,
             "attempt": dump.attempt,
             "filename": dump.filename,
+            "fileNames": self._stored_names(dump.file_names) if dump.file_names else None,
             "pack": pack,
             "text": text,
         }
+
+    def _stored_names(self, names: Mapping[int, str]) -> JsonBlob[dict[str, str]]:
+        if id(names) not in self._file_names:
+            self._file_names[id(names)] = store(self._blobs, {str(number): name for number, name in names.items()})
+        return self._file_names[id(names)]
 
 
 @dataclass
@@ -59,14 +67,17 @@ class RankDescriber:
 
     def describe(self, rank: Rank) -> RankData:
         complete = rank in self.scope.complete
-        dumps = _DumpList(self.stored_dumps if complete else {})
+        dumps = _DumpList(self.stored_dumps if complete else {}, self.blobs)
         graphs = {graph: position for position, graph in enumerate(graphs_of(rank))}
         compiles = {compile: position for position, compile in enumerate(rank.compiles)}
+        failed = compile_data.failed_compiles(rank.compiles)
         return {
             "number": rank.number,
             "complete": complete,
             "graphs": [self._graph(graph, compiles, dumps) for graph in graphs],
-            "compiles": [self._compile(rank, compile, graphs, dumps, complete) for compile in compiles],
+            "compiles": [
+                self._compile(rank, compile, graphs, dumps, complete, failed.get(compile)) for compile in compiles
+            ],
             "outside": {
                 "dumps": dumps.refer(rank.dumps),
                 "events": [compile_data.event_data(event, self.code) for event in rank.events if complete],
@@ -87,13 +98,20 @@ class RankDescriber:
         }
 
     def _compile(
-        self, rank: Rank, compile: Compile, graphs: dict[Graph, int], dumps: _DumpList, complete: bool
+        self,
+        rank: Rank,
+        compile: Compile,
+        graphs: dict[Graph, int],
+        dumps: _DumpList,
+        complete: bool,
+        failed: int | None,
     ) -> CompileData:
         guards = compile_data.guards_data(compile) if self.code and rank in self.scope.leading else []
         return {
             **compile_data.compile_outline(compile),
             "details": compile_data.compile_details(compile, self.code) if complete else None,
             "guards": store(self.blobs, guards) if guards else None,
+            "failedCompile": failed,
             "graphs": [graphs[graph] for graph in compile.graphs if graph in graphs],
             "dumps": dumps.refer(compile.dumps),
         }

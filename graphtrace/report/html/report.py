@@ -2,31 +2,31 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.diagnosis import diagnose_analysis
 from graphtrace.masking import MASK, secrets_of
 from graphtrace.model import Graph, Trace
 from graphtrace.report.html import dump_data, run_data
+from graphtrace.report.html.benchmarks import Benchmarks
 from graphtrace.report.html.blobs import Blobs
 from graphtrace.report.html.event_table import event_rows
 from graphtrace.report.html.graph_table import GraphTable
 from graphtrace.report.html.heat_map import heat_map
 from graphtrace.report.html.lanes import Lanes
 from graphtrace.report.html.pages import render_page
-from graphtrace.report.html.payload.graphs import PicturesData
+from graphtrace.report.html.payload.graphs import PicturesData, RunKernels
 from graphtrace.report.html.payload.json_blob import store
 from graphtrace.report.html.payload.run import RunData
 from graphtrace.report.html.rank_data import RankDescriber
 from graphtrace.report.html.scope import Scope
 from graphtrace.report.html.verdict import shown_findings
 
-if TYPE_CHECKING:
-    from graphtrace.replay.results import Results
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,13 @@ class Options:
 class Report:
     def __init__(self, trace: Trace, options: Options) -> None:
         self._options = options
-        self._bench = _load_bench(options.bench_files)
+        self._bench = Benchmarks(options.bench_files, options.code)
         analysis = Analysis(trace)
         self._diagnosis = diagnose_analysis(analysis)
         self._scope = Scope(analysis, self._diagnosis.findings, options.ranks, options.steps)
         self._blobs = Blobs(secrets_of(trace, enabled=options.mask_secrets))
         self._table = GraphTable(self._scope)
-        self._graph_rows = [run_data.graph_row(row, self._table, self._bench, options.code) for row in self._table.rows]
+        self._graph_rows = [run_data.graph_row(row, self._table, self._bench) for row in self._table.rows]
 
     def parts(self) -> Iterable[bytes]:
         self._blobs.add_json(self._run(), "run")
@@ -82,7 +82,11 @@ class Report:
         scope, blobs, code = self._scope, self._blobs, self._options.code
         lanes = Lanes(scope, blobs)
         stored = dump_data.store_dumps(scope.complete, blobs) if code else {}
-        describer = RankDescriber(scope, blobs, self._table, lanes, stored, self._pictures(), code)
+        pictures, kernels = self._pictures()
+        bench_warnings = self._bench.warnings()
+        for warning in bench_warnings:
+            _log.warning(warning)
+        describer = RankDescriber(scope, blobs, self._table, lanes, stored, pictures, code)
         rank_blobs = {rank: store(blobs, describer.describe(rank)) for rank in reversed(scope.by_priority)}
         events, heat = event_rows(scope.by_priority, self._table, code), heat_map(scope)
         return {
@@ -97,26 +101,16 @@ class Report:
             "eventCount": len(events),
             "events": store(blobs, events),
             "source": store(blobs, run_data.source_data(scope)) if code else None,
+            "kernels": store(blobs, kernels) if kernels and (kernels["kernels"] or kernels["graphsLeftOut"]) else None,
+            "benchWarnings": bench_warnings,
             "heatMap": store(blobs, heat) if heat else None,
             "timelineNotes": [*run_data.recording_notes(scope), *lanes.notes],
-            "notes": [*run_data.size_notes(scope, code), *blobs.notes],
+            "notes": [*run_data.size_notes(scope, code), *blobs.notes, *bench_warnings],
         }
 
-    def _pictures(self) -> dict[Graph, PicturesData]:
+    def _pictures(self) -> tuple[dict[Graph, PicturesData], RunKernels | None]:
         if not self._options.code:
-            if self._bench and not any(row["bench"] for row in self._graph_rows):
-                self._blobs.notes.append("No graph of this trace is in the --bench results.")
-            return {}
+            return {}, None
         from graphtrace.report.html.pictures import add_pictures
 
-        calls = {graph: timing.calls for graph, timing in self._table.timing.items()}
-        graphs = [graph for rank in self._scope.complete for graph in rank.graphs]
-        return add_pictures(graphs, calls, self._blobs, draw=self._options.pictures, bench=self._bench)
-
-
-def _load_bench(files: list[str]) -> Results | None:
-    if not files:
-        return None
-    from graphtrace.replay.results import load_results
-
-    return load_results(*files)
+        return add_pictures(self._scope, self._table, self._blobs, draw=self._options.pictures, bench=self._bench)

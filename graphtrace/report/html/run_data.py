@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from datetime import datetime, timezone
-from typing import TYPE_CHECKING
 
 from graphtrace import _text
 from graphtrace._text import base_name
 from graphtrace.analyze.graphs.source_lines import SourceLine, known_source
 from graphtrace.model import Frame, Rank, Trace
-from graphtrace.report.html.graph_data import bench_data, graph_outline
+from graphtrace.report.html.benchmarks import Benchmarks
+from graphtrace.report.html.graph_data import graph_outline
 from graphtrace.report.html.graph_table import GraphRow, GraphTable
 from graphtrace.report.html.payload.compiles import SourceFileData, SourceLineData
 from graphtrace.report.html.payload.graphs import RunGraph
@@ -19,9 +19,6 @@ from graphtrace.report.html.payload.rank import RankData
 from graphtrace.report.html.payload.run import RankEntry, RunFacts
 from graphtrace.report.html.scope import DUMP_BUDGET_BYTES, Scope
 from graphtrace.report.html.verdict import spots
-
-if TYPE_CHECKING:
-    from graphtrace.replay.results import Results
 
 _ORDER_NOTES = {
     "pytorch": "The order on {} is PyTorch's own record: it has no times, and cache hits spoil its ids.",
@@ -82,15 +79,19 @@ def _started(scope: Scope) -> str | None:
     return f"{datetime.fromtimestamp(scope.origin_ns / 1e9, timezone.utc):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def graph_row(row: GraphRow, table: GraphTable, bench: Results | None, code: bool = True) -> RunGraph:
-    result = bench.for_graph(row.graph) if bench else None
+def graph_row(row: GraphRow, table: GraphTable, bench: Benchmarks | None) -> RunGraph:
+    ranks_by_estimate = defaultdict(list)
+    for number, graph in row.members:
+        if estimate := table.estimates.ns(graph):
+            ranks_by_estimate[estimate].append(number)
     return {
         **graph_outline(row.graph, table, row.timing),
         "cache": row.cache,
         "compileTime": row.compile_ns,
         "rank": row.members[0][0],
         "ranks": row.ranks,
-        "bench": bench_data(result, code) if result else None,
+        "times": bench.of_graph(row.graph) if bench else [],
+        "estimates": [{"ranks": sorted(ranks), "ns": ns} for ns, ranks in sorted(ranks_by_estimate.items())[::-1]],
     }
 
 

@@ -48,3 +48,6 @@ const readPack = memoised(async (number) => new TextPack(await inflate(`pack-${n
 
 /** @param {Pick<DumpEntry, "pack" | "text">} dump */
 export const readDump = async ({ pack, text }) => (await readPack(pack)).text(text);
+
+/** @param {DumpEntry} dump */
+export const fileNamesOf = async ({ fileNames }) => (fileNames ? readJson(fileNames) : {});

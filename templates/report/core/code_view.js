@@ -13,7 +13,7 @@ const MOST_LINES_AT_ONCE = 4000; // up to here the browser's own search and "sel
 
 export class CodeView {
   element = h("div.code-scroll", { tabindex: 0, role: "region", "aria-label": "Text" });
-  #lines;
+  lines;
   #language;
   #chunks;
   #observer;
@@ -29,7 +29,7 @@ export class CodeView {
    * @param {(line: number) => void} onLineClick
    */
   constructor(text, language, onLineClick) {
-    const lines = (this.#lines = text.split("\n"));
+    const lines = (this.lines = text.split("\n"));
     this.#language = language;
     this.#chunks = Array.from({ length: Math.ceil(lines.length / CHUNK_LINES) }, (_, chunk) => {
       const height = Math.min(CHUNK_LINES, lines.length - chunk * CHUNK_LINES) * LINE_HEIGHT;
@@ -59,7 +59,7 @@ export class CodeView {
       line.classList.toggle("marked", this.#marked.has(Number(line.getAttribute("data-line"))));
     }
     const first = numbers.reduce((least, number) => Math.min(least, number), Infinity) - 1;
-    if (!(first in this.#lines)) return;
+    if (!(first in this.lines)) return;
     const chunk = Math.floor(first / CHUNK_LINES);
     if (!this.#built.has(chunk)) this.#build(chunk);
     scrollToShow(this.element, /** @type {HTMLElement} */ (this.#chunks[chunk].children[first % CHUNK_LINES]));
@@ -91,7 +91,7 @@ export class CodeView {
       if (Math.abs(chunk - near) <= 2) this.#build(chunk);
       else this.#discard(chunk);
     }
-    return needle ? this.#lines.flatMap((line, index) => (line.toLowerCase().includes(needle) ? [index + 1] : [])) : [];
+    return needle ? this.lines.flatMap((line, index) => (line.toLowerCase().includes(needle) ? [index + 1] : [])) : [];
   }
 
   /** @param {IntersectionObserverEntry[]} entries */
@@ -105,7 +105,7 @@ export class CodeView {
   /** @param {number} chunk */
   #build(chunk) {
     const first = chunk * CHUNK_LINES;
-    const lines = this.#lines.slice(first, first + CHUNK_LINES).map((text, at) => {
+    const lines = this.lines.slice(first, first + CHUNK_LINES).map((text, at) => {
       const number = first + at + 1;
       const content = lineContent(text, this.#language, this.#needle);
       return h(this.#marked.has(number) ? "div.line.marked" : "div.line", { "data-line": number }, content);

@@ -11,7 +11,7 @@ import { formatCount } from "./format.js";
  * @param {string} [options.placeholder]
  * @param {string} [options.noun] What a match is counted as.
  * @param {(needle: string) => Match[]} options.search Gets lower case, and "" when the box is emptied.
- * @param {(match: Match | undefined) => void} options.show
+ * @param {(match: Match | undefined, text: string) => void} options.show
  */
 export function finder({ label, placeholder, noun, search, show }) {
   const input = searchInput(label, placeholder);
@@ -33,14 +33,18 @@ export function finder({ label, placeholder, noun, search, show }) {
     const total = noun ? formatCount(found.length, noun) : found.length;
     status.textContent = found.length ? `${current + 1} of ${total}` : searched && "No match";
     arrows.hidden = found.length < 2;
-    show(found[current]);
+    show(found[current], searched);
   }
 
-  function searchIfChanged() {
+  /** @param {Match | null} [start] The match to begin with, if it is one. */
+  function searchIfChanged(start) {
     if (input.value === searched) return;
     searched = input.value;
     found = search(searched.toLowerCase());
-    current = 0;
+    current = Math.max(
+      found.findIndex((match) => match === start),
+      0,
+    );
     move(0);
   }
 
@@ -51,10 +55,10 @@ export function finder({ label, placeholder, noun, search, show }) {
     else searchIfChanged();
   });
 
-  /** @param {string} text */
-  function find(text) {
+  /** @type {(text: string, start: Match | null) => void} */
+  function find(text, start) {
     input.value = text;
-    searchIfChanged();
+    searchIfChanged(start);
   }
 
   return { elements: [input, arrows, status], find };

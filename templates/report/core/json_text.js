@@ -12,9 +12,20 @@ export const looksLikeJson = (language, text) =>
 /**
  * One value a line.
  * @param {string} text
+ * @param {Partial<Record<string, string>>} fileNames By the numbers that stand for them in PyTorch's stacks.
+ */
+export function indentedJson(text, fileNames = {}) {
+  return indented(text, 0).replace(/^( *"filename": )(\d+)(?=,?$)/gm, (whole, key, number) =>
+    fileNames[number] ? key + JSON.stringify(fileNames[number]) : whole,
+  );
+}
+
+/**
+ * @param {string} text
+ * @param {number} depth
  * @returns {string}
  */
-export function indentedJson(text, depth = 0) {
+function indented(text, depth) {
   const parts = [];
   /** @param {number} level */
   const newLine = (level) => `\n${"  ".repeat(clamp(level, 0, 40))}`;
@@ -46,7 +57,7 @@ export function indentedJson(text, depth = 0) {
 function innerJson(literal, depth) {
   if (!literal.startsWith('"{\\"')) return literal;
   try {
-    return indentedJson(JSON.parse(literal), depth);
+    return indented(JSON.parse(literal), depth);
   } catch {
     return literal;
   }

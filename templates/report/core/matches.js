@@ -17,9 +17,12 @@ export const withMatches = (text, needle) =>
  * @param {string} text
  * @param {string} needle
  */
-export function excerpt(text, needle) {
+export function roundFirstMatch(text, needle) {
   const at = Math.max(0, text.search(literalPattern(needle)));
   const start = Math.max(at - 50, text.lastIndexOf("\n", at) + 1);
   const [line] = text.slice(start, at + needle.length + 120).split("\n");
-  return withMatches(line.trim(), needle);
+  return line.trim();
 }
+
+/** @type {(text: string, needle: string) => (string | HTMLElement)[]} */
+export const excerpt = (text, needle) => withMatches(roundFirstMatch(text, needle), needle);

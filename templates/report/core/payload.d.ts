@@ -26,6 +26,8 @@ export interface RunData {
   eventCount: number;
   events: JsonBlob<Array<EventRow>>;
   source: JsonBlob<Array<SourceFileData>> | null;
+  kernels: JsonBlob<RunKernels> | null;
+  benchWarnings: Array<string>;
   heatMap: JsonBlob<HeatMapData> | null;
   timelineNotes: Array<string>;
   notes: Array<string>;
@@ -103,7 +105,8 @@ export interface RunGraph {
   p99: number | null;
   rank: number;
   ranks: Array<number>;
-  bench: BenchData | null;
+  times: Array<TimeData>;
+  estimates: Array<EstimateData>;
 }
 
 /** An event, however many ranks and compiles share it. Its counts and compiles are those of `rank`. */
@@ -128,6 +131,11 @@ export interface SourceFileData {
   lines: Array<SourceLineData>;
 }
 
+export interface RunKernels {
+  kernels: Array<RunKernel>;
+  graphsLeftOut: number;
+}
+
 export interface HeatMapData {
   ranks: Array<number>;
   ranksPerRow: number;
@@ -150,10 +158,17 @@ export interface RankData {
   lane: LaneData;
 }
 
-export interface BenchData {
+/** How long one call of a graph or kernel takes. The page gives each source a column. */
+export interface TimeData {
+  source: string;
+  ns: number | null;
   summary: string;
-  ms: number | null;
   lines: Array<string>;
+}
+
+export interface EstimateData {
+  ranks: Array<number>;
+  ns: number;
 }
 
 export interface Place {
@@ -174,6 +189,19 @@ export interface SourceLineData {
   code: string | null;
   function: string | null;
   marks: Array<SourceMarkData>;
+}
+
+/** Calls of one kernel in one graph, from the same source lines. */
+export interface RunKernel {
+  rank: number;
+  graph: string;
+  row: number;
+  call: KernelCallData;
+  repeats: number;
+  calls: number | null;
+  sources: Array<QuotedLine>;
+  moreSources: number;
+  totals: Record<string, number>;
 }
 
 /** A cell in which a rank ran something else than the others. */
@@ -226,6 +254,7 @@ export interface CompileData {
   phases: Array<Phase>;
   details: CompileDetails | null;
   guards: JsonBlob<Array<GuardData>> | null;
+  failedCompile: number | null;
   graphs: Array<number>;
   dumps: Array<DumpRef>;
 }
@@ -244,6 +273,7 @@ export interface DumpEntry {
   size: number;
   attempt: number;
   filename: string | null;
+  fileNames: JsonBlob<Record<string, string>> | null;
   pack: number;
   text: number;
 }
@@ -286,6 +316,28 @@ export interface SourceMarkData {
   text: string;
   rank: number;
   compile: number | null;
+}
+
+export interface KernelCallData {
+  index: number;
+  name: string;
+  kind: string;
+  line: number;
+  definition: LineRange | null;
+  nodes: Array<number>;
+  ops: Array<string>;
+  prepares: Array<string>;
+  read: number | null;
+  written: number | null;
+  branch: boolean;
+  times: Array<TimeData>;
+}
+
+export interface QuotedLine {
+  file: string;
+  line: number;
+  function: string;
+  code: string;
 }
 
 /** By row and column: the slowest rank of a cell, and how much longer it took than the median rank. */
@@ -388,6 +440,11 @@ export interface MarkData {
   index: number;
 }
 
+export interface LineRange {
+  first: number;
+  last: number;
+}
+
 /** A graph's calls, nodes and source lines, which refer to each other by position. */
 export interface KernelTableData {
   remarks: string;
@@ -436,35 +493,9 @@ export interface StepTimesData {
   stride: number;
 }
 
-export interface KernelCallData {
-  index: number;
-  name: string;
-  kind: string;
-  line: number;
-  definition: LineRange | null;
-  nodes: Array<number>;
-  ops: Array<string>;
-  prepares: Array<string>;
-  read: number | null;
-  written: number | null;
-  bench: BenchData | null;
-}
-
 export interface KernelNode {
   name: string;
   line: number;
   source: number | null;
   earlyLines: number;
-}
-
-export interface QuotedLine {
-  file: string;
-  line: number;
-  function: string;
-  code: string;
-}
-
-export interface LineRange {
-  first: number;
-  last: number;
 }

@@ -5,9 +5,11 @@ import { knownRank, openingSpot, run } from "./run.js";
 /**
  * @typedef {"view" | "rank"} PageField
  * @typedef {"graph" | "compile" | "at" | "dump" | "line" | "find" | "kernel"} PanelField
+ * @typedef {"form" | "wrap" | "mark" | "pane" | "enlarged"} PanelTabField
+ * @typedef {`sort.${string}` | `filter.${string}`} TableField After the dot stands the table's name.
  * @typedef {"axis" | "from" | "to" | "step" | "event" | "stall" | "skip" | "heat" | "open"} TimelineField
- * @typedef {"sort" | "only" | "file" | "source" | "left" | "right" | "ignore" | "q"} OtherViewField
- * @typedef {PageField | PanelField | TimelineField | OtherViewField} Field
+ * @typedef {"frames" | "only" | "file" | "source" | "left" | "right" | "ignore" | "q"} OtherViewField
+ * @typedef {PageField | PanelField | PanelTabField | TableField | TimelineField | OtherViewField} Field
  * @typedef {Partial<Record<Field, string | number | null>>} RouteChanges Null removes a field.
  */
 
@@ -21,6 +23,11 @@ export const NO_SELECTION = {
   line: null,
   find: null,
   kernel: null,
+  mark: null,
+  form: null,
+  enlarged: null,
+  "filter.calls": null,
+  "filter.guards": null,
 };
 
 /** @type {Partial<Record<Field, string>>} */

@@ -4,6 +4,7 @@ import { clamp } from "../core/numbers.js";
 
 const READABLE_SCALE = 0.75;
 const MOST_SCALE = 3;
+const MARGIN = 8;
 
 export class Camera {
   #stage;
@@ -26,6 +27,7 @@ export class Camera {
     this.#height = svg.viewBox.baseVal.height;
     svg.setAttribute("width", "100%");
     svg.setAttribute("height", "100%");
+    new ResizeObserver(() => this.#paint()).observe(stage);
   }
 
   /**
@@ -40,7 +42,6 @@ export class Camera {
       if (first && this.#width * this.#scale > clientWidth + 1) this.reveal(first);
       if (this.#height * this.#scale > clientHeight) this.pan(0, this.#y * this.#scale);
     }
-    new ResizeObserver(() => this.#paint()).observe(this.#stage);
   }
 
   /**
@@ -71,25 +72,22 @@ export class Camera {
   }
 
   /**
-   * At a scale that can be read.
+   * At a scale that can be read. Of a shape that is too large for the stage, the corner that holds its name.
    * @param {Element} shape
    */
-  hasRoomFor(shape) {
-    const { width, height } = shape.getBoundingClientRect();
-    const growth = Math.max(1, READABLE_SCALE / this.#scale);
-    return width * growth <= this.#stage.clientWidth && height * growth <= this.#stage.clientHeight;
-  }
-
-  /** @param {Element} shape */
   reveal(shape) {
     const [box, frame] = [shape.getBoundingClientRect(), this.#stage.getBoundingClientRect()];
     const seen =
       box.left >= frame.left && box.right <= frame.right && box.top >= frame.top && box.bottom <= frame.bottom;
     if (seen && this.#scale >= READABLE_SCALE) return;
-    const x = this.#x + (box.left + box.width / 2 - frame.left) / this.#scale;
-    const y = this.#y + (box.top + box.height / 2 - frame.top) / this.#scale;
-    this.#scale = Math.max(this.#scale, READABLE_SCALE);
-    this.#centre(x, y);
+    const [was, scale] = [this.#scale, Math.max(this.#scale, READABLE_SCALE)];
+    /** @type {(start: number, length: number, room: number) => number} */
+    const middle = (start, length, room) => start / was + Math.min(length / was, (room - 2 * MARGIN) / scale) / 2;
+    this.#scale = scale;
+    this.#centre(
+      this.#x + middle(box.left - frame.left, box.width, frame.width),
+      this.#y + middle(box.top - frame.top, box.height, frame.height),
+    );
   }
 
   #fittingScale() {

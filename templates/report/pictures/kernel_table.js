@@ -1,26 +1,28 @@
-// A graph's kernel calls, with their ops, bytes and benchmarks.
+// A graph's kernel calls, with their ops, bytes and times.
 
 import { h } from "../core/dom.js";
 import { formatBytes, formatCount } from "../core/format.js";
 import { DataTable } from "../core/table.js";
+import { timeColumns } from "../core/time_columns.js";
+import { kernelChoice } from "./links.js";
 
 /**
  * @import { KernelCallData } from "../core/payload.js"
  * @import { Column } from "../core/table.js"
- * @import { KernelLinks, Mark } from "./links.js"
+ * @import { Choose, Show } from "./links.js"
  */
 
 /**
  * @param {KernelCallData[]} calls
- * @param {KernelLinks} links
- * @param {Mark} mark
- * @returns {{ element: HTMLElement, show: Mark }}
+ * @param {Choose} choose
+ * @returns {{ element: HTMLElement, show: Show }}
  */
-export function kernelTable(calls, links, mark) {
+export function kernelTable(calls, choose) {
   /** @type {Set<number>} */
   let selected = new Set();
   /** @type {DataTable<KernelCallData>} */
   const table = new DataTable({
+    name: "calls",
     rows: calls,
     columns: [
       {
@@ -29,17 +31,12 @@ export function kernelTable(calls, links, mark) {
         value: (call) => call.index + 1,
         cell: (call) => h("span.muted", call.index + 1),
       },
-      { title: "Kernel and its ops", value: (call) => `${call.name} ${call.ops.join(" ")}`, cell: kernelCell },
+      { title: "Kernel and its ops", value: kernelWords, cell: kernelCell },
       bytesColumn("Reads", "read"),
       bytesColumn("Writes", "written"),
-      calls.some((call) => call.bench) && {
-        title: "Benchmark",
-        numeric: true,
-        value: (call) => call.bench?.ms,
-        cell: benchCell,
-      },
+      ...timeColumns(calls, ({ times }) => times),
     ],
-    onSelect: (call) => mark(links.ofCalls([call.index]), table.element),
+    onSelect: (call) => choose(kernelChoice(call.index), table.element),
     isSelected: (call) => selected.has(call.index),
     filter: `Filter ${formatCount(calls.length, "call")}`,
     empty: "This graph runs no kernels.",
@@ -66,7 +63,10 @@ function bytesColumn(title, field) {
 }
 
 /** @param {KernelCallData} call */
-function kernelCell({ name, kind, ops, prepares }) {
+export const kernelWords = ({ name, ops }) => `${name} ${ops.join(" ")}`;
+
+/** @param {KernelCallData} call */
+export function kernelCell({ name, kind, ops, prepares }) {
   const counted = [...Map.groupBy(ops, (op) => op)].map(([op, { length }]) =>
     length > 1 ? `${op}\u00a0×${length}` : op,
   );
@@ -77,11 +77,4 @@ function kernelCell({ name, kind, ops, prepares }) {
     h("div.mono", breakableName),
     h("div.muted", purpose.filter(Boolean).join("; ") || "ops unknown"),
   );
-}
-
-/** @param {KernelCallData} call */
-function benchCell({ bench }) {
-  if (!bench) return null;
-  const figures = bench.summary.split(", ").map((figure) => h("div", figure));
-  return h("div.picture-figure", { title: bench.lines.join("\n") || null }, figures);
 }

@@ -6,13 +6,17 @@ import { present } from "../core/collections.js";
 import { segmented } from "../core/controls.js";
 import { fill, h } from "../core/dom.js";
 import { maskNotice } from "../core/dump_notices.js";
+import { firstOwnLine, kernelStart } from "../core/output_code.js";
+import { route } from "../core/route.js";
+import { codeLines } from "./links.js";
 import { sourcePane } from "./source_pane.js";
 
 /**
  * @import { Child } from "../core/dom.js"
  * @import { KernelCallData, KernelTableData } from "../core/payload.js"
  * @import { Graph } from "../core/rank.js"
- * @import { KernelLinks, Mark, Marked } from "./links.js"
+ * @import { Remember } from "../core/slot.js"
+ * @import { Choose, KernelLinks, Marked, Part, Show } from "./links.js"
  */
 
 /** @typedef {{ title: string, text: string, element: HTMLElement, show: (marked: Marked) => void }} Pane */
@@ -21,53 +25,56 @@ import { sourcePane } from "./source_pane.js";
  * @param {Graph} graph
  * @param {KernelTableData} data
  * @param {KernelLinks} links
- * @param {Mark} mark
- * @returns {Promise<{ element: Child, show: Mark }>}
+ * @param {Choose} choose
+ * @param {Remember} remember
+ * @returns {Promise<{ element: Child, show: Show, open: () => void }>} Call `open` once it is in the page.
  */
-export async function codePanes(graph, data, links, mark) {
+export async function codePanes(graph, data, links, choose, remember) {
   /**
+   * @param {Part} part
    * @param {string | null} id
-   * @param {(marked: Marked) => number[]} linesOf
-   * @param {(line: number) => Marked} markedAt
-   * @returns {Promise<Pane | null>}
+   * @param {(view: CodeView, marked: Marked) => void} show
    */
-  async function dumpPane(id, linesOf, markedAt) {
+  async function dumpPane(part, id, show) {
     const dump = id && graph.dumps.get(id);
     if (!dump) return null;
     const text = await readDump(dump);
     /** @type {CodeView} */
-    const view = new CodeView(text, "python", (line) => mark(markedAt(line), view.element));
-    return { title: dump.title, text, element: view.element, show: (marked) => view.mark(linesOf(marked)) };
+    const view = new CodeView(text, "python", (number) => choose({ part, number }, view.element));
+    return {
+      title: dump.title,
+      text,
+      view,
+      element: view.element,
+      show: (/** @type {Marked} */ marked) => show(view, marked),
+    };
   }
 
-  const source = quotedSourcePane(data, links, mark);
+  const source = quotedSourcePane(data, links, choose);
   const [early, lowered, output] = await Promise.all([
-    dumpPane(
-      data.earlyDump,
-      (marked) => links.nodesIn(marked).flatMap((node) => data.earlyLines[node.earlyLines]),
-      (line) => links.ofNodesWhere((node) => data.earlyLines[node.earlyLines].includes(line)),
+    dumpPane("early", data.earlyDump, (view, marked) =>
+      view.mark(links.nodesIn(marked).flatMap((node) => data.earlyLines[node.earlyLines])),
     ),
-    dumpPane(
-      data.graphDump,
-      (marked) => links.nodesIn(marked).map((node) => node.line),
-      (line) => links.ofNodesWhere((node) => node.line === line),
-    ),
-    dumpPane(
-      "output_code",
-      (marked) => [...marked.calls].flatMap((call) => codeLines(data.calls[call])),
-      (line) => links.ofCalls(data.calls.filter((call) => codeLines(call).includes(line)).map((call) => call.index)),
+    dumpPane("graph", data.graphDump, (view, marked) => view.mark(links.nodesIn(marked).map((node) => node.line))),
+    dumpPane("code", "output_code", (view, marked) =>
+      markCalls(
+        view,
+        [...marked.calls].map((call) => data.calls[call]),
+      ),
     ),
   ]);
   const panes = present([source, early, lowered, output]);
-  let latest = links.ofCalls([]);
+  let latest = links.markedBy(null);
 
-  const firstBody = paneBody(source);
+  const opensEarly = early && route.pane === "early";
+  const firstBody = paneBody(opensEarly ? early : source);
   const firstTitle =
     early &&
-    segmented("First pane", { source: source.title, early: early.title }, "source", (choice) => {
+    segmented("First pane", { source: source.title, early: early.title }, opensEarly ? "early" : "source", (choice) => {
       const pane = choice === "source" ? source : early;
       fill(firstBody, h("div.code", pane.element));
       pane.show(latest);
+      remember({ pane: choice === "early" ? choice : null });
     });
   const columns = h(
     "div.picture-panes",
@@ -77,6 +84,7 @@ export async function codePanes(graph, data, links, mark) {
   );
   return {
     element: [maskNotice(panes.map(({ text }) => text)), columns],
+    open: () => output?.view.scrollToLine(firstOwnLine(output.view.lines)),
     show(marked, origin) {
       latest = marked;
       for (const { element, show } of panes) {
@@ -88,14 +96,16 @@ export async function codePanes(graph, data, links, mark) {
   };
 }
 
-/** @type {(data: KernelTableData, links: KernelLinks, mark: Mark) => Pane} */
-function quotedSourcePane({ sources }, links, mark) {
-  const pane = sourcePane(sources, (position) =>
-    mark(
-      links.ofNodesWhere((node) => node.source === position),
-      pane.element,
-    ),
-  );
+/** @type {(view: CodeView, calls: KernelCallData[]) => void} */
+function markCalls(view, calls) {
+  view.mark(calls.flatMap(codeLines));
+  const [first] = calls;
+  if (first?.definition) view.scrollToLine(kernelStart(view.lines, first.definition));
+}
+
+/** @type {(data: KernelTableData, links: KernelLinks, choose: Choose) => Pane} */
+function quotedSourcePane({ sources }, links, choose) {
+  const pane = sourcePane(sources, (position) => choose({ part: "source", number: position + 1 }, pane.element));
   return {
     title: "Source",
     text: sources.map(({ code }) => code).join("\n"),
@@ -110,12 +120,3 @@ const paneBody = (pane) =>
 
 /** @type {(label: string, title: Child, body: HTMLElement) => HTMLElement} */
 const paneColumn = (label, title, body) => h("section.picture-pane", { "aria-label": label }, h("h3", title), body);
-
-/**
- * The line that calls a kernel, and those that define it.
- * @param {KernelCallData} call
- */
-function codeLines({ line, definition }) {
-  if (!definition) return [line];
-  return [line, ...Array.from({ length: definition.last - definition.first + 1 }, (_, at) => definition.first + at)];
-}

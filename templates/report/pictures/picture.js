@@ -1,13 +1,18 @@
 // A picture that pans, zooms and can be searched. Python drew it; shapes carry the numbers of their calls and nodes.
 
 import { readString } from "../core/blobs.js";
-import { lastOf } from "../core/collections.js";
 import { h, targetWithin } from "../core/dom.js";
 import { finder } from "../core/finder.js";
+import { route } from "../core/route.js";
 import { Camera } from "./camera.js";
 import { listenForGestures, zoomButtons } from "./camera_controls.js";
+import { enlargeable } from "./enlarge.js";
+import { kernelChoice } from "./links.js";
 
-/** @import { KernelLinks, Mark, Marked } from "./links.js" */
+/**
+ * @import { Remember } from "../core/slot.js"
+ * @import { Choose, KernelLinks, Marked, Show } from "./links.js"
+ */
 
 const KEYS_HINT = "Picture. Arrow keys pan, plus and minus zoom, 0 fits. The table beside it lists the same kernels.";
 
@@ -17,22 +22,34 @@ const numbersOf = (shape, name) => shape?.getAttribute(`data-${name}`)?.split(" 
 /**
  * @param {string} blob
  * @param {KernelLinks} links
- * @param {Mark} mark
- * @returns {Promise<{ element: HTMLElement, show: Mark, open: () => void }>} Call `open` once it is in the page.
+ * @param {Choose} choose
+ * @param {Remember} remember
+ * @returns {Promise<{ element: HTMLElement, show: Show, open: () => void }>} Call `open` once it is in the page.
  */
-export async function picture(blob, links, mark) {
+export async function picture(blob, links, choose, remember) {
   const svg = new DOMParser().parseFromString(await readString(blob), "image/svg+xml").documentElement;
   if (!(svg instanceof SVGSVGElement)) throw new Error("the picture is damaged");
   const stage = h("div.picture-stage", { tabindex: 0, role: "group", "aria-label": KEYS_HINT }, svg);
   const camera = new Camera(stage, svg);
 
+  let latest = links.markedBy(null);
+
   /** @param {Element | null} shape */
-  function choose(shape) {
-    const nodes = numbersOf(shape, "nodes").slice(0, 1);
-    mark(nodes.length ? links.ofNodes(nodes) : links.ofCalls(numbersOf(shape, "calls").slice(0, 1)), stage);
+  function chooseShape(shape) {
+    const [[node], [call]] = [numbersOf(shape, "nodes"), numbersOf(shape, "calls")];
+    choose(node !== undefined ? links.nodeChoice(node) : call !== undefined ? kernelChoice(call) : null, stage);
   }
 
-  listenForGestures(stage, camera, (press) => choose(targetWithin(press, "[data-nodes], [data-calls]")));
+  /** @type {Show} */
+  function show(marked, origin) {
+    const chosen = markChosen(svg, (latest = marked));
+    // A kernel's box comes before its ops.
+    const wanted = marked.chosen === "calls" ? chosen : chosen.filter((shape) => shape.matches(".node"));
+    if (wanted.length && origin !== stage) camera.reveal(wanted[0]);
+  }
+
+  const start = () => camera.open(svg.querySelector(".node"));
+  listenForGestures(stage, camera, (press) => chooseShape(targetWithin(press, "[data-nodes], [data-calls]")));
   const find = finder({
     label: "Find in the picture",
     placeholder: "Find a kernel, op, buffer or line",
@@ -40,27 +57,31 @@ export async function picture(blob, links, mark) {
     show(shape) {
       if (!shape) return;
       camera.reveal(shape);
-      choose(shape);
+      chooseShape(shape);
     },
   });
-  return {
-    element: h("div.picture", h("div.toolbar", find.elements, h("span.spacer"), zoomButtons(camera)), stage),
-    open: () => camera.open(svg.querySelector(".node")),
-    show(marked, origin) {
-      const chosen = markChosen(svg, marked);
-      if (chosen.length && origin !== stage)
-        camera.reveal(chosen.find((shape) => camera.hasRoomFor(shape)) ?? lastOf(chosen));
-    },
-  };
+  const toolbar = h("div.toolbar", find.elements, h("span.spacer"), zoomButtons(camera));
+  const frame = enlargeable(h("div.picture-content", toolbar, stage), (enlarged) => {
+    remember({ enlarged: enlarged ? 1 : null });
+    start();
+    show(latest, null);
+    if (enlarged) stage.focus();
+  });
+  toolbar.append(frame.button);
+  return { element: frame.element, show, open: () => (route.enlarged ? frame.enlarge() : start()) };
 }
 
-/** @type {(svg: Element, marked: Marked) => Element[]} */
-function markChosen(svg, { calls, nodes }) {
+/**
+ * An op that several kernels compute is marked only in those that are.
+ * @type {(svg: Element, marked: Marked) => Element[]}
+ */
+function markChosen(svg, marked) {
   const chosen = [...svg.querySelectorAll(".node, .cluster")].filter((shape) => {
-    const holds =
-      numbersOf(shape, "calls").some((call) => calls.has(call)) ||
-      numbersOf(shape, "nodes").some((node) => nodes.has(node));
-    return shape.classList.toggle("chosen", holds);
+    const verdicts = /** @type {const} */ (["calls", "nodes"]).flatMap((name) => {
+      const numbers = numbersOf(shape, name);
+      return numbers.length ? [numbers.some((number) => marked[name].has(number))] : [];
+    });
+    return shape.classList.toggle("chosen", verdicts.length > 0 && verdicts.every(Boolean));
   });
   const cards = svg.querySelectorAll(".node");
   for (const edge of svg.querySelectorAll(".edge")) {
@@ -74,7 +95,9 @@ function markChosen(svg, { calls, nodes }) {
 function markFound(svg, links, needle) {
   const found = [...svg.querySelectorAll(".node, .cluster:not(.fold)")].filter((shape) => {
     // A folded kernel is also found by the ops of the layers that it stands for.
-    const nodes = shape.matches(".node") ? links.nodesIn(links.ofCalls(numbersOf(shape, "calls"))) : [];
+    const nodes = shape.matches(".node:not([data-nodes])")
+      ? links.nodesIn(links.ofCalls(numbersOf(shape, "calls")))
+      : [];
     const text = [shape.textContent, ...nodes.map(({ name }) => name)].join();
     return shape.classList.toggle("found", needle !== "" && text.toLowerCase().includes(needle));
   });

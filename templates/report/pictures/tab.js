@@ -3,38 +3,37 @@
 import { readJson } from "../core/blobs.js";
 import { notice } from "../core/cards.js";
 import { fill, h } from "../core/dom.js";
+import { route } from "../core/route.js";
 import { kernelTable } from "./kernel_table.js";
-import { KernelLinks } from "./links.js";
+import { KernelLinks, choiceRoute, routeChoice } from "./links.js";
 import { codePanes } from "./panes.js";
 import { picture } from "./picture.js";
 
 /**
  * @import { PicturesData } from "../core/payload.js"
  * @import { Graph } from "../core/rank.js"
- * @import { Mark, Marked } from "./links.js"
+ * @import { Remember } from "../core/slot.js"
+ * @import { Choose, Show } from "./links.js"
  */
 
 const PICTURE_TITLES = { kernels: "Kernels", fusion: "Fusion" };
 
 /**
- * By table, so that a selection lasts from one tab to the other.
- * @type {Map<string, Marked>}
+ * @param {Graph} graph
+ * @param {Remember} remember
  */
-const latestMarked = new Map();
-
-/** @param {Graph} graph */
-export function pictureTabs(graph) {
+export function pictureTabs(graph, remember) {
   const { pictures } = graph;
   if (!pictures) return [];
   return Object.entries(PICTURE_TITLES).map(([id, title]) => ({
     id,
     title,
-    render: (/** @type {HTMLElement} */ box) => renderTab(box, graph, pictures, id),
+    render: (/** @type {HTMLElement} */ box) => renderTab(box, graph, pictures, id, remember),
   }));
 }
 
-/** @type {(box: HTMLElement, graph: Graph, pictures: PicturesData, id: string) => Promise<void>} */
-async function renderTab(box, graph, { message, table: blob, views, leftOut }, id) {
+/** @type {(box: HTMLElement, graph: Graph, pictures: PicturesData, id: string, remember: Remember) => Promise<void>} */
+async function renderTab(box, graph, { message, table: blob, views, leftOut }, id, remember) {
   const command = `graphtrace draw PATH -o pictures --filter ${graph.name}`;
   const missing = notice(`This report has no picture of this graph, since ${leftOut}. To draw it:`, command);
   if (!blob) return void fill(box, message ? notice(message) : missing);
@@ -42,26 +41,34 @@ async function renderTab(box, graph, { message, table: blob, views, leftOut }, i
   const links = new KernelLinks(data);
   const view = views?.[id];
 
-  /** @type {Mark} */
-  const mark = (marked, origin) => {
-    latestMarked.set(blob, marked);
-    for (const part of [drawing, table, panes]) part?.show(marked, origin);
+  /** @type {Choose} */
+  const choose = (choice, origin) => {
+    remember(choiceRoute(choice));
+    show(links.markedBy(choice), origin);
   };
-  const drawing = view?.svg ? await picture(view.svg, links, mark) : null;
-  const table = kernelTable(data.calls, links, mark);
-  const panes = await codePanes(graph, data, links, mark);
+  /** @type {Show} */
+  const show = (marked, origin) => {
+    for (const part of [drawing, table, panes]) part?.show(marked, origin);
+    // The tab fits the window, so that no part of it changes out of sight.
+    element.scrollIntoView({ block: "nearest" });
+  };
+  const drawing = view?.svg ? await picture(view.svg, links, choose, remember) : null;
+  const table = kernelTable(data.calls, choose);
+  const panes = await codePanes(graph, data, links, choose, remember);
+  const marked = links.markedBy(routeChoice());
   const folded = view?.folded && " Repeated layers are drawn once; graphtrace draw --unfold draws them all.";
-  box.append(
-    h(
-      "div.pictures",
-      !drawing && (view?.message ? notice(view.message) : missing),
-      h("div.picture-top", drawing?.element, table.element),
-      h("p.footnote", data.remarks, folded, sizesNote(data.sizes)),
-      panes.element,
-    ),
+  const element = h(
+    "div.pictures",
+    route.kernel !== undefined && !marked.calls.size && notice(`This graph has no kernel call ${route.kernel}.`),
+    !drawing && (view?.message ? notice(view.message) : missing),
+    h("div.picture-top", drawing?.element, table.element),
+    h("p.footnote", data.remarks, folded, sizesNote(data.sizes)),
+    panes.element,
   );
+  box.append(element);
   drawing?.open();
-  mark(latestMarked.get(blob) ?? links.ofCalls([]), null);
+  panes.open();
+  show(marked, null);
 }
 
 /** @param {Record<string, number>} sizes */

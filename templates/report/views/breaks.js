@@ -25,6 +25,7 @@ export const breaksView = {
     const rows = await readJson(run.events);
     const inCompiles = rows.some((row) => row.function);
     const table = new DataTable({
+      name: "breaks",
       rows,
       columns: [
         { title: "What", value: ({ kind }) => kind.replaceAll("-", " "), cell: ({ kind }) => eventBadge(kind) },

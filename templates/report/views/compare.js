@@ -1,7 +1,8 @@
 // The Compare view: any two dumps side by side.
 
-import { readDump } from "../core/blobs.js";
-import { card } from "../core/cards.js";
+import { fileNamesOf, readDump } from "../core/blobs.js";
+import { card, notice } from "../core/cards.js";
+import { present } from "../core/collections.js";
 import { menu } from "../core/controls.js";
 import { fill, h } from "../core/dom.js";
 import { maskNotice, whyNoDumps } from "../core/dump_notices.js";
@@ -10,7 +11,7 @@ import { indentedJson, looksLikeJson } from "../core/json_text.js";
 import { rankOptions } from "../core/links.js";
 import { go, route, routeRank } from "../core/route.js";
 import { run } from "../core/run.js";
-import { counterpart, loadSide, parseSide, sideText } from "./compare_sides.js";
+import { counterpart, loadSide, parseSide, sideText, whatGaveWay } from "./compare_sides.js";
 import { sideBySide } from "./side_by_side.js";
 
 /**
@@ -26,11 +27,15 @@ export const compareView = {
   async render(box) {
     const left = await loadSide(parseSide(route.left ?? `${routeRank()}`));
     const right = await loadSide(route.right ? parseSide(route.right) : await counterpart(left));
-    const menus = h(
-      "div.sides",
-      sideMenus("Left", left, (name) => go({ left: sideText(name), right: sideText(right.name) })),
-      sideMenus("Right", right, (name) => go({ left: sideText(left.name), right: sideText(name) })),
-    );
+    /** @type {(field: "left" | "right") => (name: SideName) => Promise<void>} */
+    const choose = (field) => async (name) =>
+      go({ left: sideText(left.name), right: sideText(right.name), [field]: sideText((await loadSide(name)).name) });
+    const lacks = present([whatGaveWay(route.left, left), whatGaveWay(route.right, right)]);
+    const menus = [
+      h("div.sides", sideMenus("Left", left, choose("left")), sideMenus("Right", right, choose("right"))),
+      lacks.map((lack) => notice(lack)),
+      recompileNote(left, right) || recompileNote(right, left),
+    ];
     if (!left.dump || !right.dump) {
       const { rank } = left.dump ? right : left;
       return void fill(box, card(null, menus, whyNoDumps(rank) ?? h("p.empty", "This rank has no dumps.")));
@@ -40,10 +45,19 @@ export const compareView = {
   },
 };
 
+/** @type {(later: Side, earlier: Side) => HTMLElement | false} */
+function recompileNote(later, earlier) {
+  const [compile, failed] = [later.owner?.compile, earlier.owner?.compile];
+  if (!compile || !failed || later.rank !== earlier.rank || compile.failedCompile !== failed.index) return false;
+  const reason = compile.details?.events.find(({ kind }) => kind.startsWith("recompile"))?.reason;
+  const cause = `${compile.id} was compiled because this guard of ${failed.id} failed: `;
+  return Boolean(reason) && h("p.footnote", cause, h("code", shortened(reason ?? "", 200)));
+}
+
 /** @param {Dump} dump */
 async function readableText(dump) {
   const text = await readDump(dump);
-  return looksLikeJson(dump.language, text) ? indentedJson(text) : text;
+  return looksLikeJson(dump.language, text) ? indentedJson(text, await fileNamesOf(dump)) : text;
 }
 
 /** @type {(label: string, side: Side, choose: (name: SideName) => void) => HTMLElement} */

@@ -1,14 +1,15 @@
 // Which two dumps to compare. In the URL a side is "rank:owner:dump", where the owner is a graph's name, a compile's
 // position, or "outside".
 
+import { present } from "../core/collections.js";
 import { loadRank } from "../core/rank.js";
 import { knownRank, run } from "../core/run.js";
 
-/** @import { Dump, Dumps, Rank } from "../core/rank.js" */
+/** @import { Compile, Dump, Dumps, Rank } from "../core/rank.js" */
 
 /**
  * A compile, a graph, or what was logged outside. Those that are alike have one `role`.
- * @typedef {{ id: string, title: string, role: string, dumps: Dumps }} Owner
+ * @typedef {{ id: string, title: string, role: string, dumps: Dumps, compile?: Compile }} Owner
  */
 /** @typedef {{ rank: number, owner: string, dump: string }} SideName */
 /** @typedef {{ name: SideName, rank: Rank, owners: Owner[], owner?: Owner, dump?: Dump }} Side */
@@ -31,11 +32,13 @@ function dumpOwners({ compiles, graphs, outside }) {
       id: `${index}`,
       title: `Compile ${id} · ${label}`,
       role: `compile ${label}`,
+      compile: compiles[index],
       dumps,
     })),
-    ...graphs.map(({ name, label, kind, dumps }) => ({
+    ...graphs.map(({ name, id, label, kind, dumps, compile }) => ({
       id: name,
-      title: `${name} · ${label} · ${kind}`,
+      title: present([name, label, kind, id]).join(" · "),
+      compile: compile === null ? undefined : compiles[compile],
       role: `${kind} ${label}`,
       dumps,
     })),
@@ -57,14 +60,34 @@ export async function loadSide(wanted) {
 }
 
 /**
- * The likeliest other side: another compile of the function, the same on another rank, or the dump before a pass.
+ * A sentence, if the URL names a side that had to give way.
+ * @type {(text: string | undefined, side: Side) => string | false}
+ */
+export function whatGaveWay(text, { name, owner, dump }) {
+  if (!text || !owner || !dump) return false;
+  const wanted = parseSide(text);
+  const lacking =
+    (wanted.rank !== name.rank && `rank ${text.split(":")[0]}`) ||
+    (wanted.owner &&
+      wanted.owner !== name.owner &&
+      `graph or compile “${wanted.owner}” with dumps on rank ${name.rank}`) ||
+    (wanted.dump && wanted.dump !== name.dump && `dump “${wanted.dump}” of ${owner.title}`);
+  return Boolean(lacking) && `This report has no ${lacking}, so the nearest is shown.`;
+}
+
+/**
+ * The likeliest other side: the compile whose guard failed, another compile of the function, the same on another rank,
+ * or the dump before a pass.
  * @type {(side: Side) => Promise<SideName>}
  */
 export async function counterpart({ name, owners, owner }) {
   if (!owner) return name;
   /** @param {Owner} other */
   const alike = (other) => other !== owner && other.role === owner.role && other.dumps.has(name.dump);
-  const twin = owners.slice(owners.indexOf(owner)).find(alike) ?? owners.find(alike);
+  const twins = owners.filter(alike);
+  const earlier = twins.filter((other) => owners.indexOf(other) < owners.indexOf(owner));
+  const failed = twins.find((other) => other.compile && other.compile.index === owner.compile?.failedCompile);
+  const twin = failed ?? earlier.at(-1) ?? twins.at(0);
   if (twin) return { ...name, owner: twin.id };
   const rank = [...run.namedRanks, ...run.ranks.map(({ number }) => number)].find((number) => number !== name.rank);
   const elsewhere = rank !== undefined && dumpOwners(await loadRank(rank)).find(alike);

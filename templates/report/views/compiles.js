@@ -32,6 +32,7 @@ export const compilesView = {
       ),
     );
     const table = new DataTable({
+      name: "compiles",
       rows: rank.compiles,
       columns: compileColumns(rank, phases),
       filter: "Filter compiles",

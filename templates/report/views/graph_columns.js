@@ -1,11 +1,13 @@
 // The columns of a table of graphs.
 
 import { DIRECTION_SIGNS, LAUNCH_HINT, cacheBadge, swatch } from "../core/badges.js";
-import { joined } from "../core/collections.js";
-import { h, styled } from "../core/dom.js";
+import { joined, present } from "../core/collections.js";
+import { h } from "../core/dom.js";
 import { formatDuration, formatNumber, formatPlace } from "../core/format.js";
 import { placeLink } from "../core/links.js";
 import { run } from "../core/run.js";
+import { meter } from "../core/table.js";
+import { timeColumns } from "../core/time_columns.js";
 import { ranksColumn } from "./ranks_column.js";
 
 /**
@@ -41,8 +43,6 @@ export function graphColumns(graphs, merged) {
   /** @param {keyof RunGraph} field */
   const known = (field) => graphs.some((graph) => graph[field] !== null);
   const longest = graphs.reduce((most, graph) => Math.max(most, graph.total ?? 0), 1);
-  /** @param {number} total */
-  const meter = (total) => h("span.meter", styled(h("span"), { width: `${(100 * total) / longest}%` }));
   return [
     { title: "Function", value: (graph) => graph.label, cell: (graph) => h("span.name", swatch(graph), graph.label) },
     { title: "Direction", value: ({ kind }) => kind, cell: ({ kind }) => joined([kind, DIRECTION_SIGNS[kind]], " ") },
@@ -64,7 +64,7 @@ export function graphColumns(graphs, merged) {
       hint: merged ? "Of all ranks together" : null,
       numeric: true,
       value: (graph) => graph.total,
-      cell: (graph) => graph.total !== null && [timeCell(graph, graph.total), meter(graph.total)],
+      cell: (graph) => graph.total !== null && [timeCell(graph, graph.total), meter(graph.total / longest)],
     },
     known("median") && timeColumn("Median", "median"),
     known("p99") && timeColumn("p99", "p99"),
@@ -76,10 +76,19 @@ export function graphColumns(graphs, merged) {
       cell: ({ compileTime }) => formatDuration(compileTime),
     },
     { title: "Cache", value: ({ cache }) => cache, cell: ({ cache }) => cacheBadge(cache) },
-    known("bench") && {
-      title: "Benchmark",
-      value: ({ bench }) => bench?.ms,
-      cell: ({ bench }) => bench && h("span", { title: bench.lines.join("\n") }, bench.summary),
-    },
+    graphs.some(({ estimates }) => estimates.length) && estimateColumn,
+    ...timeColumns(graphs, ({ times }) => times),
   ];
 }
+
+/** @type {Column<RunGraph>} */
+const estimateColumn = {
+  title: "Estimate",
+  hint: "Inductor's own, for one call; not measured. The graph's Metrics tab has it by rank",
+  numeric: true,
+  value: ({ estimates }) => estimates.at(0)?.ns,
+  cell: ({ estimates }) => {
+    const ends = present([estimates.at(-1), estimates.at(0)]).map(({ ns }) => formatDuration(ns));
+    return [...new Set(ends)].join(" – ");
+  },
+};

@@ -1,6 +1,6 @@
 // The Graphs view: every graph with its calls and times, on all ranks together or on one.
 
-import { card } from "../core/cards.js";
+import { card, notice } from "../core/cards.js";
 import { menu } from "../core/controls.js";
 import { fill } from "../core/dom.js";
 import { rankOptions } from "../core/links.js";
@@ -25,6 +25,7 @@ export const graphsView = {
     /** @type {number | undefined} */
     let selected;
     const table = new DataTable({
+      name: "graphs",
       rows,
       columns: graphColumns(rows, only === null && run.ranks.length > 1),
       filter: "Filter graphs",
@@ -33,7 +34,15 @@ export const graphsView = {
       onSelect: (graph) => go(graphRoute(graph.rank, graph.name)),
       isSelected: (graph) => graph.row === selected,
     });
-    fill(box, card(null, table.element, launchNote(rows)));
+    fill(
+      box,
+      card(
+        null,
+        run.benchWarnings.map((warning) => notice(warning)),
+        table.element,
+        launchNote(rows),
+      ),
+    );
     const update = async () => {
       selected = (await loadRank(routeRank())).graphs.find(({ name }) => name === route.graph)?.row;
       table.showSelection();
@@ -46,5 +55,8 @@ export const graphsView = {
 /** @type {(rank: number) => Promise<RunGraph[]>} */
 async function graphsOfRank(rank) {
   const { graphs } = await loadRank(rank);
-  return graphs.map((graph) => ({ ...graph, rank, ranks: [rank], bench: run.graphs[graph.row].bench }));
+  return graphs.map((graph) => {
+    const { times, estimates } = run.graphs[graph.row];
+    return { ...graph, rank, ranks: [rank], times, estimates: estimates.filter(({ ranks }) => ranks.includes(rank)) };
+  });
 }

@@ -3,6 +3,7 @@
 import { repaintInNewTheme } from "../core/canvas.js";
 import { debounced, searchInput } from "../core/controls.js";
 import { fill, h, pageElement } from "../core/dom.js";
+import { onKeys } from "../core/gestures.js";
 import { NO_SELECTION, go, route } from "../core/route.js";
 
 const searchBox = searchInput("Search the report", "Search names, reasons and dumps");
@@ -11,6 +12,7 @@ const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 export function mountMasthead() {
   searchBox.title = "Press / to search";
   searchBox.addEventListener("input", debounced(search, 250));
+  onKeys(searchBox, { "Enter ArrowDown": focusFirstResult });
   prefersDark.addEventListener("change", repaintInNewTheme);
   const attributes = { "aria-label": "Switch between light and dark", title: "Light or dark", onclick: toggleTheme };
   fill(pageElement("tools"), searchBox, h("button.quiet", attributes, "◐"));
@@ -32,6 +34,11 @@ function search() {
   const replace = route.view === "search";
   if (query) go({ ...NO_SELECTION, view: "search", q: query }, { replace });
   else if (replace) go({ view: null, q: null }, { replace });
+}
+
+function focusFirstResult() {
+  const first = document.querySelector("a.result");
+  if (first instanceof HTMLElement && searchBox.value.trim() === route.q) first.focus();
 }
 
 function toggleTheme() {

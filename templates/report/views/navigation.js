@@ -1,14 +1,16 @@
 // The views, their tabs, and which of them the route asks for.
 
+import { notice } from "../core/cards.js";
 import { fill, h, pageElement } from "../core/dom.js";
-import { formatNumber } from "../core/format.js";
+import { formatNumber, formatRanks } from "../core/format.js";
 import { routeLink } from "../core/links.js";
-import { NO_SELECTION, route } from "../core/route.js";
-import { run } from "../core/run.js";
+import { NO_SELECTION, route, routeNumber } from "../core/route.js";
+import { knownRank, run } from "../core/run.js";
 import { breaksView } from "./breaks.js";
 import { compareView } from "./compare.js";
 import { compilesView } from "./compiles.js";
 import { graphsView } from "./graphs.js";
+import { kernelsView } from "./kernels.js";
 import { runView } from "./run.js";
 import { searchView } from "./search.js";
 import { sourceView } from "./source.js";
@@ -22,6 +24,7 @@ const VIEWS = Object.entries({
   timeline: timelineView,
   steps: stepsView,
   graphs: graphsView,
+  kernels: kernelsView,
   compiles: compilesView,
   breaks: breaksView,
   source: sourceView,
@@ -51,4 +54,20 @@ export function showViewTabs(current) {
     return link;
   });
   fill(pageElement("views"), tabs);
+  const lacks = routeLacks(current);
+  fill(pageElement("link-notice"), lacks.length > 0 && notice(lacks.join(" ")));
+}
+
+/**
+ * What the URL asks for and the report does not have.
+ * @param {View} current
+ */
+function routeLacks(current) {
+  const unknownRanks = /** @type {const} */ (["rank", "only"]).filter(
+    (field) => route[field] !== undefined && knownRank(routeNumber(field)) === null,
+  );
+  const held = formatRanks(run.ranks.map(({ number }) => number));
+  const lacks = unknownRanks.map((field) => `This report has no rank ${route[field]}; it holds ${held}.`);
+  const isUnknown = route.view !== undefined && route.view !== "search" && !applicableViews().has(route.view);
+  return isUnknown ? [`This report has no view “${route.view}”, so this is ${current.title}.`, ...lacks] : lacks;
 }

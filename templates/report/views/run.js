@@ -62,6 +62,7 @@ function runFacts() {
 
 function problemTable() {
   return new DataTable({
+    name: "problems",
     rows: run.problems,
     columns: [
       { title: "Cause", value: ({ cause }) => cause, cell: ({ cause }) => h("span.badge.warning", cause) },
@@ -90,6 +91,7 @@ const countColumn = (title, field) => ({
 
 function rankTable() {
   return new DataTable({
+    name: "ranks",
     rows: run.ranks,
     filter: run.ranks.length > MOST_RANKS_WITHOUT_FILTER && "Filter by host, end or file",
     columns: [

@@ -1,17 +1,19 @@
-// Searching the text of every dump. A dump that several ranks have gets one row.
+// Searching the text of every dump. Ranks share a row where they have the same dump with the same matches.
 
 import { graphTitle } from "../core/badges.js";
 import { readDump } from "../core/blobs.js";
 import { joined } from "../core/collections.js";
 import { fill, h } from "../core/dom.js";
 import { formatNumber, formatRanks } from "../core/format.js";
-import { excerpt, literalPattern } from "../core/matches.js";
+import { literalPattern, roundFirstMatch, withMatches } from "../core/matches.js";
 import { loadRank } from "../core/rank.js";
 import { compileRoute, graphRoute, routeRank } from "../core/route.js";
 import { run } from "../core/run.js";
 import { resultRow } from "./search_results.js";
 
 /** @import { Dump, Rank } from "../core/rank.js" */
+
+/** @typedef {{ count: number, line: string }} Hits `line` holds the first. */
 
 export const MOST_DUMP_RESULTS = 300;
 
@@ -21,22 +23,23 @@ export const MOST_DUMP_RESULTS = 300;
  * @param {HTMLElement} list
  */
 export async function searchDumps(query, list) {
-  const countIn = matchCounter(query);
+  const hitsIn = hitFinder(query);
   /** @type {Map<string, { ranks: number[], note: HTMLElement }>} */
   const results = new Map();
   const numbers = new Set([routeRank(), ...run.ranks.filter(({ complete }) => complete).map(({ number }) => number)]);
   for (const number of run.hasDumps ? numbers : []) {
     for (const { target, title, dump } of dumpsOf(await loadRank(number))) {
       if (!list.isConnected || results.size >= MOST_DUMP_RESULTS) return results.size;
-      const count = await countIn(dump);
+      const { count, line } = await hitsIn(dump);
       if (!count) continue;
-      let result = results.get(title);
+      const key = JSON.stringify([title, Boolean(target.graph), dump.id, count, line]);
+      let result = results.get(key);
       if (!result) {
         if (!results.size) list.append(h("h3", "Dumps"));
-        results.set(title, (result = { ranks: [], note: h("span.muted") }));
-        list.append(resultRow({ ...target, find: query }, [title, result.note], excerpt(await readDump(dump), query)));
+        results.set(key, (result = { ranks: [], note: h("span.muted") }));
+        list.append(resultRow({ ...target, find: query }, [title, result.note], withMatches(line, query)));
       }
-      result.ranks = [...new Set([...result.ranks, number])].sort((one, other) => one - other);
+      result.ranks = [...result.ranks, number].sort((one, other) => one - other);
       fill(result.note, joined([" ", `${formatNumber(count)}×`, numbers.size > 1 && formatRanks(result.ranks)], " · "));
     }
     await new Promise((resolve) => setTimeout(resolve));
@@ -46,13 +49,18 @@ export async function searchDumps(query, list) {
 
 /**
  * Reads a text only once, however many ranks share it.
- * @type {(query: string) => (dump: Dump) => Promise<number>}
+ * @type {(query: string) => (dump: Dump) => Promise<Hits>}
  */
-function matchCounter(query) {
+function hitFinder(query) {
   const pattern = literalPattern(query);
-  /** @type {number[][]} */
-  const counts = [];
-  return async (dump) => ((counts[dump.pack] ??= [])[dump.text] ??= (await readDump(dump)).match(pattern)?.length ?? 0);
+  /** @param {string} text */
+  function search(text) {
+    const count = text.match(pattern)?.length ?? 0;
+    return { count, line: count ? roundFirstMatch(text, query) : "" };
+  }
+  /** @type {Hits[][]} */
+  const known = [];
+  return async (dump) => ((known[dump.pack] ??= [])[dump.text] ??= search(await readDump(dump)));
 }
 
 /**
@@ -75,9 +83,15 @@ function dumpsOf({ number, graphs, compiles, outside }) {
   ];
   /** @type {Set<number>} */
   const seen = new Set();
-  return owners.flatMap(({ dumps, target, name }) =>
-    [...dumps.values()]
-      .filter(({ position }) => !seen.has(position) && seen.add(position))
-      .map((dump) => ({ dump, target: { ...target, dump: dump.id }, title: `${name} · ${dump.title}` })),
-  );
+  /** @type {Map<string, number>} */
+  const uses = new Map();
+  return owners.flatMap(({ dumps, target, name }) => {
+    // A compile id comes again after a reset, and in another process.
+    const own = [...dumps.values()].filter(({ position }) => !seen.has(position) && seen.add(position));
+    const kindAndName = `${target.graph ? "graph" : "compile"} ${name}`;
+    const use = (uses.get(kindAndName) ?? 0) + 1;
+    uses.set(kindAndName, use);
+    const owner = use > 1 ? `${name} (${use})` : name;
+    return own.map((dump) => ({ dump, target: { ...target, dump: dump.id }, title: `${owner} · ${dump.title}` }));
+  });
 }

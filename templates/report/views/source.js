@@ -35,6 +35,8 @@ export const sourceView = {
     fill(box, h("div.beside.source-view", card(null, fileList(files, file)), card(null, lines)));
     const [scroller, marked] = [box.querySelector(".table-scroll"), box.querySelector("tr.marked")];
     if (scroller && marked instanceof HTMLElement) scroller.scrollTop = marked.offsetTop - scroller.clientHeight / 3;
+    // The link to here may have stood far down the page.
+    if (route.file) (marked ?? box.querySelector(".notice"))?.scrollIntoView({ block: "nearest" });
   },
 };
 
@@ -75,6 +77,7 @@ async function fileLines({ name, lines }) {
   );
   return [
     h("h2.path", name),
+    route.source !== undefined && wanted < 0 && notice(`The trace does not quote line ${route.source} of this file.`),
     maskNotice(lines.map(({ code }) => code ?? "")),
     h("div.table-scroll", h("table.source", body), more),
     h("p.footnote", "Only lines that the trace quotes are known; no file is read from disk."),

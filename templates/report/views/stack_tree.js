@@ -5,7 +5,7 @@ import { checkbox, paged } from "../core/controls.js";
 import { fill, h, styled } from "../core/dom.js";
 import { whyNoDumps } from "../core/dump_notices.js";
 import { placeLink, routeLink } from "../core/links.js";
-import { compileRoute } from "../core/route.js";
+import { compileRoute, remember, route } from "../core/route.js";
 
 /**
  * @import { StackTreeRow } from "../core/payload.js"
@@ -33,8 +33,16 @@ export function stackTree(rank) {
       paged(list, shown, (row) => treeRow(rank, row), 500),
     );
   };
-  show(false);
-  return [box, rows.some(isFoldable) && h("div.footnote", checkbox("Show library frames", false, show))];
+  show(Boolean(route.frames));
+  /** @param {boolean} all */
+  const choose = (all) => {
+    remember({ frames: all ? "all" : null });
+    show(all);
+  };
+  return [
+    box,
+    rows.some(isFoldable) && h("div.footnote", checkbox("Show library frames", Boolean(route.frames), choose)),
+  ];
 }
 
 /** @type {(rank: Rank, row: StackTreeRow) => HTMLElement} */

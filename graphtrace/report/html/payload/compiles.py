@@ -98,6 +98,7 @@ class CompileOutline(TypedDict):
 class CompileData(CompileOutline):
     details: CompileDetails | None  # None past the budget for dumps
     guards: JsonBlob[list[GuardData]] | None
+    failedCompile: int | None  # the position of the compile whose guard failed, for a recompile
     graphs: list[int]  # positions among the rank's graphs
     dumps: list[DumpRef]
 

@@ -6,10 +6,13 @@ from graphtrace.report.html.payload.compiles import DumpRef
 from graphtrace.report.html.payload.json_blob import JsonBlob
 
 
-class BenchData(TypedDict):
-    summary: str
-    ms: float | None
-    lines: list[str]
+class TimeData(TypedDict):
+    """How long one call of a graph or kernel takes. The page gives each source a column."""
+
+    source: str  # "benchmark on cpu"
+    ns: float | None  # None where measuring failed
+    summary: str  # the time, and after each comma a remark
+    lines: list[str]  # details
 
 
 class LineRange(TypedDict):
@@ -28,7 +31,8 @@ class KernelCallData(TypedDict):
     prepares: list[str]  # other calls' ops, whose arguments it lays out
     read: float | None  # bytes
     written: float | None
-    bench: BenchData | None
+    branch: bool  # whether it runs under a condition or in a loop
+    times: list[TimeData]  # the most telling first
 
 
 class KernelNode(TypedDict):
@@ -56,6 +60,25 @@ class KernelTableData(TypedDict):
     calls: list[KernelCallData]
     nodes: list[KernelNode]
     sources: list[QuotedLine]
+
+
+class RunKernel(TypedDict):
+    """Calls of one kernel in one graph, from the same source lines."""
+
+    rank: int
+    graph: str  # its name on `rank`
+    row: int  # its position among the run's graphs
+    call: KernelCallData  # the slowest of them
+    repeats: int  # in the graph
+    calls: int | None  # in the run, on all ranks
+    sources: list[QuotedLine]
+    moreSources: int
+    totals: dict[str, float]  # nanoseconds of all those calls, by the source of the times
+
+
+class RunKernels(TypedDict):
+    kernels: list[RunKernel]
+    graphsLeftOut: int  # whose code is too long for the budget, or cannot be read
 
 
 class PictureData(TypedDict, total=False):
@@ -98,9 +121,15 @@ class GraphData(GraphOutline):
     pictures: PicturesData | None
 
 
+class EstimateData(TypedDict):
+    ranks: list[int]
+    ns: float
+
+
 class RunGraph(GraphOutline):
     """A graph on all of `ranks` together. Its name is that on `rank`."""
 
     rank: int
     ranks: list[int]
-    bench: BenchData | None
+    times: list[TimeData]
+    estimates: list[EstimateData]  # Inductor's, of one call; the longest first

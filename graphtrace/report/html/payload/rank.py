@@ -4,6 +4,7 @@ from typing import TypedDict
 
 from graphtrace.report.html.payload.compiles import CompileData, DumpRef, EventData, LinkData, StackTreeRow
 from graphtrace.report.html.payload.graphs import GraphData
+from graphtrace.report.html.payload.json_blob import JsonBlob
 from graphtrace.report.html.payload.lane import LaneData
 from graphtrace.report.html.payload.steps import StepSummary
 
@@ -15,6 +16,7 @@ class DumpEntry(TypedDict):
     size: int
     attempt: int
     filename: str | None
+    fileNames: JsonBlob[dict[str, str]] | None  # by the numbers that stand for them in its text
     pack: int
     text: int  # its position in that pack
 

@@ -3,7 +3,7 @@
 from typing import Literal, TypedDict
 
 from graphtrace.report.html.payload.compiles import EventRow, SourceFileData
-from graphtrace.report.html.payload.graphs import RunGraph
+from graphtrace.report.html.payload.graphs import RunGraph, RunKernels
 from graphtrace.report.html.payload.json_blob import JsonBlob
 from graphtrace.report.html.payload.rank import RankData
 from graphtrace.report.html.payload.steps import HeatMapData
@@ -71,6 +71,8 @@ class RunData(RunFacts):
     eventCount: int
     events: JsonBlob[list[EventRow]]
     source: JsonBlob[list[SourceFileData]] | None
+    kernels: JsonBlob[RunKernels] | None
+    benchWarnings: list[str]
     heatMap: JsonBlob[HeatMapData] | None
     timelineNotes: list[str]
     notes: list[str]

@@ -15,6 +15,7 @@ const LONGEST_GUARD = 240;
 /** @type {(guards: GuardData[], tools: Child) => HTMLElement} */
 export function guardTable(guards, tools) {
   return new DataTable({
+    name: "guards",
     rows: guards,
     filter: `Filter ${formatCount(guards.length, "guard")}`,
     tools: [h("span.spacer"), tools],

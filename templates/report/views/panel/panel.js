@@ -12,12 +12,28 @@ import { panelTabs } from "./tabs.js";
 
 /** @import { Selection } from "./selection.js" */
 
+/** @type {import("../../core/route.js").Field[]} */
+const FIELDS = [
+  "rank",
+  "graph",
+  "compile",
+  "dump",
+  "line",
+  "find",
+  "form",
+  "wrap",
+  "kernel",
+  "mark",
+  "pane",
+  "enlarged",
+];
+
 /** @type {import("../../core/slot.js").View} */
 export const panel = {
-  key: () => JSON.stringify([routeRank(), route.graph, route.compile, route.dump, route.line, route.find]),
+  key: () => JSON.stringify([routeRank(), ...FIELDS.map((field) => route[field])]),
   async render(box, remember) {
     const selection = await routeSelection();
-    if (!selection) return void fill(box, card(null, notice(`Rank ${routeRank()} has no such graph or compile.`)));
+    if (!selection) return void fill(box, card(null, notice(whatIsMissing())));
     const tabs = panelTabs(selection, remember);
     const body = h("div", { role: "tabpanel" });
     const execution = h("p.execution");
@@ -28,6 +44,11 @@ export const panel = {
     return update;
   },
 };
+
+function whatIsMissing() {
+  const what = route.graph === undefined ? `compile at position ${route.compile}` : `graph “${route.graph}”`;
+  return `This report has no ${what} on rank ${route.rank ?? routeRank()}.`;
+}
 
 /** @param {Selection} selection */
 async function selectedExecution({ rank, graph }) {

@@ -2,6 +2,7 @@
 
 import { loadRank } from "../../core/rank.js";
 import { route, routeNumber, routeRank } from "../../core/route.js";
+import { knownRank } from "../../core/run.js";
 
 /** @import { Compile, Dumps, Graph, Rank } from "../../core/rank.js" */
 
@@ -12,6 +13,8 @@ import { route, routeNumber, routeRank } from "../../core/route.js";
 
 /** @returns {Promise<Selection | null>} */
 export async function routeSelection() {
+  // Another rank's graph of that name could be anything.
+  if (route.rank !== undefined && knownRank(routeNumber("rank")) === null) return null;
   const rank = await loadRank(routeRank());
   const graph = rank.graphs.find(({ name }) => name === route.graph);
   const position = graph ? graph.compile : routeNumber("compile");

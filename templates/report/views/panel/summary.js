@@ -5,19 +5,27 @@ import { factList, notice } from "../../core/cards.js";
 import { disclosure } from "../../core/controls.js";
 import { h } from "../../core/dom.js";
 import { whyNoDumps } from "../../core/dump_notices.js";
-import { formatBytes, formatDuration, formatNumber, formatPlace, shortened } from "../../core/format.js";
+import {
+  capitalised,
+  formatBytes,
+  formatDuration,
+  formatNumber,
+  formatPlace,
+  formatRanks,
+  shortened,
+} from "../../core/format.js";
 import { placeLink, routeLink } from "../../core/links.js";
 import { graphRoute } from "../../core/route.js";
 import { run } from "../../core/run.js";
 import { shareBar, shareLegend } from "../../core/shares.js";
-import { DataTable } from "../../core/table.js";
+import { DataTable, meter } from "../../core/table.js";
 import { phaseNames, phaseShares } from "../compile_phases.js";
 import { eventReason, stackList } from "../event_reason.js";
 import { metricLists } from "./metrics.js";
 
 /**
  * @import { Child } from "../../core/dom.js"
- * @import { EventData, LinkData, SpecializationData } from "../../core/payload.js"
+ * @import { EstimateData, EventData, LinkData, SpecializationData } from "../../core/payload.js"
  * @import { Dump, Graph, Rank } from "../../core/rank.js"
  * @import { Selection } from "./selection.js"
  */
@@ -30,6 +38,7 @@ export function summary({ rank, graph, compile, dumps }) {
     "div.summary",
     graph && !dumps.size ? graphWithoutDumps(rank, graph) : whyNoDumps(rank),
     graph && h("section", h("h3", "This graph"), graphFigures(graph)),
+    section("Inductor's estimate of one call", graph && run.graphs[graph.row].estimates, estimateTable),
     section("Compile time by phase", compile?.phases, (phases) => {
       const shares = phaseShares(phases, phaseNames(rank));
       return [shareBar(shares), shareLegend(shares, formatDuration)];
@@ -68,7 +77,11 @@ function graphWithoutDumps(rank, graph) {
 /** @param {Graph} graph */
 function graphFigures(graph) {
   const launch = graph.launch ? " (launch)" : "";
-  const { bench } = run.graphs[graph.row];
+  const { times } = run.graphs[graph.row];
+  const measured = times.map(({ source, summary, lines }) => [
+    capitalised(source),
+    [summary, lines.map((line) => h("div.muted", line))],
+  ]);
   return factList({
     Calls: run.hasOrder && formatNumber(graph.calls),
     [`Total${launch}`]: formatDuration(graph.total),
@@ -76,8 +89,23 @@ function graphFigures(graph) {
     [`p99${launch}`]: formatDuration(graph.p99),
     "Compile time": formatDuration(graph.compileTime),
     Devices: graph.devices.join(", "),
-    Benchmark: bench && [bench.summary, bench.lines.map((line) => h("div.muted", line))],
+    ...Object.fromEntries(measured),
   });
+}
+
+/** @param {EstimateData[]} rows The longest first. */
+function estimateTable(rows) {
+  return new DataTable({
+    rows,
+    columns: [
+      { title: "On", value: ({ ranks }) => ranks[0], cell: ({ ranks }) => formatRanks(ranks, 12) },
+      {
+        title: "Estimated, not measured",
+        value: ({ ns }) => ns,
+        cell: ({ ns }) => [formatDuration(ns), meter(ns / rows[0].ns)],
+      },
+    ],
+  }).element;
 }
 
 /** @param {EventData} event */
@@ -111,6 +139,7 @@ function specializationTable(rows) {
   /** @param {SpecializationData} row */
   const text = ({ symbol, value }) => (symbol ? `${symbol} = ${value}` : value);
   return new DataTable({
+    name: "sizes",
     rows,
     columns: [
       {

@@ -1,16 +1,19 @@
 // The panel's tabs: the stages of the compiler in order, the pictures and the summary, and a menu of all other dumps.
 
+import { notice } from "../../core/cards.js";
 import { present } from "../../core/collections.js";
 import { menu } from "../../core/controls.js";
 import { fill, h } from "../../core/dom.js";
 import { shortened } from "../../core/format.js";
 import { onKeys } from "../../core/gestures.js";
 import { go, route } from "../../core/route.js";
+import { run } from "../../core/run.js";
 import { pictureTabs } from "../../pictures/tab.js";
 import { renderDump } from "./dump.js";
 import { summary } from "./summary.js";
 
 /**
+ * @import { Child } from "../../core/dom.js"
  * @import { Dump } from "../../core/rank.js"
  * @import { Remember } from "../../core/slot.js"
  * @import { Selection } from "./selection.js"
@@ -22,9 +25,9 @@ const STAGES = ["exported_program", "dynamo_graph", "guards", "aot_graph", "post
 const OPENING = { graph: ["output_code", "post_grad_graph", "dynamo_graph"], compile: ["exported_program"] };
 
 /** @param {string} id */
-const choose = (id) => go({ dump: id, line: null, find: null });
+const choose = (id) => go({ dump: id, line: null, find: null, form: null });
 
-/** @type {(selection: Selection, remember: Remember) => { element: HTMLElement, current: Tab }} */
+/** @type {(selection: Selection, remember: Remember) => { element: Child, current: Tab }} */
 export function panelTabs(selection, remember) {
   const { graph, dumps } = selection;
   /** @type {(dump: Dump) => Tab} */
@@ -40,11 +43,20 @@ export function panelTabs(selection, remember) {
     render: (box) => void fill(box, summary(selection)),
   };
   const stages = present(STAGES.map((id) => dumps.get(id))).map(dumpTab);
-  const shown = graph ? [...stages, ...pictureTabs(graph), summaryTab] : [summaryTab, ...stages];
+  const shown = graph ? [...stages, ...pictureTabs(graph, remember), summaryTab] : [summaryTab, ...stages];
   const more = [...dumps.values()].filter(({ id }) => !STAGES.includes(id)).map(dumpTab);
   const wanted = [route.dump, route.dump === "metrics" && "summary", ...OPENING[graph ? "graph" : "compile"]];
   const current = wanted.map((id) => [...shown, ...more].find((tab) => tab.id === id)).find(Boolean) ?? summaryTab;
-  return { element: h("div.tabs", tabList(shown, current), more.length > 0 && moreMenu(more, current)), current };
+  const tabs = h("div.tabs", tabList(shown, current), more.length > 0 && moreMenu(more, current));
+  // Where there are no dumps at all, the summary says why.
+  const lacking = dumps.size > 0 && route.dump && !wanted.slice(0, 2).includes(current.id);
+  return { element: [tabs, lacking && lackNotice(route.dump ?? "", current)], current };
+}
+
+/** @type {(id: string, current: Tab) => HTMLElement} */
+function lackNotice(id, current) {
+  const title = Object.hasOwn(run.dumpTitles, id) ? run.dumpTitles[id] : id;
+  return notice(`There is no “${title}” here, so this is “${current.title}”.`);
 }
 
 /** @type {(tabs: Tab[], current: Tab) => HTMLElement} */
