@@ -51,6 +51,9 @@ def load(paths: Sequence[str], run: int | None, strict: bool, dask: str | None) 
     trace = inputs.trace(run)
     if trace.run_count > 1 and run is None:
         note(f"found {trace.run_count} runs and took the latest; --run 1 takes the oldest")
+    if borrowed := [use.file for use in trace.profiles if not use.is_per_execution]:
+        which = borrowed[0] if len(borrowed) == 1 else count(len(borrowed), "profile")
+        note(f"{which}: joined by key and not by time, so each execution has the times of its graph's median call")
     for problem in trace.problems[:_MOST_WARNINGS]:
         note(f"warning: {problem}")
     if len(trace.problems) > _MOST_WARNINGS:

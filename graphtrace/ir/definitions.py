@@ -39,6 +39,7 @@ class Definition:
     parameters: tuple[Parameter, ...]
     # The name and target of each node in the "Graph fragment" comment, which describes the first call alone.
     fragment: tuple[tuple[str, str], ...]
+    other_names: tuple[str, ...] = ()  # under which it can run
 
 
 def find_definitions(module: ast.Module, lines: list[str]) -> dict[str, Definition]:

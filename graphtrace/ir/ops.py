@@ -10,8 +10,14 @@ _VIEWS = frozenset(
     """.split()  # noqa: SIM905
 )
 
-
+_ALLOCATING = ("empty", "new_empty", "_reinterpret_tensor", "_alloc_from_pool")
 _BOOKKEEPING = ("getitem", "_local_scalar_dense", "_functional_assert_async", "_make_token", "_sink_tokens")
+
+
+def moves_no_data(profiled_op: str) -> bool:
+    """Whether an op, as a profile names it, only makes a view or allocates."""
+    namespace, _, op = profiled_op.partition("::")
+    return namespace in ("aten", "inductor") and (op in _VIEWS or op.startswith(_ALLOCATING))
 
 
 def is_view(node: Node) -> bool:

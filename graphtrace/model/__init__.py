@@ -7,6 +7,7 @@ from graphtrace.model.executions import Execution, Executions
 from graphtrace.model.graph import Graph
 from graphtrace.model.problem import Problem, TraceError
 from graphtrace.model.process_group import GroupStatus, ProcessGroup
+from graphtrace.model.profile import Kernel
 from graphtrace.model.rank import Gap, Process, Rank
 from graphtrace.model.site import Site
 from graphtrace.model.stack import Stack
@@ -26,6 +27,7 @@ __all__ = [
     "Gap",
     "Graph",
     "GroupStatus",
+    "Kernel",
     "Link",
     "Mark",
     "Problem",

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from graphtrace.model.columns import NO_TIME, ColumnTable, or_none, timing_table
 from graphtrace.model.graph import Graph
+from graphtrace.model.profile import Kernel, ProfiledCall
 from graphtrace.schema import OUTCOMES
 
 
@@ -20,6 +21,19 @@ class Execution:
     duration_ns: int | None
     outcome: str  # "returned", "raised", "open" or "unknown"
     thread: int | None  # the operating system's id
+
+    @property
+    def device_ns(self) -> int | None:
+        """The sum of its kernels' times, if a profile shows them."""
+        return call.device_ns if (call := self._profiled) else None
+
+    @property
+    def kernels(self) -> tuple[Kernel, ...]:
+        return call.kernels if (call := self._profiled) else ()
+
+    @property
+    def _profiled(self) -> ProfiledCall | None:
+        return self.graph.profile.call_for(self.start_ns, self.thread) if self.graph.profile else None
 
 
 @dataclass(eq=False, repr=False)
@@ -43,6 +57,21 @@ class Executions(ColumnTable[Execution]):
         """Whether every execution has a start time."""
         return len(self) > 0 and bool(self.start_ns.min() != NO_TIME)
 
+    @property
+    def profiled(self) -> bool:
+        return any(graph.profile for graph in self.graphs)
+
+    @property
+    def device_ns(self) -> NDArray[np.int64]:
+        """A column like the others, made on each use."""
+        profiles = [graph.profile for graph in self.graphs]
+        usual = [each.median_call.device_ns if each and each.by_execution is None else NO_TIME for each in profiles]
+        column = np.array(usual, np.int64)[self.graph_index]
+        starts = [start or 0 for each in profiles if each and each.by_execution for start, _ in each.by_execution]
+        rows = np.flatnonzero(np.isin(self.start_ns, starts)) if starts else np.empty(0, np.intp)
+        column[rows] = [NO_TIME if each.device_ns is None else each.device_ns for each in self.take(rows)]
+        return column
+
     def call_counts(self) -> NDArray[np.intp]:
         """How often each of `graphs` ran."""
         return np.bincount(self.graph_index, minlength=len(self.graphs))
@@ -54,12 +83,12 @@ class Executions(ColumnTable[Execution]):
         return f"<{len(self):,} executions>"
 
     def to_columns(self) -> dict[str, NDArray[Any]]:
-        """What `pandas.DataFrame` takes. What was not recorded is NaN in `duration_ns`, and None elsewhere."""
+        """What `pandas.DataFrame` takes. What was not recorded is NaN in durations, and None elsewhere."""
 
         def by_graph(values: list[Any]) -> NDArray[Any]:
             return np.array(values, object)[self.graph_index]
 
-        return {
+        table = {
             "index": np.arange(len(self)),
             "graph": by_graph([graph.name for graph in self.graphs]),
             "function": by_graph([graph.function for graph in self.graphs]),
@@ -67,6 +96,9 @@ class Executions(ColumnTable[Execution]):
             "compile_id": by_graph([graph.compile_id and str(graph.compile_id) for graph in self.graphs]),
             **timing_table(self.start_ns, self.duration_ns, self.outcome_index, self.thread),
         }
+        if self.profiled:
+            table["device_ns"] = np.where((device_ns := self.device_ns) == NO_TIME, np.nan, device_ns)
+        return table
 
     def _row(self, graph: int, start: int, duration: int, outcome: int, thread: int) -> Execution:
         return Execution(self.graphs[graph], or_none(start), or_none(duration), OUTCOMES[outcome], or_none(thread))

@@ -9,6 +9,7 @@ from graphtrace.ir.collectives import Collective, may_communicate
 from graphtrace.ir.summary import GraphSummary, summarize
 from graphtrace.model.compile import Compile, CompileId
 from graphtrace.model.dump import Dump
+from graphtrace.model.profile import GraphProfile
 
 
 @dataclass(eq=False)
@@ -33,6 +34,7 @@ class Graph:
     optimizer_number: int = 0  # tells apart the optimizers that one process has compiled, from 0
     # Breaks cut a step into parts, numbered from 0 as they first ran. A recompile of a part keeps its number.
     optimizer_part: int = 0
+    profile: GraphProfile | None = field(default=None, repr=False)  # if a profile shows kernels of it
 
     @property
     def label(self) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from graphtrace.model.problem import Problem
+from graphtrace.model.profile import ProfileUse
 from graphtrace.model.rank import Rank
 
 
@@ -20,6 +21,7 @@ class Trace:
     # The files on disk that hold, or may hold, trace data of any run. No command may write to these.
     files: tuple[str, ...] = field(default=(), repr=False)
     read_at_ns: int | None = field(default=None, repr=False)  # when reading began, on the reader's wall clock
+    profiles: list[ProfileUse] = field(default_factory=list, repr=False)
     # What a notebook shows. The model knows nothing of reports, so the package fills this in.
     summary_hook: ClassVar[Callable[[Trace], str] | None] = None
 

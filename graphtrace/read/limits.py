@@ -4,6 +4,7 @@ MIB = 1 << 20
 
 LINE_BYTES = 64 * MIB
 RECORD_BYTES = 512 * MIB
+EVENT_BYTES = 4 * MIB  # of a profile
 JSON_DEPTH = 1024  # orjson's own limit
 NESTING = 6  # layers of compression and archives
 ARCHIVE_MEMBERS = 100_000

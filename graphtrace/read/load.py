@@ -8,6 +8,8 @@ from concurrent.futures import Executor
 
 from graphtrace._text import count
 from graphtrace.model import Problem, Trace, TraceError
+from graphtrace.read.build.profiles.join import add_profiles, bare_trace, is_of_run, runs_of
+from graphtrace.read.build.profiles.source import Source, sources_of
 from graphtrace.read.build.trace import build_trace
 from graphtrace.read.files.find import InputFile, find_files
 from graphtrace.read.log.segment import FileContent, Segment
@@ -15,7 +17,7 @@ from graphtrace.read.problems import Problems
 from graphtrace.read.runs.liveness import Liveness, liveness_of, liveness_of_writer
 from graphtrace.read.runs.process_log import ProcessLog
 from graphtrace.read.runs.processes import find_processes
-from graphtrace.read.runs.runs import find_runs
+from graphtrace.read.runs.runs import Run, find_runs
 from graphtrace.read.values import as_int
 from graphtrace.read.workers import Progress, file_reader
 from graphtrace.schema import KIND_EXECUTION
@@ -35,7 +37,7 @@ def load_trace(path: Paths, *more: Paths, run: int | None = None, executor: Exec
 def load_runs(path: Paths, *more: Paths, executor: Executor | None = None) -> list[Trace]:
     """Every run in the files, folders or archives, oldest first."""
     inputs = Inputs(_names([path, *more]), executor)
-    return [inputs.trace(number) for number in range(1, len(inputs.runs) + 1)]
+    return [inputs.trace(number) for number in range(1, inputs.run_count + 1)]
 
 
 class Inputs:
@@ -51,10 +53,15 @@ class Inputs:
         _attach_journals(contents, processes, problems)
         for process in processes:
             _note_liveness(process, liveness, problems)
+        self._profiles = sources_of([profile for content in given for profile in content.profiles], problems)
+        named = (content for file, content in contents.items() if file.found == "named" and not content.segments)
+        self._named_profiles = {profile.file for content in named for profile in content.profiles}
+        self._runs_of_profiles = [] if processes else runs_of(self._profiles)
         found = problems.all() + _without_unfinished_lines([p for each in given for p in each.problems], processes)
-        if not processes:
+        if not processes and not self._runs_of_profiles:
             raise TraceError(_why_no_trace(paths, given, found))
         self.runs = find_runs(processes)
+        self.run_count = len(self.runs or self._runs_of_profiles)
         # By file, with their places in the list. Under None are those of no one run, which each run shows.
         self._problems: dict[str | None, list[tuple[int, Problem]]] = defaultdict(list)
         of_a_run = {file for run in self.runs for file in run.files}
@@ -62,17 +69,33 @@ class Inputs:
             self._problems[problem.file if problem.file in of_a_run else None].append((place, problem))
 
     def trace(self, run: int | None) -> Trace:
-        total = len(self.runs)
+        total = self.run_count
         number = total if run is None else total + 1 + run if run < 0 else run
         if not 1 <= number <= total:
             choice = "1" if total == 1 else f"1 (the oldest) to {total} (the latest)"
             raise TraceError(f"there is no run {run}: the input holds {count(total, 'run')}; choose {choice}")
-        chosen, problems = self.runs[number - 1], Problems()
-        trace = build_trace(chosen, problems)
-        in_files = sorted(each for file in (None, *chosen.files) for each in self._problems[file])
+        problems, files = Problems(), set()
+        if self.runs:
+            chosen = self.runs[number - 1]
+            trace, files, profiles = build_trace(chosen, problems), chosen.files, self._profiles_for(chosen)
+        else:
+            trace = bare_trace(profiles := self._runs_of_profiles[number - 1])
+            profiles = profiles + [source for source in self._profiles if not source.calls.graphs]
+        add_profiles(trace, profiles, problems)
+        in_files = sorted(each for file in (None, *files) for each in self._problems[file])
         trace.problems = [problem for _, problem in in_files] + problems.all()
         trace.run, trace.run_count, trace.files, trace.read_at_ns = number, total, self._files, self._read_at_ns
         return trace
+
+    def _profiles_for(self, run: Run) -> list[Source]:
+        """One that only lies in the folder, and is of another run there, is left to that run."""
+        return [
+            source
+            for source in self._profiles
+            if source.profile.file in self._named_profiles
+            or is_of_run(source, run)
+            or not any(is_of_run(source, other) for other in self.runs)
+        ]
 
 
 def _names(paths: Iterable[Paths]) -> list[str]:
@@ -139,6 +162,8 @@ def _without_unfinished_lines(problems: list[Problem], processes: list[ProcessLo
 def _why_no_trace(paths: Sequence[str], contents: list[FileContent], problems: list[Problem]) -> str:
     if problems:
         return f"no trace could be read: {problems[0]}"
+    if profile := next((profile for content in contents for profile in content.profiles), None):
+        return f"{profile.file} is a profiler trace with no call of a compiled graph; profile steps that call one"
     if explanation := next((content.explanation for content in contents if content.explanation), None):
         return explanation
     place = paths[0] if len(paths) == 1 else "the input"

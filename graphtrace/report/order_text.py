@@ -24,6 +24,7 @@ _MOST_LINES = 500
 _SOURCE_NOTES = {
     "pytorch": "from PyTorch's own record, whose ids can be null or wrong after a cache hit",
     "single-records": "from PyTorch's first execution records",
+    "profile": "from a profile, which covers only a part of the run",
 }
 _OUTCOME_NOTES = {"open": "never returned", "raised": "raised"}
 

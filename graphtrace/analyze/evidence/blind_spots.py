@@ -17,7 +17,12 @@ def unrecorded(analysis: Analysis) -> Iterator[str]:
     every = trace.ranks.values()
     if numbers := [rank.number for rank in every if rank.order_source is None and rank.ended is None]:
         yield f"order, steps and executed collectives of {ranks(numbers)}: the log has no execution order"
-    if numbers := [rank.number for rank in every if len(rank.executions) and not order_is_reliable(rank)]:
+    unreliable = [rank for rank in every if len(rank.executions) and not order_is_reliable(rank)]
+    if numbers := [rank.number for rank in unreliable if rank.order_source == "profile"]:
+        yield f"the order of {ranks(numbers)}: it is from a profile, which covers only a part of the run"
+    if numbers := [rank.number for rank in every if rank.order_source == "profile" and not rank.compiles]:
+        yield f"the compiles of {ranks(numbers)}: there is only a profile; pass the TORCH_TRACE folder too"
+    if numbers := [rank.number for rank in unreliable if rank.order_source != "profile"]:
         yield f"the order of {ranks(numbers)}: PyTorch's own record does not say which graphs ran after cache hits"
     if numbers := [rank.number for rank in every if rank.ended is None]:
         yield f"hangs and times of {ranks(numbers)}: graphtrace was not recording"

@@ -122,8 +122,11 @@ def uncaught_error(rank: Rank) -> str | None:
 
 
 def order_is_reliable(rank: Rank) -> bool:
-    """PyTorch's own record of the order names the wrong compile, or none, after a cache hit."""
+    """PyTorch's own record of the order names the wrong compile, or none, after a cache hit.
+
+    A profile can begin and end anywhere, and on each rank elsewhere.
+    """
     if rank.order_source != "pytorch":
-        return True
+        return rank.order_source != "profile"
     hits = any(entry.cache in ("hit", "mixed") for entry in rank.compiles)
     return not hits and all(graph.compile_id for graph in rank.executions.graphs)

@@ -15,19 +15,19 @@ from graphtrace.read.log.segment import FileContent, Segment
 from graphtrace.read.log.segment_builder import Storage
 from graphtrace.read.log.split import HEADER, Splitter
 from graphtrace.read.problems import Problems
+from graphtrace.read.profiles.events import read_profile
+from graphtrace.read.profiles.json_stream import is_trace_event_file
 from graphtrace.schema import JOURNAL_MAGIC
 
 _RECORD = "record with TORCH_TRACE=/tmp/t and pass that folder"
 _PASS_THE_TRACE = "pass the folder that TORCH_TRACE pointed to"
+_OTHER_PROFILE = f"is a profiler trace without the events of torch.profiler; {_RECORD}"
 _MISTAKES = (
     (
         rb'(?s)^\[\s*\{.{0,2000}"cat": ?"dynamo_timed"|^\{\s*"\[[-!\d/_]+\]": \{\s*"artifacts"',
         "is from a folder that tlparse wrote, which cannot be read without its raw.jsonl or raw.log; ask for one",
     ),
-    (
-        rb'"traceEvents"|"schemaVersion"|^\[\s*\{[^\]]{0,2000}"ph":',
-        f"is a profiler trace, not a compile trace; {_RECORD}",
-    ),
+    (rb'"traceEvents"|"schemaVersion"|^\[\s*\{[^\]]{0,2000}"ph":', _OTHER_PROFILE),
     (rb"(?i)^\s*<(!doctype )?html", f"is a finished report; {_PASS_THE_TRACE}"),
     (
         rb"[VIWE]\d{4} \d\d:\d\d:\d\d\.\d+ +\d+ \S+\] |\] torch\._(dynamo|inductor)\S*: \[",
@@ -67,7 +67,7 @@ def read_file(file: InputFile, hold_text: bool) -> FileContent:
             return FileContent(may_hold_trace=True)
         problems.add("unreadable", f"cannot be read: {error.strerror or error}")
     content.problems += problems.all()
-    by_content = content.segments or content.journals or content.problems or is_fragment
+    by_content = content.segments or content.journals or content.profiles or content.problems or is_fragment
     by_name = file.found == "named" or _is_named_as_log(file.name) or _TRACE_SUFFIX.search(file.name)
     content.may_hold_trace = bool(by_content or (by_name and not is_output))
     return content
@@ -81,6 +81,11 @@ def _read_member(member: Member, hold_text: bool, content: FileContent) -> None:
             content.journals.append((name, read_journal(member.stream.read())))
         except ValueError as error:
             problems.add("damaged-journal", f"is a journal that cannot be used: {error}")
+    elif is_trace_event_file(head):
+        if not (profile := read_profile(member.stream, problems)):
+            content.explanation = content.explanation or f"{name} {_OTHER_PROFILE}"
+            return
+        content.profiles.append(profile)
     elif not is_binary(head):
         scanner = Scanner(name, Storage(None if hold_text else member.path, not hold_text), problems)
         try:

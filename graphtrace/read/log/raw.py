@@ -15,6 +15,7 @@ from graphtrace.read.log.file import is_binary
 from graphtrace.read.log.scan import pid_of
 from graphtrace.read.log.split import Record, Splitter
 from graphtrace.read.problems import Problems
+from graphtrace.read.profiles.json_stream import is_trace_event_file
 from graphtrace.read.values import as_dict, as_text, parse_json
 
 
@@ -38,7 +39,7 @@ def _logs_in(path: str) -> Iterator[tuple[str, Iterator[Record]]]:
         stream = member.stream
         if tlparse.is_record_list(stream.head):
             record_lists.append(tlparse.read_record_list(stream))
-        elif not is_binary(stream.head):
+        elif not is_binary(stream.head) and not is_trace_event_file(stream.head):
             yield stream.name, Splitter(Problems()).split(Decoder(stream, Problems()))
     for listed, records in tlparse.with_records(InputFile(path, path, 0, "named"), record_lists):
         yield listed.name, records

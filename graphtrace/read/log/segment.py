@@ -7,6 +7,7 @@ from graphtrace.model import CompileId, Dump, Problem
 from graphtrace.read.events.batches import Entries
 from graphtrace.read.events.journal import Journal
 from graphtrace.read.files.stored_text import StoredText
+from graphtrace.read.profiles.events import Profile
 
 # Not a record of its own: the compile event with which a lazy backward compile begins.
 BACKWARD_START = "backward compile begins"
@@ -65,6 +66,7 @@ class Segment:
 class FileContent:
     segments: list[Segment] = field(default_factory=list)
     journals: list[tuple[str, Journal]] = field(default_factory=list)  # with the file's name
+    profiles: list[Profile] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     # For a file that holds no trace but is a known mistake: what it is and what to do.
     explanation: str | None = None

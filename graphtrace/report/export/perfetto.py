@@ -15,7 +15,7 @@ from graphtrace.analyze.finding import Finding
 from graphtrace.analyze.steps.table import Steps
 from graphtrace.analyze.wording import with_notes
 from graphtrace.masking import Secrets
-from graphtrace.model import Frame, Rank, Site, Stack, Timeline, Trace
+from graphtrace.model import NO_TIME, Frame, Rank, Site, Stack, Timeline, Trace
 from graphtrace.model.columns import or_none
 from graphtrace.report.export.collective_facts import collective_facts
 from graphtrace.schema import OPEN
@@ -62,6 +62,7 @@ class _RankEvents:
         yield from self._steps(steps)
         yield from self._marks()
         yield from self._timeline()
+        yield from self._kernels()
         yield from self._stacks()
         yield from self._compiles()
         for name, tid in self._tracks.items():
@@ -81,7 +82,7 @@ class _RankEvents:
         timeline, tracks = self._rank.timeline, self._thread_tracks()
         described = self._mask(list(map(_name_and_facts, timeline.sites)))
         columns = zip(timeline, timeline.site_index.tolist(), _is_overtaken(timeline).tolist(), strict=True)
-        index = -1
+        index, device_ns = -1, self._rank.executions.device_ns
         for event, site, is_overtaken in columns:
             index += event.kind == "graph"
             if event.start_ns is None or event.kind in ("mark", "step"):
@@ -89,6 +90,8 @@ class _RankEvents:
             name, facts = described[site]
             kind, track = "execution" if event.graph else event.kind, tracks[event.thread]
             args = facts | {"outcome": event.outcome} | ({"index": index} if event.graph else {"number": event.number})
+            if event.graph and device_ns[index] != NO_TIME:
+                args["device_ns"] = int(device_ns[index])
             if event.outcome == "open" and not event.graph:
                 name += " (unfinished)"
             if event.outcome == "unknown":
@@ -98,6 +101,19 @@ class _RankEvents:
             if event.collective and (is_overtaken or not self._fits(self._tid(track), event.start_ns, end)):
                 track = _ASYNC_TRACK
             yield self._slice(track, kind, name, event.start_ns, event.duration_ns, args)
+
+    def _kernels(self) -> Iterator[Event]:
+        """Each on the track of its stream. Those of another run have no place in this one's time."""
+        executions = self._rank.executions
+        is_own = [bool(graph.profile and graph.profile.by_execution) for graph in executions.graphs]
+        rows = np.flatnonzero(np.array(is_own, bool)[executions.graph_index] & (executions.device_ns != NO_TIME))
+        kernels = [(kernel, index) for index in rows.tolist() for kernel in executions[index].kernels]
+        kernels.sort(key=lambda pair: pair[0].start_ns)
+        names = list({kernel.name for kernel, _ in kernels})
+        masked = dict(zip(names, self._mask(names), strict=True))
+        for kernel, index in kernels:
+            track, name = kernel.stream or "kernels", masked[kernel.name]
+            yield self._slice(track, "kernel", name, kernel.start_ns, kernel.duration_ns, {"index": index})
 
     def _thread_tracks(self) -> dict[int | None, str]:
         every, running_graphs = (

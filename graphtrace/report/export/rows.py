@@ -62,7 +62,9 @@ def order_json(trace: Trace, secrets: Secrets = _UNMASKED, all_events: bool = Fa
 class _Table:
     def __init__(self, analysis: Analysis, secrets: Secrets, all_events: bool) -> None:
         self._analysis, self._secrets, self._all_events = analysis, secrets, all_events
-        self.fields = _EVENT_FIELDS if all_events else _EXECUTION_FIELDS
+        self._usual_fields = _EVENT_FIELDS if all_events else _EXECUTION_FIELDS
+        self._is_profiled = bool(analysis.trace.profiles)
+        self.fields = (*self._usual_fields, "device_ns") if self._is_profiled else self._usual_fields
 
     def site_values(self, rank: Rank) -> list[Row]:
         """All text of a row comes from its site, so each site is masked once."""
@@ -76,19 +78,23 @@ class _Table:
         places = [values[: len(_SITE_FIELDS)] for values in sites]
         details = [values[len(_SITE_FIELDS) :] for values in sites]
         rows, indexes, steps = self._positions(rank)
-        width = len(self.fields)
+        width = len(self._usual_fields)
+        device_ns = np.append(rank.executions.device_ns, NO_TIME)[indexes] if self._is_profiled else None
         for first in range(0, len(rows), _ROWS_AT_ONCE):
             batch = slice(first, first + _ROWS_AT_ONCE)
             part = rank.timeline.take(rows[batch])
             optional = (indexes[batch], steps[batch], part.start_ns, part.duration_ns, part.thread, part.number)
-            values = ([None if value == NO_TIME else value for value in column.tolist()] for column in optional)
+            values = [_with_nulls(column) for column in optional]
             outcomes = [OUTCOMES[outcome] for outcome in part.outcome_index.tolist()]
-            yield [
+            table = [
                 (rank.number, index, step, *places[site], start, ns, outcome, thread, number, *details[site])[:width]
                 for site, outcome, index, step, start, ns, thread, number in zip(
                     part.site_index.tolist(), outcomes, *values, strict=True
                 )
             ]
+            if device_ns is not None:
+                table = [(*row, ns) for row, ns in zip(table, _with_nulls(device_ns[batch]), strict=True)]
+            yield table
 
     def _positions(self, rank: Rank) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.int32]]:
         """The rows of the timeline to write, with the index and the step of each."""
@@ -98,6 +104,10 @@ class _Table:
         rows, indexes = np.arange(len(rank.timeline)), np.full(len(rank.timeline), NO_TIME)
         indexes[executions] = np.arange(len(executions))
         return rows, indexes, self._analysis.step_of_rows(rank.number, rows)
+
+
+def _with_nulls(column: NDArray[Any]) -> list[Any]:
+    return [None if value == NO_TIME else value for value in column.tolist()]
 
 
 def _site_values(site: Site) -> Row:

@@ -47,10 +47,11 @@ def _steps_seen(analysis: Analysis, number: int) -> int:
 
 def _different_lengths(analysis: Analysis) -> Iterator[Finding]:
     """Where PyTorch's own record does not say which graph ran, it still says how many did."""
-    if all(order_is_reliable(order.ranks[0]) for order in analysis.orders):
+    orders = [order for order in analysis.orders if order.ranks[0].order_source != "profile"]
+    if all(order_is_reliable(order.ranks[0]) for order in orders):
         return
     by_length: dict[int, list[int]] = defaultdict(list)
-    for order in analysis.orders:
+    for order in orders:
         by_length[len(order.text)] += order.numbers
     if len(by_length) > 1:
         parts = [f"{length:,} on {ranks(numbers)}" for length, numbers in by_length.items()]
