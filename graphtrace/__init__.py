@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from graphtrace._recorded_run import recording
     from graphtrace.analyze.diagnosis import diagnose
     from graphtrace.analyze.diff import diff
     from graphtrace.model import Trace, TraceError
@@ -19,7 +20,19 @@ if TYPE_CHECKING:
     from graphtrace.report.html import render
 
 __version__ = "0.1.0"
-__all__ = ["Trace", "TraceError", "diagnose", "diff", "install", "load_runs", "load_trace", "mark", "render", "step"]
+__all__ = [
+    "Trace",
+    "TraceError",
+    "diagnose",
+    "diff",
+    "install",
+    "load_runs",
+    "load_trace",
+    "mark",
+    "recording",
+    "render",
+    "step",
+]
 
 _HOMES = {
     "Trace": "model",
@@ -30,6 +43,7 @@ _HOMES = {
     "load_runs": "read.load",
     "load_trace": "read.load",
     "mark": "record.marks",
+    "recording": "_recorded_run",
     "render": "report.html",
     "step": "record.marks",
 }
@@ -39,7 +53,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'graphtrace' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"graphtrace.{_HOMES[name]}"), name)
-    if not _HOMES[name].startswith("record."):
+    if not _HOMES[name].startswith(("record.", "_recorded_run")):
         import_module("graphtrace.model").Trace.summary_hook = _notebook_summary
     return value
 
@@ -63,7 +77,7 @@ def _autoload() -> None:
     """Called by `import torch`, which fails if this raises."""
     if _wanted():
         try:
-            __getattr__("install")()
+            import_module("graphtrace.record.activation").autoload()
         except Exception as error:
             import sys
 

@@ -43,6 +43,7 @@ class Process:
     error_message: str | None = None
     error_stack: tuple[Frame, ...] = ()  # outermost first
     error_location: Frame | None = None  # the innermost frame of the user's own code
+    id: str | None = None  # the recorder's, unique across hosts and over time
 
 
 @dataclass(eq=False, repr=False)

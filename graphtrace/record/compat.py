@@ -15,6 +15,8 @@ from typing import Any
 
 import torch
 
+from graphtrace.record import patches
+
 DYNAMO = "torch._dynamo"
 OUTPUT_CODE = "torch._inductor.output_code"
 INDUCTOR_DEBUG = "torch._inductor.debug"
@@ -128,12 +130,13 @@ def kind_of_span(name: str) -> str | None:
 Interceptor = Callable[[str, tuple[Any, ...], dict[str, Any], Callable[[], Any]], Any]
 
 
-def intercept(namespace: str, interceptors: Mapping[str, Interceptor]) -> object:
-    """Puts a kernel before every backend's, which so sees callers in C++ too. It stays while the result is kept.
+def intercept(namespace: str, interceptors: Mapping[str, Interceptor]) -> Any:
+    """Puts a kernel before every backend's, which so sees callers in C++ too. Returns the library that holds it.
 
     Tracing is done at earlier dispatch keys, so only real calls get this far, and those on the meta device.
     """
     library = torch.library.Library(namespace, "IMPL")
+    patches.on_undo(library._destroy)
     later_keys = torch._C._dispatch_keyset_full_after(torch._C.DispatchKey.BackendSelect)
 
     def kernel_for(name: str, interceptor: Interceptor) -> Callable[..., Any]:
@@ -205,10 +208,13 @@ def logged_compile_key(envelope: Mapping[str, Any]) -> CompileKey:
 def compiled_function(envelope: Mapping[str, Any]) -> dict[str, Any]:
     """From a compile's last record. Nothing if the frame is one of PyTorch's wrappers."""
     metrics = envelope[COMPILE_END]
-    filename = str(metrics.get("co_filename"))
+    return function_fields(metrics.get("co_name"), str(metrics.get("co_filename")), metrics.get("co_firstlineno"))
+
+
+def function_fields(function: str | None, filename: str, line: int | None) -> dict[str, Any]:
     if filename.startswith((os.path.join(os.path.dirname(torch.__file__), ""), "<eval_with_key>")):
         return {}
-    return {"function": metrics.get("co_name"), "filename": filename, "line": metrics.get("co_firstlineno")}
+    return {"function": function, "filename": filename, "line": line}
 
 
 def dumps_of(graph: Any) -> list[tuple[dict[str, Any], str]]:

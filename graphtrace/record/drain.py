@@ -1,11 +1,11 @@
 """Moves entries and labels from the journal into the log."""
 
-import json
 import math
 import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,12 +24,28 @@ DEFAULT_MAX_MB = 1024
 _COUNTS_EVERY_NS = 10 * 10**9
 
 
+Slots = NDArray[np.void]
+
+
+class Taken(NamedTuple):
+    """What has come out of the ring since the last drain."""
+
+    late: Slots  # the ends of entries that were taken while open
+    runs: list[Slots]
+    labels: list[tuple[int, str]]
+    counts: dict[str | None, int]
+
+
+def take(ring: Ring, labels: Labels, counts: dict[str | None, int]) -> Taken:
+    ring.save(ring.newest())
+    # In this order, so that an entry comes after its label and before its end.
+    return Taken(ring.take_late(), ring.take_saved(), labels.take_new(), counts)
+
+
 class Drain:
-    def __init__(self, ring: Ring, labels: Labels, log: Log, compile_id_of: Callable[[int], str | None]) -> None:
+    def __init__(self, log: Log, compile_id_of: Callable[[int], str | None]) -> None:
         self.full = False
         self.next_ticket = self._logged_to = 1
-        self._ring = ring
-        self._labels = labels
         self._log = log
         self._compile_id_of = compile_id_of
         self._process = log.process["process"]
@@ -41,15 +57,8 @@ class Drain:
         self._logged_counts: dict[str | None, int] = {}
         self._counts_logged_at = 0
 
-    def run(self) -> None:
-        counts = self._ring.counts()
-        if counts:
-            self._labels.keep_counts(json.dumps(_counts_record(counts), separators=(",", ":")))
-        if self._log.is_backed_up:
-            return
-        self._ring.save(self._ring.newest())
-        # In this order, so that an entry comes after its label and before its end.
-        late, runs, labels = self._ring.take_late(), self._ring.take_saved(), self._labels.take_new()
+    def write(self, taken: Taken) -> None:
+        late, runs, labels, counts = taken
         self._recent_labels += labels
         if labels and self._has_room():
             self._add_labels(labels)
@@ -69,14 +78,18 @@ class Drain:
     def add_counts(self, counts: dict[str | None, int]) -> None:
         if counts != self._logged_counts and not self.full:
             self._logged_counts, self._counts_logged_at = counts, time.monotonic_ns()
-            self._log.add(schema.COUNTS, _counts_record(counts))
+            self._log.add_here(schema.COUNTS, counts_record(counts))
 
-    def repeat_recent(self) -> None:
+    def repeat_recent(self, ring: Ring) -> None:
         """For a new log: what the old one had and the ring still holds."""
         self._add_labels(self._recent_labels)
         self._logged_counts, self._counts_logged_at = {}, 0
-        if len(slots := self._ring.still_held(self.next_ticket)):
+        if len(slots := ring.still_held(self.next_ticket)):
             self._add_batch(to_columns(slots))
+
+    def finish(self, counts: dict[str | None, int]) -> None:
+        self.add_counts(counts)
+        self.end_singles()
 
     def end_singles(self) -> None:
         """tlparse compares ranks by the last artifact whose name holds "graph_execution", in PyTorch's own form."""
@@ -87,7 +100,7 @@ class Drain:
 
     def _add_labels(self, labels: Iterable[tuple[int, str]]) -> None:
         for number, text in labels:
-            self._log.add(schema.LABEL, {"label": number, "text": text})
+            self._log.add_here(schema.LABEL, {"label": number, "text": text})
 
     def _add_new(self, slots: NDArray[np.void]) -> None:
         if len(slots):
@@ -101,7 +114,7 @@ class Drain:
             self.next_ticket = int(slots["ticket"][-1]) + 1
 
     def _add_batch(self, entries: Columns) -> None:
-        self._log.add(schema.EXECUTION, batch_record(self._process, entries))
+        self._log.add_here(schema.EXECUTION, batch_record(self._process, entries))
 
     def _add_singles(self, entries: Columns) -> int:
         """Returns how many entries it took. Marks go between the executions, so a cut log has no holes."""
@@ -129,11 +142,11 @@ class Drain:
                 f"{SLOTS:,} executions are kept; raise it to keep all"
             )
             self.end_singles()
-            self._log.add(schema.NOTICE, {"cause": "size-limit", "message": message})
+            self._log.add_here(schema.NOTICE, {"cause": "size-limit", "message": message})
         return not self.full
 
 
-def _counts_record(counts: dict[str | None, int]) -> dict[str, object]:
+def counts_record(counts: dict[str | None, int]) -> dict[str, object]:
     return {"entries": counts[None], "counts": {series: count for series, count in counts.items() if series}}
 
 

@@ -7,7 +7,7 @@ hit, and a process without graphtrace can still load those entries. No cache key
 import functools
 from typing import Any
 
-from graphtrace.record import faults
+from graphtrace.record import faults, patches
 from graphtrace.record.worker import Task, Worker
 
 # Cache entries outlive releases: a change of format needs a new name.
@@ -32,7 +32,7 @@ def patch(debug_module: Any, worker: Worker) -> None:
         return original(nodes, *args, **kwargs)
 
     setattr(log_ir_post_fusion, _PATCHED, True)
-    debug_module.log_ir_post_fusion = log_ir_post_fusion
+    patches.replace(debug_module, "log_ir_post_fusion", log_ir_post_fusion)
 
 
 def patch_output_code(output_code_module: Any) -> None:
@@ -51,7 +51,7 @@ def patch_output_code(output_code_module: Any) -> None:
             setattr(self, _KEPT, [group for groups in list(schedules.values()) for group in groups])
 
     setattr(__init__, _PATCHED, True)
-    graph_class.__init__ = __init__
+    patches.replace(graph_class, "__init__", __init__)
 
 
 def warn(error: Exception) -> None:

@@ -6,12 +6,16 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from graphtrace.record import patches
+
 Callback = Callable[[ModuleType], None]
 
 
 def when_imported(callbacks: dict[str, list[Callback]]) -> None:
     waiting = {name: callbacks[name] for name in callbacks if name not in sys.modules}
-    sys.meta_path.insert(0, Finder(waiting))
+    finder: Any = Finder(waiting)
+    sys.meta_path.insert(0, finder)
+    patches.on_undo(finder.remove)
     for name in callbacks:
         if name not in waiting:
             for callback in callbacks[name]:
@@ -22,6 +26,12 @@ class Finder:
     def __init__(self, callbacks: dict[str, list[Callback]]) -> None:
         self._callbacks = callbacks
         self._searching: set[str] = set()
+
+    def remove(self) -> None:
+        # A new list, as another thread may be going through the old one.
+        sys.meta_path = [finder for finder in sys.meta_path if finder is not self]  # type: ignore[comparison-overlap]
+        for callbacks in self._callbacks.values():
+            callbacks.clear()
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if name not in self._callbacks or name in self._searching:

@@ -37,6 +37,10 @@ class Journal:
         with suppress(OSError):
             os.unlink(self.path)
 
+    def let_go(self) -> None:
+        """The mapping and its descriptor go with the last view of it."""
+        self._memory = self.slots = self.label_cells = memoryview(bytearray(schema.JOURNAL_SLOTS_AT))
+
 
 def journal_path(folder: str, process: str) -> str:
     return os.path.abspath(os.path.join(folder, f"graphtrace_{process}.journal"))

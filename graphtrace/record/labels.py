@@ -45,6 +45,10 @@ class Labels:
             self._known[text] = number
         return number
 
+    def forget(self) -> None:
+        """Each text is then logged again at its next use."""
+        self._known.clear()
+
     def keep_counts(self, text: str) -> None:
         packed = pack_label(COUNTS_LABEL, text[:LONGEST_BYTES])
         if len(packed) <= LONGEST_BYTES:

@@ -20,14 +20,18 @@ _MOST_UNWRITTEN_BYTES = 16 << 20
 class Log:
     """The job's threads only read its flags."""
 
-    def __init__(self, torch_log: TorchLog, process: schema.ProcessRecord) -> None:
+    def __init__(self, torch_log: TorchLog, process: schema.ProcessRecord, *, is_late: bool = False) -> None:
+        """`is_late` says that PyTorch may have logged, or compiled, before this log began."""
         self.process = process
+        self.copies: list[Log] = []  # those of blocks that are being recorded meanwhile
+        self._is_late = is_late
+        self._has_ended = False
         self.folder = ""
         self.size = 0
         self.last_record_ns = time.monotonic_ns()
         self.started = False  # whether a file has been asked for, which fixes the rank in its name
         self.is_failing = False
-        self.is_opening = False
+        self._is_opening = False
         self._torch_log = torch_log
         self._group_rank: int | None = None
         self._file: LogFile | None = None
@@ -40,13 +44,20 @@ class Log:
 
     def set_group(self, rank: int, world_size: int) -> None:
         self._group_rank = rank
+        for copy in self.copies:
+            copy.set_group(rank, world_size)
         if (rank, world_size) != (self.process["rank"], self.process["world_size"]):
             self.process = {**self.process, "rank": rank, "world_size": world_size}
             if self._file:
                 self.add_envelope({schema.PROCESS: self.process})
 
     def add(self, key: str, body: Mapping[str, Any]) -> None:
-        self.add_envelope({key: {"process": self.process["process"], **body}})
+        for log in (self, *self.copies):
+            log.add_here(key, body)
+
+    def add_here(self, key: str, body: Mapping[str, Any]) -> None:
+        """For a record that is not true of the copies."""
+        self.add_envelope({key: {"process": "", **body} | {"process": self.process["process"]}})
 
     def add_artifact(self, name: str, content: Mapping[str, Any]) -> None:
         self.add_envelope({"artifact": {"name": name, "encoding": "json"}}, json.dumps(content))
@@ -56,6 +67,10 @@ class Log:
         if payload is not None:
             envelope = {**envelope, "has_payload": compat.md5(payload)}
         self._add(envelope if rank is None else {**envelope, "rank": rank}, payload)
+
+    def that_is_opening(self) -> "Log | None":
+        """This log or a copy, while it makes its file."""
+        return next((log for log in (self, *self.copies) if log._is_opening), None)
 
     def add_opening_record(self, record: logging.LogRecord) -> None:
         """One that PyTorch logs as it opens a file."""
@@ -77,12 +92,21 @@ class Log:
             self._follow_folder()
         return unwritten
 
+    def end(self) -> None:
+        """From here on, records go only to the copies."""
+        self.drop_file()
+        self._has_ended, self.is_failing = True, False
+
     def add_again(self, records: list[bytes]) -> None:
         for record in records:
             self._outbox.add(record)
 
     def flush(self, *, after_failure: bool = False) -> None:
         """`after_failure` says that a write of PyTorch's may have left half a line."""
+        for copy in self.copies:
+            copy.flush()
+        if self._has_ended:
+            return
         try:
             file = self._file = self._file or self._open()
             # dictConfig closes PyTorch's stream, and tlparse shows only one file for each rank.
@@ -98,7 +122,7 @@ class Log:
     def _open(self) -> LogFile:
         handler, waiting = self._torch_log.find_handler(), self._outbox
         is_first, self.started = not self.started, True
-        self._outbox, self.is_opening = Outbox(), True
+        self._outbox, self._is_opening = Outbox(), True
         try:
             # PyTorch follows a file's first record with one that has no rank, so the first must have none either.
             if is_first and compat.has_open_file(handler):
@@ -109,18 +133,20 @@ class Log:
                 stream, path = compat.open_log(handler, self.folder)
                 file = LogFile(os.dup(stream.fileno()), path)
                 self._torch_log.share(stream, path)
-                if not is_first:
+                if self._is_late or not is_first:
                     for name in compat.interned_names():
                         self._add(name, None)
         except OSError:
             self._outbox = Outbox()
             raise
         finally:
-            self.is_opening = False
+            self._is_opening = False
             self.add_again(list(waiting.records))
         return file
 
     def _add(self, envelope: Mapping[str, Any], payload: str | None) -> None:
+        if self._has_ended:
+            return
         text = json.dumps(envelope) if payload is None else "\n\t".join([json.dumps(envelope), *payload.split("\n")])
         self._outbox.add(f"{text}\n".encode(errors="replace"))
         self.size += _PREFIX_BYTES + len(text)

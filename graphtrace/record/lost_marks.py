@@ -1,37 +1,19 @@
-"""Tells the user, once, that `mark()` and `step()` are lost inside compiled code."""
+"""Connects `mark()` and `step()`, and tells the user, once, that they are lost inside compiled code."""
 
-import torch
+from functools import partial
 
-from graphtrace.record import compat, faults, marks
+from graphtrace.record import faults, marks, patches
 from graphtrace.record.recorder import Recorder
 
 _WARNING = "mark() and step() record nothing inside compiled code; call them outside the compiled function"
 
-_recorder: Recorder
-
 
 def connect_marks(recorder: Recorder) -> None:
-    global _recorder
-    _recorder = recorder
-    compat.hide_from_dynamo(_is_being_compiled, callees=True)
-    marks.connect(recorder.mark, _is_being_compiled)
+    patches.replace(marks, "_record", recorder.mark)
+    patches.replace(marks, "_tell_of_loss", partial(recorder.wait_for, partial(_write_notice, recorder)))
 
 
-def _is_being_compiled() -> bool:
-    if not torch.compiler.is_dynamo_compiling():
-        return False
-    from torch._dynamo.comptime import comptime
-
-    # Dynamo calls this while it traces, and keeps no sign of it.
-    comptime(_tell)
-    return True
-
-
-def _tell(_context: object) -> None:
-    _recorder.wait_for(_write_notice)
-
-
-def _write_notice() -> None:
-    if recording := _recorder.lifecycle.start():
+def _write_notice(recorder: Recorder) -> None:
+    if recording := recorder.lifecycle.start():
         recording.notice("marks-lost", faults.warn_once(_WARNING))
         recording.flush()

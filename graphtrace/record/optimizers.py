@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from types import CodeType
 from typing import Any
 
@@ -30,14 +31,27 @@ class CompiledSteps:
         owners = dict(_steps_under(torch.optim.Optimizer))
         for traced in compat.traced_code(tracer):
             if (step := compat.before_any_break(traced)) in owners:
-                optimizer = self._latest[step] = self._optimizer(step, owners[step], tracer)
-                part = optimizer.parts.setdefault((step, traced.co_name), len(optimizer.parts))
-                return {"optimizer": optimizer.name, "optimizer_number": optimizer.number, "optimizer_part": part}
+                return self._facts(traced, owners[step], compat.traced_objects(tracer))
         return {}
 
-    def _optimizer(self, step: CodeType, owner: type, tracer: Any) -> _Optimizer:
+    def facts_of_earlier(self, code: CodeType) -> dict[str, Any]:
+        """For a frame that was compiled unseen. Its code tells only which class defines the step."""
+        owner = self._owners.get(compat.before_any_break(code))
+        return self._facts(code, owner, []) if owner else {}
+
+    @cached_property
+    def _owners(self) -> dict[CodeType, type]:
+        return dict(_steps_under(torch.optim.Optimizer))
+
+    def _facts(self, traced: CodeType, owner: type, objects: list[object]) -> dict[str, Any]:
+        step = compat.before_any_break(traced)
+        optimizer = self._latest[step] = self._optimizer(step, owner, objects)
+        part = optimizer.parts.setdefault((step, traced.co_name), len(optimizer.parts))
+        return {"optimizer": optimizer.name, "optimizer_number": optimizer.number, "optimizer_part": part}
+
+    def _optimizer(self, step: CodeType, owner: type, objects: list[object]) -> _Optimizer:
         """The code does not tell: AdamW has Adam's. And what follows a break need not use the object at all."""
-        found = next((each for each in compat.traced_objects(tracer) if owner in type(each).__mro__), None)
+        found = next((each for each in objects if owner in type(each).__mro__), None)
         if found is None and step in self._latest:
             return self._latest[step]
         name = (owner if found is None else type(found)).__name__

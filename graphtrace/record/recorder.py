@@ -11,11 +11,14 @@ from functools import partial
 from typing import Any
 
 from graphtrace import schema
-from graphtrace.record import compat
-from graphtrace.record.graphs import Graphs, KnownGraph
+from graphtrace.record import compat, faults, patches
+from graphtrace.record.earlier_graphs import CompiledFrame, compiled_frames
+from graphtrace.record.graphs import BackendGraph, Graphs, KnownGraph
 from graphtrace.record.lifecycle import Lifecycle
+from graphtrace.record.optimizers import CompiledSteps
+from graphtrace.record.probe import Probe
 from graphtrace.record.recording import Recording
-from graphtrace.record.ring import BYTES, SLOTS, STRIDE, Entry, Ring, source_of
+from graphtrace.record.ring import SLOTS, STRIDE, Entry, Ring, source_of
 from graphtrace.record.sites import Site
 from graphtrace.record.torch_log import TorchLog, outlast_logging_config
 from graphtrace.record.worker import PATIENCE_S, Task, Worker
@@ -35,30 +38,44 @@ class Recorder:
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
         self._graphs = Graphs()
-        self._torch_log = TorchLog()
-        self.lifecycle = Lifecycle(worker, self._graphs, self._torch_log, self._exit)
+        self.lifecycle = Lifecycle(worker, self._graphs, self._exit)
         self.routes = self._graphs.routes
         self.step_aside = self.lifecycle.step_aside
         # For a probe whose events end unseen: other probes call it where one is likely to have.
         self.notice_ends: Callable[[], None] = lambda: None
         # For the probe of other backends. Returns the graph of theirs whose place the new graph takes, if any.
         self.notice_compile: Callable[[], KnownGraph | None] = lambda: None
-
-    def attach(self) -> None:
+        # For the same probe, which adds to the frame the graphs that it has wrapped.
+        self.notice_earlier: Callable[[CompiledFrame], None] = lambda frame: None
         entries = (Recorder.register, Recorder.route, Recorder.catch_up, Recorder.mark, Recorder.filter)
         for entry in (*entries, Recorder.end, Recorder.look_around, Recorder._restart_in_child):
             compat.hide_from_dynamo(entry, callees=True)
-        outlast_logging_config(compat.trace_logger)
-        compat.trace_logger.addFilter(self)
-        atexit.register(self._exit)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._restart_in_child)
+
+    def attach(self, torch_log: TorchLog, probes: list[Probe], *, for_a_block: bool) -> None:
+        self._torch_log = torch_log
+        self.routes.clear()
+        self.lifecycle.turn_on(torch_log, probes, for_a_block=for_a_block)
+        outlast_logging_config(compat.trace_logger)
+        compat.trace_logger.addFilter(self)
+        patches.on_undo(partial(compat.trace_logger.removeFilter, self))
+        atexit.register(self._exit)
+        patches.on_undo(partial(atexit.unregister, self._exit))
+
+    def begin(self) -> None:
+        """Once the hooks are in. A process that is under way has graphs already, and its log begins at once."""
+        if compat.DYNAMO in sys.modules:
+            warn = partial(faults.warn_once, "not looking for the graphs that were compiled earlier")
+            self._worker.call(Task(self._meet_earlier_graphs, warn))
+        if self.lifecycle.is_late:
+            self.wait_for(self.lifecycle.open_log)
 
     def filter(self, record: logging.LogRecord) -> bool:
         """Sees each of PyTorch's records. Drops it if no file can be opened, which PyTorch raises into the job."""
         envelope, recording = getattr(record, "metadata", None), self.lifecycle.recording
-        if recording and recording.log.is_opening and self._worker.is_current_thread:
-            recording.log.add_opening_record(record)
+        if recording and self._worker.is_current_thread and (opening := recording.log.that_is_opening()):
+            opening.add_opening_record(record)
             return False
         if not self._is_on() or not isinstance(envelope, dict):
             return True
@@ -172,6 +189,16 @@ class Recorder:
             self.wait_for(partial(self.lifecycle.describe, known, graph, tracer))
         return known
 
+    def _meet_earlier_graphs(self) -> None:
+        inductors = getattr(sys.modules.get(compat.OUTPUT_CODE), "CompiledFxGraph", BackendGraph)
+        steps = CompiledSteps()
+        for frame in compiled_frames((inductors, BackendGraph)):
+            self.notice_earlier(frame)
+            for graph in frame.graphs:
+                known = self._graphs.add(graph, None, None)
+                if known.trace_id is None:
+                    self.lifecycle.earlier[known] = frame.facts | steps.facts_of_earlier(frame.code)
+
     def _exit(self) -> None:
         if self.lifecycle.recording or compat.DYNAMO in sys.modules:
             self.wait_for(partial(self.lifecycle.close, _uncaught_exception()))
@@ -181,9 +208,10 @@ class Recorder:
         inherited, self.lifecycle.recording = self.lifecycle.recording, None
         if inherited is not None:
             # The journal is shared with the parent, so calls in flight must not store anything more in it.
-            inherited.ring.move_to(memoryview(bytearray(BYTES)))
+            inherited.leave_journal()
             inherited.ring.save_every_entry()
-            inherited.labels.cells = memoryview(bytearray(len(inherited.labels.cells)))
+        if not self.lifecycle.active:
+            return
         for probe in self.lifecycle.probes:
             if probe.is_on:
                 probe.restart_in_child()

@@ -1,19 +1,22 @@
 """One process's journal and log. Only the worker calls its methods."""
 
+import json
 import os
 import time
-import traceback
 from collections.abc import Mapping
 from typing import Any
 
 from graphtrace import schema
-from graphtrace.record import compat, faults, fusion, places
-from graphtrace.record.drain import Drain
+from graphtrace.record import compat, faults
+from graphtrace.record.drain import Drain, counts_record, take
+from graphtrace.record.endings import end_record
+from graphtrace.record.excerpt import Excerpt
+from graphtrace.record.graph_records import add_graph, repeat_graph
 from graphtrace.record.graphs import KnownGraph
 from graphtrace.record.journal import Journal, journal_path
 from graphtrace.record.labels import Labels
 from graphtrace.record.log import CANNOT_WRITE, Log
-from graphtrace.record.ring import Ring
+from graphtrace.record.ring import BYTES, Ring
 from graphtrace.record.sites import Sites
 from graphtrace.record.torch_log import TorchLog
 
@@ -21,12 +24,12 @@ _FIRST_ALIVE_NS = 2 * 10**9
 _ALIVE_GROWTH = 1.25
 # A file that appears while a folder is being removed makes that fail, and it may be the job that removes it.
 _REMOVAL_S = 0.2
-_LONGEST_MESSAGE = 2000
 
 
 class Recording:
-    def __init__(self, torch_log: TorchLog, process: schema.ProcessRecord) -> None:
-        self.log = Log(torch_log, process)
+    def __init__(self, torch_log: TorchLog, process: schema.ProcessRecord, *, is_late: bool) -> None:
+        self.log = Log(torch_log, process, is_late=is_late)
+        self.excerpts: list[Excerpt] = []
         self.graphs: dict[int, tuple[KnownGraph, dict[str, Any]]] = {}  # by number, each with its record
         self.sites = Sites()
         self.closed = False
@@ -38,7 +41,7 @@ class Recording:
         self._ticks = self._quiet_since = self._last_alive = 0
         self._begin_journal()
         self.ring, self.labels = Ring(self._journal.slots), Labels(self._journal.label_cells)
-        self._drain = Drain(self.ring, self.labels, self.log, self._compile_id_of)
+        self._drain = Drain(self.log, self._compile_id_of)
 
     @property
     def drained_to(self) -> int:
@@ -59,8 +62,10 @@ class Recording:
 
     def add_graph(self, known: KnownGraph, record: dict[str, Any]) -> None:
         self._replace_lost_files()
-        self._describe(known, record)
-        self.graphs[known.number] = known, record
+        for log in (self.log, *self.log.copies):
+            (repeat_graph if "earlier" in record else add_graph)(log, known, record)
+        for holder in (self, *self.excerpts):
+            holder.graphs[known.number] = known, record
         if compat.trace_logger.disabled or not compat.trace_logger.handlers:
             self.notice(
                 "trace-logger-disabled",
@@ -97,8 +102,23 @@ class Recording:
         self.log.flush(after_failure=error is not None)
 
     def drain(self) -> None:
-        self._drain.run()
+        self._take_entries()
         self.flush()
+
+    def begin_excerpt(self, excerpt: Excerpt) -> None:
+        self.drain()
+        self.labels.forget()
+        # The stacks that come next are described in full, as for any new log.
+        self.logs_replaced += 1
+        self.excerpts.append(excerpt)
+        self.log.copies.append(excerpt.log)
+        excerpt.begin(self.drained_to, self.ring.counts(), self._descriptions)
+
+    def end_excerpt(self, excerpt: Excerpt, error: BaseException | None) -> None:
+        self.drain()
+        self.excerpts.remove(excerpt)
+        self.log.copies.remove(excerpt.log)
+        excerpt.close(self.ring.counts(), error)
 
     def tick(self) -> None:
         self._beat()
@@ -107,26 +127,43 @@ class Recording:
             self._ticks += 1
             # Every other second, since a record takes the room of 35 entries before it holds any.
             if self._ticks % 2 == 0:
-                self._drain.run()
+                self._take_entries()
                 self._show_life()
             self.flush()
 
     def close(self, error: BaseException | None) -> None:
         """Graphs that run after this, in other exit handlers or threads, are written as they end."""
         self.ring.save_every_entry()
+        self.end_log(error)
+        self.closed = True
+
+    def end_log(self, error: BaseException | None) -> None:
         self._beat()
         self.flush()
-        self._drain.run()
-        self._drain.add_counts(self.ring.counts())
-        self._drain.end_singles()
+        self._take_entries()
+        self._drain.finish(self.ring.counts())
         self.write_end(error)
         if not (self._drain.full or self.log.is_failing):
             self._journal.remove()
 
     def write_end(self, error: BaseException | None) -> None:
-        self.closed = True
-        self.log.add(schema.END, {"time_ns": time.monotonic_ns(), "entries": self.drained_to - 1, **_described(error)})
+        self.log.add_here(schema.END, end_record(self.drained_to - 1, error))
         self.flush()
+
+    def leave_journal(self) -> None:
+        """Calls that are in flight store their ends in memory from here on."""
+        self.ring.move_to(memoryview(bytearray(BYTES)))
+        self.labels.cells = memoryview(bytearray(len(self.labels.cells)))
+        self._journal.let_go()
+
+    def _take_entries(self) -> None:
+        if counts := self.ring.counts():
+            self.labels.keep_counts(json.dumps(counts_record(counts), separators=(",", ":")))
+        if not self.log.is_backed_up:
+            taken = take(self.ring, self.labels, counts)
+            self._drain.write(taken)
+            for excerpt in self.excerpts:
+                excerpt.write(taken, self.graphs)
 
     def _begin_journal(self) -> None:
         self._journal = Journal(self.log.folder, self.log.process)
@@ -134,11 +171,6 @@ class Recording:
         if cause := self._journal.unmapped_because:
             effect = "the journal is in memory, so a kill loses the last two seconds' events"
             self.notice("journal-in-memory", f"{effect} ({cause})")
-
-    def _describe(self, known: KnownGraph, record: dict[str, Any]) -> None:
-        self.log.add(schema.GRAPH, record)
-        if (groups := fusion.groups_of(known.graph)) is not None:
-            self.log.add(schema.FUSION, {"graph": record["graph"], "groups": groups})
 
     def _compile_id_of(self, number: int) -> str | None:
         return self.graphs[number][1]["compile_id"] if number in self.graphs else None
@@ -151,19 +183,17 @@ class Recording:
         self._noticed.clear()
         self.logs_replaced += 1
         effect = "the log was removed while the job ran, so this new one lacks the earlier compiles and executions"
-        self.notice("log-removed", faults.warn_once(effect))
+        self.log.add_here(schema.NOTICE, {"cause": "log-removed", "message": faults.warn_once(effect)})
         if not self.closed and not os.path.exists(journal_path(self.log.folder, self.log.process["process"])):
             self._journal.remove()
             self._begin_journal()
             self.ring.move_to(self._journal.slots)
             self.labels.cells = self._journal.label_cells
         for known, record in self.graphs.values():
-            for envelope, text in compat.dumps_of(known.graph):
-                self.log.add_envelope(envelope, text)
-            self._describe(known, {**record, **known.function})
+            repeat_graph(self.log, known, record)
         for key, description in self._descriptions:
-            self.log.add(key, description)
-        self._drain.repeat_recent()
+            self.log.add_here(key, description)
+        self._drain.repeat_recent(self.ring)
         self.log.add_again(unwritten)
 
     def _beat(self) -> None:
@@ -178,21 +208,3 @@ class Recording:
         if now - self._quiet_since >= due:
             self.log.add(schema.ALIVE, {"time_ns": now})
             self._last_alive = self.log.last_record_ns
-
-
-def _described(error: BaseException | None) -> dict[str, Any]:
-    if error is None:
-        return {"error": None}
-    lines = list(traceback.walk_tb(error.__traceback__))
-    users = next((line for line in reversed(lines) if places.is_users(line[0])), None)
-    try:
-        message = str(error)
-        message = message if len(message) <= _LONGEST_MESSAGE else message[:_LONGEST_MESSAGE] + "..."
-    except Exception:
-        message = None
-    return {
-        "error": type(error).__name__,
-        "message": message,
-        "frames": places.stack_of(lines),
-        "location": users and places.source_line(*users),
-    }

@@ -7,13 +7,15 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from graphtrace.record import compat
+from graphtrace.record import compat, patches
 
 
 class TorchLog:
     """A fork child inherits it, as on torch 2.8 it inherits the file."""
 
-    def __init__(self) -> None:
+    def __init__(self, own_handler: Any = None) -> None:
+        """Without a handler of its own, it follows the one that TORCH_TRACE gives PyTorch."""
+        self._own_handler = own_handler
         self.failed_write: OSError | None = None
         self._handler: Any = None
         self._has_logged = False
@@ -24,7 +26,7 @@ class TorchLog:
 
     def find_handler(self) -> Any:
         """The last one seen, if the job has detached it. Safe on the job's threads."""
-        handler = compat.trace_handler()
+        handler = self._own_handler or compat.trace_handler()
         if handler is not None and handler is not self._handler:
             self._handler = handler
             handler.handleError = partial(self._note_failed_write, handler.handleError)
@@ -93,4 +95,5 @@ def outlast_logging_config(logger: logging.Logger) -> None:
             if name != "disabled" or sys._getframe(1).f_globals.get("__name__") != "logging.config":
                 super().__setattr__(name, value)
 
+    patches.on_undo(partial(setattr, logger, "__class__", type(logger)))
     logger.__class__ = TraceLogger

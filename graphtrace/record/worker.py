@@ -8,6 +8,7 @@ handler's. It hands work to this thread, where no handler runs, and at most wait
 import os
 import signal
 import sys
+import threading
 import time
 
 # Not threading.Thread: its start() takes locks, and waits for ever in a child that a handler forks meanwhile.
@@ -21,6 +22,8 @@ from graphtrace.record.collector import Postponement
 
 PATIENCE_S = 10.0
 _POLL_S = 0.05
+_POLL_FOR_THE_END_S = 0.0005
+_POLLS_FOR_THE_END = 2000
 # Not a round number, so that samples do not fall in step with a job's own timers.
 TICK_S = 0.097
 
@@ -73,7 +76,15 @@ class Worker:
                 return
         self._overdue = done
 
+    def wait_until_gone(self) -> None:
+        """For the thread to end, which it does once it has no task and no tick."""
+        for _ in range(_POLLS_FOR_THE_END):
+            if self.is_stuck or not (self._serving.locked() or os.path.exists(f"/proc/self/task/{self._native_id}")):
+                return
+            time.sleep(_POLL_FOR_THE_END_S)
+
     def _start_afresh(self) -> None:
+        self._native_id: int | None = None
         self.each_tick: Task | None = None
         self._collections.end()
         self._tasks: deque[tuple[Task, LockType | None]] = deque()
@@ -101,7 +112,10 @@ class Worker:
         # A job that blocks a signal to wait for it would otherwise be killed through this thread.
         if hasattr(signal, "pthread_sigmask"):
             signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        self._native_id = threading.get_native_id()
         self._serve(stay=True)
+        # Logging has made the thread known there, and Python before 3.13 would list it for ever.
+        vars(threading)["_active"].pop(get_ident(), None)
 
     def _serve(self, *, stay: bool) -> None:
         serving = self._serving

@@ -1,5 +1,7 @@
 """When the recorder is on, and which processes leave a file."""
 
+import pytest
+
 import graphtrace
 from tests.record.helpers import python, runs_of
 from tests.support import job_environment
@@ -24,15 +26,17 @@ assert not any("graphtrace" in type(finder).__module__ for finder in sys.meta_pa
 """
 
 BY_HAND = """
-import torch, graphtrace
+import os, sys, torch, graphtrace
 
 @torch.compile
 def square(x):
     return x @ x
 
 square(torch.eye(2))
+os.environ["TORCH_TRACE"] = sys.argv[1]
 graphtrace.install(), graphtrace.install()
 square(torch.eye(2)), square(torch.eye(2))
+torch.compile(lambda x: x + 1, backend="eager")(torch.eye(2))
 """
 
 WITH_HELPERS = """
@@ -63,7 +67,10 @@ assert CompiledFxGraph.__call__ is changed
 
 
 def test_with_tracing_off_nothing_is_loaded_or_patched_and_marks_break_no_graph():
-    python("-c", OFF, env=job_environment())
+    assert (
+        "graphtrace: install() records nothing: TORCH_TRACE is not set"
+        in python("-c", OFF, env=job_environment()).stderr
+    )
 
 
 def test_marks_need_no_torch(tmp_path):
@@ -76,9 +83,14 @@ def test_importing_torch_leaves_no_file(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_install_by_hand_records_graphs_that_are_already_compiled(tmp_path):
-    python("-c", BY_HAND, env=job_environment(tmp_path, TORCH_DEVICE_BACKEND_AUTOLOAD=0))
-    first, second = graphtrace.load_trace(tmp_path).ranks[0].executions
+@pytest.mark.parametrize("traced_from_the_start", [True, False])
+def test_install_by_hand_records_graphs_that_are_already_compiled(tmp_path, traced_from_the_start):
+    env = job_environment(tmp_path, TORCH_DEVICE_BACKEND_AUTOLOAD=0) if traced_from_the_start else job_environment()
+    python("-c", BY_HAND, tmp_path, env=env)
+    trace = graphtrace.load_trace(tmp_path)
+    first, second, later = trace.ranks[0].executions
+    assert (first.graph.function, later.graph.compile.stack[-1].filename) == ("square", "<string>")
+    assert len(trace.ranks[0].graphs) == 2 and len(trace.ranks[0].compiles) == 1 + traced_from_the_start
     assert first.graph is second.graph and "mm" in first.graph.dumps["output_code"].text
 
 

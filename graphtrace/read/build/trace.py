@@ -196,6 +196,7 @@ def _process(log: ProcessLog, is_child: bool, torch_version: str | None) -> Proc
         error_stack=source_lines(ending.get("frames")),
         error_location=source_line(ending.get("location")),
         running=log.liveness.running,
+        id=log.text("process"),
     )
 
 

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from graphtrace import schema
 from graphtrace.model import Compile, Dump, Graph
 from graphtrace.read.compiles.frames import original_function
-from graphtrace.read.compiles.group import CompileItems
+from graphtrace.read.compiles.group import CompileItems, parse_compile_id
 from graphtrace.read.compiles.lowerings import Lowering
 from graphtrace.read.compiles.naming import COMPILED_AUTOGRAD, first_user_line, registered_frame
 from graphtrace.read.compiles.other_backends import backend_of, stand_in_lowerings
@@ -135,11 +135,12 @@ def _graph(
     if not (own and own.logged_md5 == key) and (index := next((i for i in indexes if key in i.post_grad), None)):
         graph.dumps["post_grad_graph"] = index.post_grad[key]
     graph.devices = tuple(as_texts(facts.get("devices"))) or _devices(graph)
-    if compile is None and (source := first_user_line(graph.dumps)):
-        graph.function, graph.filename, graph.line = source.function, source.filename, source.line
-    elif compile is None and registration and (frame := registered_frame(registration)):
+    graph.compile_id = graph.compile_id or parse_compile_id(facts.get("earlier"))
+    if compile is None and registration and (frame := registered_frame(registration)):
         graph.function, graph.resumed_at = original_function(frame.function) if frame.function else (None, None)
         graph.filename, graph.line = frame.filename or None, frame.line
+    elif compile is None and (source := first_user_line(graph.dumps)):
+        graph.function, graph.filename, graph.line = source.function, source.filename, source.line
     return graph
 
 

@@ -3,12 +3,12 @@
 import functools
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 
 from graphtrace import schema
-from graphtrace.record import c10d, compat, places
+from graphtrace.record import c10d, compat, patches, places
 from graphtrace.record.probes.base import RecorderProbe
 from graphtrace.record.recording import Recording
 from graphtrace.record.sites import BARE, IN_FULL, Site
@@ -18,18 +18,22 @@ from graphtrace.record.works import Works
 class Collectives(RecorderProbe):
     name = "collectives"
     subject = "collectives"
+    _inherited: ClassVar[list[Works]] = []
 
     def install(self) -> None:
         if not torch.distributed.is_available():
             return
         self._works = Works(self._recorder.end)
-        self._inherited: list[Works] = []
         self._ops = c10d.ops()
         self._patch_wait(torch.distributed.Work)
         for entry in (Collectives._enter, Collectives._wait_for_tensors, Collectives._end_work):
             compat.hide_from_dynamo(entry, callees=True)
         self.register_kernels()
-        self._recorder.notice_ends = lambda: self._works.end_oldest_completed()
+        patches.replace(self._recorder, "notice_ends", lambda: self._works.end_oldest_completed())
+        patches.on_undo(self._let_go_of_works)
+
+    def _let_go_of_works(self) -> None:
+        self._works = Works(self._recorder.end)
 
     def register_kernels(self) -> None:
         self.libraries = [
@@ -115,7 +119,7 @@ class Collectives(RecorderProbe):
 
         compat.hide_from_dynamo(wait, callees=False)
         # In pybind11's own kind of method, so that Dynamo breaks the graph at the user's line, and not in here.
-        work_class.wait = type(vars(work_class)["wait"])(wait)
+        patches.replace(work_class, "wait", type(vars(work_class)["wait"])(wait))
 
     def _end_work(self, work: Any, has_raised: bool) -> None:
         self._works.end(work, has_raised)

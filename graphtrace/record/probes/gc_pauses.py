@@ -7,6 +7,7 @@ from collections import deque
 from functools import partial
 from itertools import repeat, starmap
 
+from graphtrace.record import patches
 from graphtrace.record.probes.base import RecorderProbe
 from graphtrace.record.recording import Recording
 
@@ -29,7 +30,9 @@ class GcPauses(RecorderProbe):
         # Made of built-ins alone. In a Python callback the handler of a signal that came during the pause would run,
         # and the collector drops what a callback raises. It calls this as getattr(phases, "start", info).
         phases = {"start": stamp(repeat(None)), "stop": stamp(starmap(threading.get_native_id, repeat(())))}
-        gc.callbacks.append(partial(getattr, type("Phases", (), phases)()))
+        callback = partial(getattr, type("Phases", (), phases)())
+        gc.callbacks.append(callback)
+        patches.on_undo(lambda: callback in gc.callbacks and gc.callbacks.remove(callback))
 
     def poll(self, recording: Recording) -> None:
         for _ in range(len(self._stamps)):

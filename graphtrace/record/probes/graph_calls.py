@@ -7,7 +7,7 @@ from collections.abc import Callable
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from graphtrace.record import compat
+from graphtrace.record import compat, patches
 from graphtrace.record.recorder import Recorder
 from graphtrace.record.ring import SLOTS
 
@@ -22,7 +22,8 @@ def patch_graphs(output_code: ModuleType, recorder: Recorder) -> None:
     for function in (call, post_compile):
         compat.hide_from_dynamo(function, callees=False)
     compat.forbid_inlining(call)
-    graph_class.__call__, graph_class.post_compile = call, post_compile
+    patches.replace(graph_class, "__call__", call)
+    patches.replace(graph_class, "post_compile", post_compile)
 
 
 def patch_process_groups(process_groups: ModuleType, recorder: Recorder) -> None:
@@ -35,7 +36,7 @@ def patch_process_groups(process_groups: ModuleType, recorder: Recorder) -> None
             recorder.look_around()
             return result
 
-        setattr(process_groups, compat.SET_DEFAULT_GROUP, set_default_group)
+        patches.replace(process_groups, compat.SET_DEFAULT_GROUP, set_default_group)
 
 
 def _registering(original: Callable[..., Any], recorder: Recorder) -> Callable[..., Any]:

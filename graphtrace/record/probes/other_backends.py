@@ -17,7 +17,8 @@ from typing import Any
 import torch
 
 from graphtrace import schema
-from graphtrace.record import backend_compat, compat, places
+from graphtrace.record import backend_compat, compat, patches, places
+from graphtrace.record.earlier_graphs import CompiledFrame
 from graphtrace.record.graphs import BackendGraph, KnownGraph
 from graphtrace.record.imports import when_imported
 from graphtrace.record.probes.base import RecorderProbe
@@ -52,21 +53,23 @@ class OtherBackends(RecorderProbe):
     name = "backends"
     subject = "the graphs of backends other than Inductor"
 
+    _thread = _ThisThread()
+
     def install(self) -> None:
-        self._thread = _ThisThread()
         self._record = recording_call(_run, self._recorder)
-        self._recorder.notice_compile = self._notice_compile
+        patches.replace(self._recorder, "notice_compile", self._notice_compile)
+        patches.replace(self._recorder, "notice_earlier", self._wrap_earlier)
         # They run with Dynamo on or off, as the job has it, and must leave it so for the job's code.
         for passing_on in (_run, self._record, OtherBackends._compile, OtherBackends._compile_for_aot):
             compat.hide_from_dynamo(passing_on, callees=False)
         for own in (OtherBackends._recorded, OtherBackends._notice_compile, OtherBackends._with_our_compilers):
             compat.hide_from_dynamo(own, callees=True)
-        patches = {
+        by_module = {
             backend_compat.BACKEND_CALLER: self._patch_backend_caller,
             backend_compat.OUTPUT_GRAPH: self._patch_overrides,
             backend_compat.AOT_AUTOGRAD: self._patch_aot_autograd,
         }
-        when_imported({module: [partial(self._patch_with, patch)] for module, patch in patches.items()})
+        when_imported({module: [partial(self._patch_with, patch)] for module, patch in by_module.items()})
 
     def _patch_with(self, patch: Callable[[ModuleType], None], module: ModuleType) -> None:
         self._on_the_worker(partial(patch, module))
@@ -83,7 +86,7 @@ class OtherBackends(RecorderProbe):
             return self._compile(caller, partial(original, caller), *args, **kwargs)
 
         compat.hide_from_dynamo(call_backend, callees=False)
-        module.WrapBackendDebug.__call__ = call_backend
+        patches.replace(module.WrapBackendDebug, "__call__", call_backend)
 
     def _patch_overrides(self, module: ModuleType) -> None:
         """From 2.13 a setting can give single graphs another backend."""
@@ -93,7 +96,7 @@ class OtherBackends(RecorderProbe):
                 backend = original(*args, **kwargs)
                 return backend and functools.wraps(backend, updated=())(partial(self._compile, backend, backend))
 
-            setattr(module, backend_compat.BACKEND_OVERRIDE, override)
+            patches.replace(module, backend_compat.BACKEND_OVERRIDE, override)
 
     def _patch_aot_autograd(self, module: ModuleType) -> None:
         original = module.aot_module_simplified
@@ -107,10 +110,25 @@ class OtherBackends(RecorderProbe):
             return original(*args, **kwargs)
 
         compat.hide_from_dynamo(aot_module_simplified, callees=False)
-        # Where `install()` comes late, others have imported the function by now.
-        for holder in (module, *map(sys.modules.get, backend_compat.AOT_IMPORTERS)):
-            if holder and vars(holder).get("aot_module_simplified") is original:
-                vars(holder)["aot_module_simplified"] = aot_module_simplified
+        patches.replace(module, "aot_module_simplified", aot_module_simplified)
+        if module.aot_module_simplified is aot_module_simplified:
+            _replace_in_importers(original, aot_module_simplified)
+            patches.on_undo(partial(_replace_in_importers, aot_module_simplified, original))
+
+    def _wrap_earlier(self, frame: CompiledFrame) -> None:
+        """Nothing of ours is in the way of such a graph, so the names by which it is called are turned."""
+        if frame.graphs or frame.backend == schema.INDUCTOR:
+            return
+        facts = {"backend": frame.backend, "kind": "forward" if frame.backward_holders else "unknown"}
+        graph = BackendGraph(frame.scope[frame.name], facts)
+        patches.replace(frame.scope, frame.name, self._calling(graph))
+        frame.graphs.append(graph)
+        wrappers: dict[int, Function] = {}
+        for holder in frame.backward_holders:
+            if id(backward := holder.compiled_bw) not in wrappers:
+                frame.graphs.append(BackendGraph(backward, {**facts, "kind": "backward"}))
+                wrappers[id(backward)] = self._calling(frame.graphs[-1])
+            patches.replace(holder, "compiled_bw", wrappers[id(backward)])
 
     def _compile(self, backend: Any, compiler: Function, /, gm: Any, *args: Any, **kwargs: Any) -> Any:
         thread, name = self._thread, backend_compat.backend_name(backend)
@@ -156,7 +174,12 @@ class OtherBackends(RecorderProbe):
         return recorded
 
     def _recorded(self, compiled: Function, facts: dict[str, Any]) -> tuple[Function, KnownGraph]:
-        graph, record = BackendGraph(compiled, facts), self._record
+        graph = BackendGraph(compiled, facts)
+        graph.known = self._recorder.register(graph)
+        return self._calling(graph), graph.known
+
+    def _calling(self, graph: BackendGraph) -> Function:
+        compiled, record = graph.compiled, self._record
 
         # Not with functools.wraps: Dynamo would follow the attributes that it copies, and call past this function.
         def call_graph(*args: Any) -> Any:
@@ -164,8 +187,7 @@ class OtherBackends(RecorderProbe):
 
         compat.hide_from_dynamo(call_graph, callees=False)
         vars(call_graph)["_boxed_call"] = getattr(compiled, "_boxed_call", False)
-        graph.known = self._recorder.register(graph)
-        return call_graph, graph.known
+        return call_graph
 
     def _notice_compile(self) -> KnownGraph | None:
         """Returns the graph, if any, whose backend has put this compile off until now, when the graph is to run."""
@@ -180,6 +202,13 @@ class OtherBackends(RecorderProbe):
             site = {"kind": "span", "name": schema.LATE_COMPILE, "instead_of": graph.known.name}
             self._recorder.add_site(recording, graph.known, site)
         return graph.known
+
+
+def _replace_in_importers(old: Function, new: Function) -> None:
+    """They take the function by name, before or after it is patched."""
+    for importer in filter(None, map(sys.modules.get, backend_compat.AOT_IMPORTERS)):
+        if vars(importer).get("aot_module_simplified") is old:
+            vars(importer)["aot_module_simplified"] = new
 
 
 def _run(graph: BackendGraph, args: tuple[Any, ...]) -> Any:

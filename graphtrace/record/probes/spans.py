@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from graphtrace import schema
-from graphtrace.record import compat, places
+from graphtrace.record import compat, patches, places
 from graphtrace.record.probes.base import RecorderProbe
 from graphtrace.record.recording import Recording
 from graphtrace.record.ring import Entry
@@ -28,7 +28,7 @@ class Spans(RecorderProbe):
     def install(self) -> None:
         self._optimizers: dict[int, int] = {}  # from id() to a number that is equal on all ranks
         self._patch_record_function(torch.autograd.profiler.record_function)
-        self._library = compat.intercept("aten", {compat.SCALER_UPDATE: self._after_scaler_update})
+        compat.intercept("aten", {compat.SCALER_UPDATE: self._after_scaler_update})
 
     def _patch_record_function(self, record_function: Any) -> None:
         enter, leave = record_function.__enter__, record_function.__exit__
@@ -40,12 +40,12 @@ class Spans(RecorderProbe):
             result = enter(self)
             if not is_compiling():
                 # A chain, since one object can be entered again before it is left, as a decorator is.
-                self._graphtrace_open = begin(self.name), self._graphtrace_open
+                self._graphtrace_open = begin(self.name), getattr(self, "_graphtrace_open", None)
             return result
 
         @functools.wraps(leave)
         def __exit__(self: Any, exc_type: Any, exc_value: Any, traceback: Any) -> Any:
-            if not is_compiling() and self._graphtrace_open:
+            if not is_compiling() and getattr(self, "_graphtrace_open", None):
                 entry, self._graphtrace_open = self._graphtrace_open
                 if entry:
                     end(entry, exc_type is not None)
@@ -55,8 +55,8 @@ class Spans(RecorderProbe):
             compat.hide_from_dynamo(wrapper, callees=False)
         for helper in (Spans._begin, Spans._after_scaler_update):
             compat.hide_from_dynamo(helper, callees=True)
-        record_function._graphtrace_open = None
-        record_function.__enter__, record_function.__exit__ = map(compat.scriptable, (__enter__, __exit__))
+        patches.replace(record_function, "__exit__", compat.scriptable(__exit__))
+        patches.replace(record_function, "__enter__", compat.scriptable(__enter__))
 
     def _begin(self, name: str) -> Entry | None:
         recording = self._recorder.lifecycle.recording
