@@ -45,6 +45,11 @@ class Recompiled:
 
 
 @dataclass(frozen=True)
+class UnlikeCacheKeys:
+    """Some ranks missed the cache under another key than that with which others hit it."""
+
+
+@dataclass(frozen=True)
 class LateInStep:
     rank: int
     step: int

@@ -45,6 +45,7 @@ class Linked:
     follows_from: Collection[Hashable] = ()
     is_aftermath: bool = False  # listed after the other findings of its severity, whatever its step
     cost_ns: int = 0  # the time lost to it; warnings and notes are listed costliest first
+    covered_by: str | None = None  # a kind of finding that says the same better; if there is one, this is left out
 
 
 Results = Iterator[Finding | Linked | Checked | NotChecked]

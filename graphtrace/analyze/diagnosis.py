@@ -21,6 +21,8 @@ def diagnose_analysis(analysis: Analysis) -> Diagnosis:
         Linked(result) if isinstance(result, Finding) else result for check in CHECKS for result in check(analysis)
     ]
     findings = sorted((result for result in results if isinstance(result, Linked)), key=_importance)
+    kinds = {result.finding.kind for result in findings}
+    findings = [result for result in findings if result.covered_by not in kinds]
     # Checks that look at the same records say so in the same words.
     notes = dict.fromkeys(result for result in results if not isinstance(result, Linked))
     coverage = sorted(notes, key=lambda note: note.topic)

@@ -103,6 +103,52 @@ SLOW_STEP_LEAST_NS = 5 * _SECOND
 # Times the median step. Logging and garbage collection make steps several times slower in healthy jobs.
 SLOW_STEP_RATIO = 20
 
+# Slowdowns
+
+# Steps, before it and after. Fewer can be a warm-up, or a hiccup that the run's end cut short.
+FEWEST_SLOWDOWN_STEPS = 6
+# Times the earlier step. The pace of a healthy job wanders by less.
+SLOWDOWN_RATIO = 1.25
+# Standard errors of the rise, from the jitter between steps. Any step can be the border, so it takes more than three.
+SLOWDOWN_ERRORS = 5
+# Nanoseconds lost. A busy host can cost a short run of quick steps this much in any one place.
+SLOWDOWN_LEAST_NS = 500 * _MS
+# Nanoseconds lost, where another graph took over just then, which chance does not arrange.
+TAKEOVER_LEAST_NS = 20 * _MS
+# Nanoseconds lost, where a busier machine would look the same. Below this it is not worth a note.
+PLAIN_SLOWDOWN_LEAST_NS = 10 * _SECOND
+# Share of a step. Graphs and optimizer steps this long would have grown too, had the machine become busier.
+STEADY_WORK_SHARE = 0.1
+# Executions. A device queues about a thousand launches, so over twice as many the host has had to keep its pace.
+LAUNCHES_THAT_SHOW_THE_PACE = 2048
+# Batches. A loader's workers fetch two each ahead, and there are seldom more than eight for a rank.
+MOST_PREFETCHED_BATCHES = 16
+
+# Guards
+
+# Guards of one compile. Fewer take less time than the rest of a call, from which they cannot be told.
+FEWEST_SLOW_GUARDS = 200
+# Nanoseconds. With warm caches, a tensor's guard takes about 300 and most others under 100.
+ONE_GUARD_MOST_NS = 500
+# Share of a step, for a note and for a warning. The figure is an upper bound, so a smaller one means little.
+GUARDS_LEAST_SHARE = 0.2
+GUARDS_COSTLY_SHARE = 0.4
+
+# Start-up
+
+# Nanoseconds in first compiles. So long a wait is worth a note, whatever its reason.
+LONG_START_UP_NS = 120 * _SECOND
+# Nanoseconds for one function. A cold start of a small graph takes less, but for building kernels.
+SLOW_COMPILE_LEAST_NS = 15 * _SECOND
+# Nanoseconds in first compiles, with an unrolled loop. Even a cached start pays that much for tracing a long one.
+UNROLLED_COMPILE_LEAST_NS = _SECOND
+# Ops in Dynamo's graph. A transformer's layer has some 100.
+LARGE_GRAPH_OPS = 300
+# Turns. Fewer copies of a line are rather a helper that is called in several places.
+FEWEST_UNROLLED_TURNS = 8
+# Share of a function's compile time. In a plain compile, no phase before the kernels comes near it.
+MAIN_PHASE_SHARE = 0.8
+
 # Compiling
 
 # Recompiles. One for model.eval() and one for no_grad() are the price of having an evaluation.

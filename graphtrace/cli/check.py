@@ -8,6 +8,7 @@ import click
 
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.diagnosis import diagnose_analysis
+from graphtrace.analyze.evidence.start_up import start_up
 from graphtrace.analyze.finding import SEVERITIES, Diagnosis, Finding
 from graphtrace.cli.kinds import kinds_option
 from graphtrace.cli.loading import takes_trace
@@ -40,8 +41,8 @@ def check(
     diagnosis = _of_kinds(whole, kinds)
     secrets = secrets_of(trace, enabled=not keep_secrets)
     if as_json:
-        usual = analysis.usual_step_time()
-        times = {"usual_step": usual and usual.to_json()}
+        usual, start = analysis.usual_step_time(), start_up(analysis)
+        times = {"usual_step": usual and usual.to_json(), "start_up": start and start.to_json()}
         click.echo(json.dumps(secrets.mask_strings(diagnosis.to_json() | times), indent=2))
     else:
         left_out = [finding for finding in whole.findings if finding.kind not in kinds]

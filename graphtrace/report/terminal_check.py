@@ -9,11 +9,13 @@ import click
 
 from graphtrace._text import count, duration, printable, ranks
 from graphtrace.analyze.analysis import Analysis
+from graphtrace.analyze.evidence.start_up import StartUp, start_up
 from graphtrace.analyze.finding import Diagnosis, Finding
 from graphtrace.report.terminal_steps import step_lines, usual_step_lines, usual_step_title
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
 _MOST_DETAILS = 8
+_MOST_FUNCTIONS = 3
 _MOST_GROUPS = 3
 
 
@@ -29,6 +31,8 @@ def format_check(analysis: Analysis, diagnosis: Diagnosis, left_out: Sequence[Fi
         blocks.append(["No findings in what was checked."])
     if usual := analysis.usual_step_time():
         blocks.append(section(usual_step_title(usual, len(analysis.steps) > 1), usual_step_lines(usual)))
+    if (start := start_up(analysis)) and all(finding.kind != "slow-compile" for finding in diagnosis.findings):
+        blocks.append(_start_up(start, len(analysis.steps) > 1))
     without_graphs = [number for number, steps in analysis.steps.items() if len(steps) and not steps.rank.executions]
     groups = [*analysis.order_groups, without_graphs] if without_graphs else analysis.order_groups
     for group in groups[:_MOST_GROUPS]:
@@ -56,6 +60,14 @@ def _title(analysis: Analysis) -> str:
         trace.torch_version and f"torch {trace.torch_version}",
     ]
     return " · ".join(filter(None, parts))
+
+
+def _start_up(start: StartUp, names_rank: bool) -> list[str]:
+    lines = list(map(str, start.functions[:_MOST_FUNCTIONS]))
+    if rest := start.functions[_MOST_FUNCTIONS:]:
+        lines.append(f"{count(len(rest), 'more function')}: {duration(sum(function.ns for function in rest))}")
+    where = f" on rank {start.rank.number}" if names_rank else ""
+    return section(f"First compiles{where}: {duration(start.ns)}", lines)
 
 
 def _incomplete(analysis: Analysis, has_findings: bool) -> str:

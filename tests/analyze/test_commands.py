@@ -23,7 +23,7 @@ def test_check_as_json(recorded, options, code):
     result = graphtrace_cli("check", recorded("skipped_graph"), "--json", *options)
     assert result.returncode == code
     printed = json.loads(result.stdout)
-    assert list(printed) == ["findings", "checked", "not_checked", "steps", "usual_step"]
+    assert list(printed) == ["findings", "checked", "not_checked", "steps", "usual_step", "start_up"]
     expected = {"kind": "divergence", "severity": "warning", "ranks": [1], "step": 3, "index": 6}
     assert printed["findings"][0].items() >= expected.items()
 

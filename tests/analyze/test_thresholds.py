@@ -13,6 +13,7 @@ from tests.analyze.late_programs import is_straggler, waits_for_a_compile
 from tests.analyze.made_up import MS, compiled, dump_of, findings, loop, made_up, step_sizes
 from tests.analyze.recorded_endings import is_named_if_seen_after_its_peers_failed, saving_is_a_hang
 from tests.analyze.scripted import counted
+from tests.analyze.slow_runs import CASES as SLOW_CASES
 
 SYNC = "f sync@0"
 
@@ -163,6 +164,7 @@ CASES = {
     "COMPILE_WAIT_RATIO": (lambda ms: waits_for_a_compile(5000, ms), 9500, 10500),
     "SLOW_STEP_LEAST_NS": (lambda ms: slow_step(1, ms), 4900, 5100),
     "SLOW_STEP_RATIO": (lambda ms: slow_step(1000, ms), 19500, 20500),
+    **SLOW_CASES,
     "MOST_MODE_SWITCHES": (warned_of_mode_switches, 2, 3),
     "ESTIMATE_RATIO": (estimates_differ, 1090, 1110),
 }

@@ -6,7 +6,8 @@ from collections import defaultdict
 
 from graphtrace._text import ranks
 from graphtrace.analyze.analysis import Analysis
-from graphtrace.analyze.check_results import Checked, Results, Topic
+from graphtrace.analyze.causes import UnlikeCacheKeys
+from graphtrace.analyze.check_results import Checked, Linked, Results, Topic
 from graphtrace.analyze.finding import Finding, Spot, odd_ones_out
 from graphtrace.analyze.wording import CACHE_VERBS, functions_of, graph_phrase, listing
 from graphtrace.model import Graph
@@ -30,7 +31,8 @@ def check(analysis: Analysis) -> Results:
     message = f"Cache hits differ between ranks, which only costs compile time, for {graph_phrase(graphs[0])}{more}."
     spot = Spot(next(iter(uneven[0])), graph=graphs[0].name)
     odd = odd_ones_out(list(sides[0].values()))
-    yield Finding("cache-mismatch", "info", message, odd, functions=functions_of(graphs), details=lines, spot=spot)
+    finding = Finding("cache-mismatch", "info", message, odd, functions=functions_of(graphs), details=lines, spot=spot)
+    yield Linked(finding, follows_from=[UnlikeCacheKeys()])
 
 
 def _by_cache(pair: dict[int, Graph]) -> dict[str, list[int]]:

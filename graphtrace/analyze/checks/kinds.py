@@ -2,6 +2,7 @@
 
 KINDS = (
     "cache-mismatch",
+    "cache-miss",
     "collective-mismatch",
     "compile-failure",
     "compile-mismatch",
@@ -26,7 +27,10 @@ KINDS = (
     "recompute-mismatch",
     "running",
     "shared-frame",
+    "slow-compile",
+    "slow-guards",
     "slow-step",
+    "slowdown",
     "straggler",
     "unfinished-compile",
     "unwaited-collective",

@@ -12,6 +12,7 @@ from graphtrace.analyze.causes import LateInStep
 from graphtrace.analyze.check_results import Linked, NotChecked, Results, Topic
 from graphtrace.analyze.checks.slow_step.pauses import longest_pause
 from graphtrace.analyze.checks.slow_step.planned import on_schedule, with_planned_pauses
+from graphtrace.analyze.evidence.slowdowns import slowdowns
 from graphtrace.analyze.finding import Finding, Spot, spot_at
 from graphtrace.analyze.ranks.order import ran_to_end
 from graphtrace.analyze.steps.table import Source, Steps
@@ -52,6 +53,10 @@ def _unexplained(analysis: Analysis, number: int, long: NDArray[np.intp], explai
     """Not those with other graphs than usual either, which explain themselves."""
     steps = analysis.steps[number]
     plain = ~explained[: len(steps)] & steps.whole & steps.runs_usual_graphs
+    if slowdown := slowdowns(analysis).get(number):
+        # From there on, steps are held against the new pace.
+        limit = thresholds.SLOW_STEP_RATIO * steps.duration_ns[slowdown.after].mean()
+        plain[slowdown.step :] &= steps.duration_ns[slowdown.step :] > limit
     if steps.source is Source.ORDER:
         plain &= steps.end > steps.first
         plain[-1] &= ran_to_end(analysis.ranks[number])

@@ -46,8 +46,8 @@ class Occupation:
     def time_by_owner(self, during: Intervals) -> NDArray[np.float64]:
         return np.bincount(self.owner, during.within(self.starts, self.ends), len(self.owners)).astype(np.float64)
 
-    def outside_events(self, during: Intervals) -> Intervals:
-        taken = self.owner != NO_EVENT
+    def time_in(self, kind: str, during: Intervals) -> Intervals:
+        taken = self.owner != _OWNER[kind]
         return during - Intervals(self.starts[taken], self.ends[taken])
 
 

@@ -32,7 +32,7 @@ class Part:
 @dataclass(frozen=True)
 class StepTime:
     rank: int
-    ns: int  # the median of `steps`
+    ns: int  # the median of `steps`, or their mean
     parts: tuple[Part, ...]  # by KINDS; graphs as they first ran, lines longest first. None has 0 ns.
     steps: NDArray[np.intp] = field(repr=False, compare=False)
     launch_times: bool  # graphs run on a device, and their parts tell only how long they took to launch

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from graphtrace.analyze import thresholds
 from graphtrace.analyze.graphs.launches import runs_on_device
 from graphtrace.analyze.graphs.runs import first_runs
 from graphtrace.analyze.steps.breakdown.lines import line_shares
@@ -55,8 +56,21 @@ class StepTimer:
         ordered, median = np.sort(durations), int(np.median(durations))
         low, high = ordered[(len(ordered) - 1) // 2] / _NEAR_THE_MEDIAN, ordered[len(ordered) // 2] * _NEAR_THE_MEDIAN
         near = numbers[(low <= durations) & (durations <= high)]
-        parts = self._parts(Intervals(self.steps.start_ns[near], self.steps.end_ns[near]))
-        return StepTime(self.rank.number, median, _scaled(parts, median), numbers, runs_on_device(self.rank))
+        parts = _scaled(self._parts(self._during(near)), median)
+        return StepTime(self.rank.number, median, parts, numbers, runs_on_device(self.rank))
+
+    def mean_time_of(self, numbers: NDArray[np.intp]) -> StepTime:
+        mean = int(self.steps.duration_ns[numbers].mean())
+        parts = _scaled(self._parts(self._during(numbers)), mean)
+        return StepTime(self.rank.number, mean, parts, numbers, runs_on_device(self.rank))
+
+    def main_line(self, kind: str, numbers: NDArray[np.intp]) -> Part | None:
+        """The line that holds most of these steps' time in a kind of part, such as the loader."""
+        lines = line_shares(self.rank.samples, self._occupation.time_in(kind, self._during(numbers)))
+        return next((line for line, share in lines if share >= thresholds.MAIN_PLACE_SHARE), None)
+
+    def _during(self, numbers: NDArray[np.intp]) -> Intervals:
+        return Intervals(self.steps.start_ns[numbers], self.steps.end_ns[numbers])
 
     @cached_property
     def _occupation(self) -> Occupation:
@@ -71,7 +85,7 @@ class StepTimer:
                 largest, ns = merged.get((part.kind, part.key), (part, 0))
                 merged[part.kind, part.key] = largest, ns + spent[number]
         samples = self.rank.samples
-        lines = line_shares(samples, self._occupation.outside_events(during)) if len(samples) else []
+        lines = line_shares(samples, self._occupation.time_in("other", during)) if len(samples) else []
         rest = [*lines, (self._occupation.owners[NO_EVENT], max(0, 1 - sum(share for _, share in lines)))]
         parts = [*merged.values(), *((part, share * spent[NO_EVENT]) for part, share in rest)]
         executions = self.rank.executions
