@@ -76,7 +76,7 @@ def test_a_signal_leaves_no_process_and_no_file(tmp_path, command, name, code):
 def test_the_time_limit_is_announced_and_kept(tmp_path):
     options = "--view", "kernels", "--filter", "graph_0", "--timeout", "4"
     result = graphtrace_cli("draw", TRACE, "-o", tmp_path / "out", *options, env=with_pygraphviz(tmp_path, ENDLESS))
-    assert (result.returncode, result.stdout, processes_of(tmp_path)) == (0, "", [])
+    assert (result.returncode, result.stdout, processes_of(tmp_path)) == (2, "", [])
     assert "with a time limit of 4 s" in result.stderr
     assert "not drawn: its layout passed the time limit of 4 s; raise --timeout" in result.stderr
 

@@ -11,11 +11,12 @@ import pytest
 from playwright.sync_api import expect
 
 import graphtrace
+from graphtrace.ir.kernels import map_kernels
 from graphtrace.replay.results import Row, place, results_json
 from graphtrace.report.html import pictures
 from tests.browser import settled
-from tests.ir.graphs import graphs_in
-from tests.report.pages import click, expect_seen, press, tab_to, type_into
+from tests.ir.graphs import graphs_in, texts_of
+from tests.report.pages import click, expect_seen, press, reloaded, route_of, rows, tab_to, type_into, visit
 
 
 @pytest.fixture(scope="module")
@@ -88,10 +89,70 @@ def test_a_click_anywhere_marks_the_rest(report, open_tab):
     assert starts(marked(page, "Graph")) == ["sub"]
 
 
+def test_a_matrix_product_marks_no_line_but_its_own(report, open_tab):
+    page = open_tab(report, "forward")
+    for row in page.locator(".picture-top tbody tr", has_text="extern_kernels").all()[:4]:
+        row.click()
+        assert len(marked(page, "Source")) == 1
+        assert [re.sub(r"_\d+", "", name) for name in starts(marked(page, "Graph"))] == ["addmm"]
+
+
+def test_a_click_on_a_card_changes_nothing_outside_the_window(report, open_tab):
+    page = open_tab(report, "recomputed")
+    page.evaluate("scrollBy(0, -250)")
+    page.locator(".picture-stage .node").first.click(position={"x": 30, "y": 10})
+    for name in ("Source", "Graph", "Output code"):
+        expect_seen(pane(page, name).locator(".line.marked").first)
+    expect_seen(page.locator(".picture-top tr.selected"))
+    expect_seen(page.get_by_role("tab", name="Fusion"))
+
+
+def test_going_from_graph_to_graph_keeps_the_view_above_in_sight(report, open_report):
+    page = open_report(report, "view=graphs&dump=kernels")
+    row = page.locator("#view tbody tr").first
+    expect_seen(click(row.locator("td").first).locator(".picture-stage"))
+    expect_seen(row)
+
+
+def test_choosing_a_kernel_in_fusion_shows_its_own_box(report, open_tab):
+    for name in ("recomputed", "forward_backward"):
+        page = open_tab(report, name, "fusion")
+        for row in page.locator(".picture-top tbody tr").all()[:8]:
+            row.click()
+            number = int(row.locator("td").first.inner_text()) - 1
+            expect_seen(page.locator(f".cluster.chosen[data-calls~='{number}'] > text tspan").first)
+            expect(page.locator(f".picture-stage .chosen:not(.edge, [data-calls~='{number}'])")).to_have_count(0)
+
+
+def test_the_choice_the_first_pane_and_an_enlarged_picture_survive_a_reload(report, open_tab):
+    page = open_tab(report, "recomputed")
+    click(page.locator(".picture-top tbody tr").nth(2))
+    assert starts(marked(reloaded(page), "Graph")) == ["mul", "sub"]
+    pane(page, "Source").get_by_text("scale = x * 3").click()
+    click(page.get_by_role("button", name="Pre-grad graph"))
+    assert starts(marked(reloaded(page), "Source")) == ["scale"]
+    click(page.get_by_role("button", name="Enlarge"))
+    size = reloaded(page).locator(".picture-stage").bounding_box()
+    assert size["width"] == 1280 and size["height"] > 660
+    expect_seen(page.locator(".node.chosen").first)
+    expect(press(page, "Escape").get_by_role("button", name="Enlarge")).to_be_focused()
+    expect_seen(pane(page, "Graph").locator(".line.marked"), "mul")
+    assert "enlarged" not in route_of(page)
+
+
+def test_triton_code_opens_on_the_kernel(public_logs, tmp_path, open_report):
+    graphtrace.render(graphtrace.load_trace(public_logs / "two_gpu_ranks"), tmp_path / "report.html", pictures=False)
+    page = open_report(tmp_path / "report.html", "graph=graph_0&dump=output_code")
+    expect_seen(page.locator(".line", has_text="def triton_poi_fused_all_reduce_silu_0"))
+    expect_seen(visit(page, "graph=graph_0&dump=kernels").locator(".line", has_text="def triton_poi_fused_all"))
+    page.locator(".picture-top tbody tr").last.click()
+    expect_seen(page.locator(".line.marked", has_text="def triton_poi_fused_relu_1"))
+
+
 def test_the_table_has_ops_and_bytes(report, open_tab):
-    rows = open_tab(report, "recomputed").locator(".picture-top tbody tr")
-    expect(rows).to_have_count(4)
-    assert rows.nth(2).locator("td").all_text_contents() == ["3", "cpp_fused_mul_sub_1mul, sub", "512 B", "256 B"]
+    calls = open_tab(report, "recomputed").locator(".picture-top tbody tr")
+    expect(calls).to_have_count(4)
+    assert calls.nth(2).locator("td").all_text_contents() == ["3", "cpp_fused_mul_sub_1mul, sub", "512 B", "256 B"]
 
 
 @pytest.mark.parametrize("view", ["kernels", "fusion"])
@@ -201,6 +262,53 @@ def test_bench_figures_are_in_the_table_and_on_both_pictures(trace, graphs, tmp_
         page = open_tab(tmp_path / "report.html", "recomputed", view)
         expect(page.locator(".picture-stage .figure")).to_have_text(row.summary)
         expect(page.locator(".picture-top tbody tr").nth(2)).to_contain_text("12 µs")
+
+
+def test_the_runs_kernels_lead_to_the_slowest(trace, graphs, tmp_path, open_report):
+    """A kernel that is quick but called in every layer can cost more than the one that is slowest."""
+
+    def timed(graph, calls, ms):
+        covers = [place(graph, call.index, call.name) for call in calls]
+        figures = {"spread": {"inductor": 0.04}, "speedup": {"inductor": 2.5}, "device": "cpu", "matches": False}
+        return Row("kernel", times_ms={"inductor": ms}, covers=covers, **figures)
+
+    products = [call for call in map_kernels(texts_of(graphs["forward"])).calls if call.op == "addmm"]
+    lone = map_kernels(texts_of(graphs["recomputed"])).calls[2]
+    results = [timed(graphs["recomputed"], [lone], 0.05), timed(graphs["forward"], products, 0.01)]
+    (tmp_path / "results.json").write_text(results_json(results))
+    graphtrace.render(trace, tmp_path / "report.html", bench=tmp_path / "results.json", pictures=False)
+    page = open_report(tmp_path / "report.html", "view=kernels")
+    first, second, third, *_ = rows(page)
+    assert (first[3], first[-1], second[-1], third[-1]) == ("12", "120 µs", "50 µs", "")
+    assert "block(x).relu()" in first[1] and first[-2].startswith("10 µs ±4%")
+    click(page.get_by_role("button", name="Benchmark on cpu"))
+    press(tab_to(page.locator("#view tbody tr").first), "Enter")
+    expect_seen(pane(page, "Source").locator(".line.marked").last, "return (h - scale) @ w")
+    expect(page.locator(".picture-top tr.selected")).to_be_focused()
+    figure = page.locator(".picture-top tr.selected td").last
+    expect(figure).to_have_text("50 µs ±4%, 2.50× eager's speed, outputs differ")
+    expect(figure).to_be_in_viewport(ratio=0.99)
+    for scroller in page.locator(".table-scroll").all():
+        assert scroller.evaluate("(table) => table.scrollWidth <= table.clientWidth")
+
+
+def test_without_times_the_runs_kernels_go_by_bytes_and_say_how_to_get_times(report, open_report):
+    page = open_report(report, "view=kernels")
+    expect_seen(page.locator("th[aria-sort=descending]"), "Bytes")
+    expect_seen(page.locator("#view .toolbar"), "graphtrace bench PATH --kernels")
+
+
+def test_cpu_times_on_a_gpus_kernels_say_so(public_logs, tmp_path, open_report):
+    trace = graphtrace.load_trace(public_logs / "inductor_provenance_jit_cuda_log.txt")
+    graph = trace.ranks[0].graphs[0]
+    covers = [place(graph), place(graph, 2, "triton_poi_fused_mul_1")]
+    row = Row("kernel", times_ms={"inductor": 0.012}, device="cpu", covers=covers)
+    (tmp_path / "results.json").write_text(results_json([row]))
+    graphtrace.render(trace, tmp_path / "report.html", bench=tmp_path / "results.json")
+    page = open_report(tmp_path / "report.html")
+    for route in ("view=graphs", "view=kernels", f"graph={graph.name}&dump=kernels&kernel=3"):
+        expect_seen(visit(page, route).locator("th", has_text="Benchmark").last, "on cpu, not cuda")
+    expect_seen(page.locator(".node.chosen .figure"), "12 µs (benchmark on cpu, not cuda)")
 
 
 def test_render_is_safe_in_a_script_without_a_main_guard(recorded, tmp_path):

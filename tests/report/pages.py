@@ -15,6 +15,11 @@ def visit(page, route):
     return settled(page)
 
 
+def reloaded(page):
+    page.reload()
+    return settled(page)
+
+
 def route_of(page):
     return dict(parse_qsl(urldefrag(page.evaluate("location.href")).fragment))
 

@@ -7,7 +7,7 @@ from graphtrace.cli import main
 from graphtrace.replay.results import Row, place, results_json
 from graphtrace.report.notebook import summary_html
 from tests.report.models import run_data
-from tests.report.pages import rows
+from tests.report.pages import expect_seen, rows
 from tests.support import SAMPLES, graphtrace_cli
 
 
@@ -75,8 +75,16 @@ def test_bench_results_are_in_the_graph_table(sample, render, tmp_path, open_rep
     table = rows(open_report(tmp_path / "report.html", "view=graphs"))
     assert [cells[-1] for cells in table[:3]] == ["", "10 µs, 3.00× eager's speed", ""]
 
-    assert render(SAMPLES / "hang", "--bench", "results.json")[0] == 0
-    assert any("--bench" in note for note in run_data(tmp_path / "report.html")["notes"])
+    assert not any("--bench" in note for note in run_data(tmp_path / "report.html")["notes"])
+
+
+@pytest.mark.parametrize("options", [(), ("--no-dumps",)])
+def test_each_bench_file_that_matches_nothing_is_a_warning(sample, render, tmp_path, open_report, options):
+    for name, covered in (("own", place(sample("hang")[0].ranks[0].graphs[0])), ("other", "f/forward//0")):
+        (tmp_path / f"{name}.json").write_text(results_json([Row("f", 1, {"inductor": 0.01}, covers=[covered])]))
+    code, errors = render(SAMPLES / "hang", "--bench", "own.json", "--bench", "other.json", *options)
+    assert code == 0 and "warning: No result in other.json" in errors and "own.json" not in errors
+    expect_seen(open_report(tmp_path / "report.html", "view=graphs").locator("#view .notice"), "other.json")
 
 
 def test_the_notebook_summary_has_the_verdict_and_the_graphs(sample):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from datetime import datetime, timezone
 
 from graphtrace import _text
 from graphtrace._text import base_name
@@ -19,6 +18,7 @@ from graphtrace.report.html.payload.rank import RankData
 from graphtrace.report.html.payload.run import RankEntry, RunFacts
 from graphtrace.report.html.scope import DUMP_BUDGET_BYTES, Scope
 from graphtrace.report.html.verdict import spots
+from graphtrace.report.run_identity import started
 
 _ORDER_NOTES = {
     "pytorch": "The order on {} is PyTorch's own record: it has no times, and cache hits spoil its ids.",
@@ -56,7 +56,7 @@ def facts(scope: Scope) -> RunFacts:
     return {
         "script": trace.script,
         "torch": trace.torch_version,
-        "started": _started(scope),
+        "started": started(trace),
         "firstRank": scope.by_priority[0].number,
         "groups": scope.groups,
         "namedRanks": scope.named_ranks,
@@ -70,13 +70,6 @@ def facts(scope: Scope) -> RunFacts:
             for each in trace.problems
         ],
     }
-
-
-def _started(scope: Scope) -> str | None:
-    """A log without our records has neither a year nor a zone."""
-    if not any(process.recorded for rank in scope.ranks.values() for process in rank.processes):
-        return None
-    return f"{datetime.fromtimestamp(scope.origin_ns / 1e9, timezone.utc):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def graph_row(row: GraphRow, table: GraphTable, bench: Benchmarks | None) -> RunGraph:

@@ -15,7 +15,7 @@ import { kernelChoice } from "./links.js";
 /**
  * @param {KernelCallData[]} calls
  * @param {Choose} choose
- * @returns {{ element: HTMLElement, show: Show }}
+ * @returns {{ element: HTMLElement, show: Show, focusSelection: () => void }}
  */
 export function kernelTable(calls, choose) {
   /** @type {Set<number>} */
@@ -43,6 +43,10 @@ export function kernelTable(calls, choose) {
   });
   return {
     element: table.element,
+    focusSelection() {
+      const row = table.element.querySelector("tr.selected");
+      if (row instanceof HTMLElement) row.focus({ preventScroll: true });
+    },
     show(marked, origin) {
       selected = marked.calls;
       table.showSelection();

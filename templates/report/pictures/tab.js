@@ -3,6 +3,7 @@
 import { readJson } from "../core/blobs.js";
 import { notice } from "../core/cards.js";
 import { fill, h } from "../core/dom.js";
+import { focusedControl } from "../core/focus.js";
 import { route } from "../core/route.js";
 import { kernelTable } from "./kernel_table.js";
 import { KernelLinks, choiceRoute, routeChoice } from "./links.js";
@@ -45,13 +46,14 @@ async function renderTab(box, graph, { message, table: blob, views, leftOut }, i
   const choose = (choice, origin) => {
     remember(choiceRoute(choice));
     show(links.markedBy(choice), origin);
+    bringIntoWindow();
   };
   /** @type {Show} */
   const show = (marked, origin) => {
     for (const part of [drawing, table, panes]) part?.show(marked, origin);
-    // The tab fits the window, so that no part of it changes out of sight.
-    element.scrollIntoView({ block: "nearest" });
   };
+  // The tab fits the window, so that no part of it changes out of sight.
+  const bringIntoWindow = () => element.scrollIntoView({ block: "nearest" });
   const drawing = view?.svg ? await picture(view.svg, links, choose, remember) : null;
   const table = kernelTable(data.calls, choose);
   const panes = await codePanes(graph, data, links, choose, remember);
@@ -69,6 +71,10 @@ async function renderTab(box, graph, { message, table: blob, views, leftOut }, i
   drawing?.open();
   panes.open();
   show(marked, null);
+  // Whoever goes from graph to graph in the view above must keep that view in sight.
+  const worksElsewhere = focusedControl() !== null && !element.contains(focusedControl());
+  if (routeChoice() || !worksElsewhere) bringIntoWindow();
+  if (routeChoice() && worksElsewhere) table.focusSelection();
 }
 
 /** @param {Record<string, number>} sizes */

@@ -38,7 +38,8 @@ function search() {
 
 function focusFirstResult() {
   const first = document.querySelector("a.result");
-  if (first instanceof HTMLElement && searchBox.value.trim() === route.q) first.focus();
+  if (searchBox.value.trim() !== route.q) search();
+  else if (first instanceof HTMLElement) first.focus();
 }
 
 function toggleTheme() {
