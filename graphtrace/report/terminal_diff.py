@@ -15,8 +15,15 @@ _MOST_ITEMS = 8
 
 def verdict(result: Diff) -> str:
     if result.differs:
-        return f"The structure differs: {count(sum(change.structural for change in result.changes), 'change')}."
-    return "No change of structure in what could be compared." if result.not_compared else "The structure is the same."
+        text = f"The structure differs: {count(sum(change.structural for change in result.changes), 'change')}."
+        worse = sum(change.regression for change in result.changes)
+        text += f" {count(worse, 'regression')}." if worse else " No regression."
+    elif result.not_compared:
+        text = "No change of structure in what could be compared."
+    else:
+        text = "The structure is the same."
+    endings = (change.message for change in result.changes if change.kind in ("new-error", "lost-error", "ending"))
+    return " ".join([text, *endings])
 
 
 def scope(result: Diff, change: Change) -> str:
@@ -34,7 +41,7 @@ def format_diff(result: Diff) -> str:
         [heading(verdict(result))],
         [line for change in result.changes for line in _change(result, change)],
         section("Unchanged", [", ".join(result.unchanged)] if result.unchanged else []),
-        section(f"Times on rank {result.compared_ranks[0]}", _time_table(result.times)),
+        section(f"Times on rank {result.compared_ranks[0]}", _time_table(result.times)) if result.times else [],
         section("Not compared", result.not_compared),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
@@ -47,9 +54,10 @@ def _time_table(times: list[Timing]) -> list[str]:
 
 
 def _change(result: Diff, change: Change) -> list[str]:
-    label = click.style(f"[{change.kind}]", fg="yellow" if change.structural else "blue", bold=True)
+    colour = "red" if change.regression else "yellow" if change.structural else "blue"
+    label = click.style(f"[{change.kind}]", fg=colour, bold=True)
     where = f" ({ranks_text})" if (ranks_text := scope(result, change)) else ""
-    lines = [f"{label} {printable(change.message)}{where}"]
+    lines = [f"{label} {printable(change.message)}{where}{' (regression)' * change.regression}"]
     for sign, colour, items in (("-", "red", change.removed), ("+", "green", change.added)):
         shown = [listing(items, most=_MOST_ITEMS)] if items and change.kind == "changed-graph" else items[:_MOST_ITEMS]
         lines += [click.style(f"  {sign} {printable(item)}", fg=colour) for item in shown]

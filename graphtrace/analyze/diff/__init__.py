@@ -7,14 +7,19 @@ from collections.abc import Iterator
 
 from graphtrace._text import count, ranks
 from graphtrace.analyze.analysis import Analysis
+from graphtrace.analyze.diff.cache import compare_caches
 from graphtrace.analyze.diff.changes import Change, Diff
 from graphtrace.analyze.diff.functions import pair_functions
-from graphtrace.analyze.diff.order import compare_order, compare_times, has_usable_order, usual_calls
-from graphtrace.analyze.diff.structure import compare_function
+from graphtrace.analyze.diff.order import compare_order, has_usable_order, usual_calls
+from graphtrace.analyze.diff.outcomes import compare_outcomes
+from graphtrace.analyze.diff.structure import compare_functions
+from graphtrace.analyze.diff.times import compare_times, time_change
 from graphtrace.analyze.ranks.gaps import lost_compiles
 from graphtrace.model import Trace, TraceError
 
 __all__ = ["Change", "Diff", "diff"]
+
+_MOST_CACHES = 16  # ranks; each look-up in the cache is a record of some 70 kB
 
 
 def diff(before: Trace, after: Trace) -> Diff:
@@ -30,14 +35,20 @@ def diff(before: Trace, after: Trace) -> Diff:
     known: dict[str, None] = {}
     for old_number, new_number in numbers:
         pairs = pair_functions(before.ranks[old_number], after.ranks[new_number])
-        changes = [change for pair in pairs for change in compare_function(pair)]
-        for change in [*changes, *compare_order(old, old_number, new, new_number, pairs)]:
-            folded.setdefault((change.kind, change.message), change).ranks.append(new_number)
-        known |= dict.fromkeys(pair.name for pair in pairs if pair.before.graphs and pair.after.graphs)
+        changes = [*compare_functions(pairs), *compare_order(old, old_number, new, new_number, pairs)]
+        changes += compare_caches(pairs) if (old_number, new_number) in numbers[:_MOST_CACHES] else []
+        for change in changes:
+            kept = folded.setdefault((change.kind, change.message), change)
+            kept.regression |= change.regression
+            kept.ranks += [new_number] * (kept.ranks[-1:] != [new_number])
+        in_both = (pair for pair in pairs if pair.before.graphs and pair.after.graphs)
+        known |= dict.fromkeys(pair.name for pair in in_both if not pair.backend_change)
         if (old_number, new_number) == numbers[0]:
             result.times = list(compare_times(old, old_number, new, new_number, pairs))
             result.usual_step = (usual_calls(old, old_number, pairs, 0), usual_calls(new, new_number, pairs, 1))
-    result.changes = sorted([*_sizes(before, after), *folded.values()], key=Change.importance)
+    pace = time_change(old.step_timer(numbers[0][0]), new.step_timer(numbers[0][1])) if numbers else ()
+    of_the_runs = [*_sizes(before, after), *compare_outcomes(old, new), *pace]
+    result.changes = sorted([*of_the_runs, *folded.values()], key=Change.importance)
     result.compared_ranks = [number for _, number in numbers]
     changed = {change.function for change in result.changes if change.structural}
     result.unchanged = [name for name in known if name not in changed]
@@ -53,6 +64,9 @@ def _sizes(before: Trace, after: Trace) -> Iterator[Change]:
 
 
 def _not_compared(old: Analysis, new: Analysis) -> Iterator[str]:
+    beyond = [rank for number, rank in new.trace.ranks.items() if number in old.trace.ranks][_MOST_CACHES:]
+    if missed := [rank.number for rank in beyond if any(graph.cache == "miss" for graph in rank.graphs)]:
+        yield f"the cache keys of {ranks(missed)}: only those of the first {_MOST_CACHES} ranks are read"
     was, now = old.step_count, new.step_count
     if was and now and was.source is not now.source and was.steps != now.steps:
         yield f"like steps with like: the run before has {was}, and the run after {now}"

@@ -7,19 +7,24 @@ from typing import Any
 
 # A cause before its effects.
 _STRUCTURAL = (
+    "new-error",
+    "lost-error",
     "ranks",
+    "backend",
     "new-failure",
     "lost-failure",
     "new-break",
     "lost-break",
     "recompiles",
     "recompile-limit",
+    "new-eager",
+    "lost-eager",
     "order",
     "new-graph",
     "lost-graph",
     "changed-graph",
 )
-_INCIDENTAL = ("version", "steps", "cache")
+_INCIDENTAL = ("ending", "time", "version", "steps", "cache", "cache-miss")
 
 
 @dataclass
@@ -30,6 +35,7 @@ class Change:
     removed: list[str] = field(default_factory=list)  # the evidence: what only the run before has
     added: list[str] = field(default_factory=list)
     ranks: list[int] = field(default_factory=list)
+    regression: bool = False  # a new break, recompile, failure or eager fallback
 
     @property
     def structural(self) -> bool:
@@ -76,9 +82,14 @@ class Diff:
         """Whether the structure differs. Cache state, timing and the number of steps do not count."""
         return any(change.structural for change in self.changes)
 
+    @property
+    def regressed(self) -> bool:
+        return any(change.regression for change in self.changes)
+
     def to_json(self) -> dict[str, Any]:
         return {
             "differs": self.differs,
+            "regressed": self.regressed,
             "changes": [asdict(change) | {"structural": change.structural} for change in self.changes],
             "unchanged": self.unchanged,
             "times": [asdict(timing) for timing in self.times],

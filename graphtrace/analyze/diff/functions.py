@@ -47,6 +47,12 @@ class Pair:
     def name(self) -> str:
         return self.after.name or self.before.name
 
+    @property
+    def backend_change(self) -> tuple[str, str] | None:
+        sides = (self.before, self.after)
+        was, now = (" and ".join(sorted({graph.backend for graph in side.graphs})) for side in sides)
+        return (was, now) if was and now and was != now else None
+
 
 def _piece(graph: Graph) -> tuple[int, int, str]:
     return graph.resumed_at or 0, len(graph.part or ""), graph.part or ""

@@ -1,10 +1,10 @@
-"""How one function's compiles and graphs differ between two runs."""
+"""How the functions' compiles and graphs differ between two runs."""
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from graphtrace.analyze.diff.changes import Change
 from graphtrace.analyze.diff.functions import Function, Pair, match
@@ -18,20 +18,52 @@ _INCIDENTAL = re.compile(r"(?<!\S)\S*[/\\]\S*|\b\w+\.py\b|0x[0-9a-f]+|\d+")
 _MOST_LINES = 40
 
 
-def compare_function(pair: Pair) -> Iterator[Change]:
-    yield from _events(pair, "failure", "new-failure", "lost-failure", "compile failure")
-    yield from _events(pair, "graph-break", "new-break", "lost-break", "graph break")
-    yield from _recompiles(pair)
-    yield from _graphs(pair)
+def compare_functions(pairs: list[Pair]) -> Iterator[Change]:
+    for kind, *words in (
+        ("failure", "new-failure", "lost-failure", "compile failure"),
+        ("graph-break", "new-break", "lost-break", "graph break"),
+    ):
+        # Dynamo meets a break in each frame on the way to it, so another edit can move it to another function.
+        old, new = (_distinct_events([getattr(pair, side) for pair in pairs], kind) for side in ("before", "after"))
+        unseen = set(map(_identity, match(old, new, [_code_and_reason])[2]))
+        for pair in pairs:
+            yield from _events(pair, kind, unseen, *words)
+    in_all = sum(_recompile_count(pair.after) - _recompile_count(pair.before) for pair in pairs)
+    for pair in pairs:
+        yield from _recompiles(pair, more_in_all=in_all > 0)
+        # Each backend logs its graphs at another stage, so they would all seem to have changed.
+        yield from () if pair.backend_change else _graphs(pair)
+        yield from _cache_state(pair)
+    yield from _backends(pairs)
+
+
+def _backends(pairs: list[Pair]) -> Iterator[Change]:
+    names = defaultdict(list)
+    for pair in pairs:
+        if pair.backend_change:
+            names[pair.backend_change].append(pair.name)
+    for (was, now), own in names.items():
+        yield Change("backend", f"The backend went from {was} to {now}, for {listing(own)}.", own[0])
+
+
+def _cache_state(pair: Pair) -> Iterator[Change]:
     old, new = ({graph.cache for graph in side.graphs if graph.cache} for side in (pair.before, pair.after))
     if old and new and old != new:
         yield Change("cache", f"Cache: {' and '.join(sorted(old))} before, {' and '.join(sorted(new))} after.")
 
 
-def _distinct_events(function: Function, kind: str) -> list[CompileEvent]:
-    compiles = [entry for entry in function.compiles if kind != "failure" or not gave_up_at_a_break(entry)]
-    events = (event for entry in compiles for event in entry.events if event.kind == kind)
-    return list({(str(event.location), _reason(event)): event for event in events}.values())
+def _distinct_events(functions: list[Function], kind: str) -> list[CompileEvent]:
+    compiles = (entry for function in functions for entry in function.compiles)
+    counted = (entry for entry in compiles if kind != "failure" or not gave_up_at_a_break(entry))
+    return list({_identity(event): event for entry in counted for event in entry.events if event.kind == kind}.values())
+
+
+def _identity(event: CompileEvent) -> Hashable:
+    return str(event.location), _reason(event)
+
+
+def _code_and_reason(event: CompileEvent) -> Hashable:
+    return event.location and event.location.code, _reason(event)
 
 
 def _reason(event: CompileEvent) -> str:
@@ -39,12 +71,12 @@ def _reason(event: CompileEvent) -> str:
     return _INCIDENTAL.sub("", event.reason)
 
 
-def _events(pair: Pair, kind: str, new_kind: str, lost_kind: str, noun: str) -> Iterator[Change]:
-    old, new = (_distinct_events(side, kind) for side in (pair.before, pair.after))
-    _, lost, added = match(old, new, [lambda event: (_reason(event), event.location and event.location.code), _reason])
+def _events(pair: Pair, kind: str, unseen: set[Hashable], new_kind: str, lost_kind: str, noun: str) -> Iterator[Change]:
+    old, new = (_distinct_events([side], kind) for side in (pair.before, pair.after))
+    _, lost, added = match(old, new, [_code_and_reason, _reason])
     for event in added:
         message = f"New {noun} in {pair.name}{break_place(event, code=True)}: {shorten(event.reason)}."
-        yield Change(new_kind, message, pair.name)
+        yield Change(new_kind, message, pair.name, regression=_identity(event) in unseen)
     for event in lost:
         message = f"The {noun} in {pair.name}{break_place(event, code=True)} is gone: {shorten(event.reason)}."
         yield Change(lost_kind, message, pair.name)
@@ -55,16 +87,28 @@ def _guards(function: Function, kind: str) -> list[str]:
     return [guard_phrase(event) for event in events]
 
 
-def _recompiles(pair: Pair) -> Iterator[Change]:
-    old, new = (_guards(side, "recompile")[side.in_shared_frame :] for side in (pair.before, pair.after))
+def _recompile_guards(function: Function) -> list[str]:
+    return _guards(function, "recompile")[function.in_shared_frame :]
+
+
+def _recompile_count(function: Function) -> int:
+    """Hitting the limit counts as one more."""
+    return len(_recompile_guards(function)) + bool(_guards(function, "recompile-limit"))
+
+
+def _recompiles(pair: Pair, more_in_all: bool) -> Iterator[Change]:
+    """A function that only the run after has may be a renamed one, which recompiled before too."""
+    old, new = _recompile_guards(pair.before), _recompile_guards(pair.after)
+    counts = more_in_all or bool(pair.before.compiles)
     if len(old) != len(new):
         now = f"recompiles {times(len(new))}" if new else "no longer recompiles"
         message = f"{pair.name} {now}; before, {f'it did {times(len(old))}' if old else 'it never did'}."
-        yield Change("recompiles", message, pair.name, old[:_MOST_LINES], new[:_MOST_LINES])
+        is_worse = counts and len(new) > len(old)
+        yield Change("recompiles", message, pair.name, old[:_MOST_LINES], new[:_MOST_LINES], regression=is_worse)
     old, new = (_guards(side, "recompile-limit") for side in (pair.before, pair.after))
     if bool(old) != bool(new):
         message = f"{pair.name} {'now' if new else 'no longer'} hits the recompile limit."
-        yield Change("recompile-limit", message, pair.name, old[:1], new[:1])
+        yield Change("recompile-limit", message, pair.name, old[:1], new[:1], regression=counts and bool(new))
 
 
 def _variants(function: Function, backward: bool) -> list[Graph]:
