@@ -84,17 +84,15 @@ def test_the_rank_with_another_setting_is_named():
 def test_a_miss_beside_a_hit_is_explained():
     miss, mismatch = graphtrace.diagnose(ranks(("hit", key()), ("miss", key(size=7)))).findings
     assert (miss.ranks, mismatch.kind, mismatch.cause) == ([1], "cache-mismatch", miss)
-    assert miss.details == [
-        "rank 0: example_inputs[0] = (shape=torch.Size([8, 16])); rank 1: example_inputs[0] = (shape=torch.Size([7, 16]))"
-    ]
+    sides = [f"rank {n}: example_inputs[0] = (shape=torch.Size([{8 - n}, 16]))" for n in range(2)]
+    assert miss.details == ["; ".join(sides)]
 
 
 def test_an_entry_for_other_sizes():
     fields = {"cache_status_detailed": "guard_miss", "cache_status_guard_expr": "L['t0'] <= 4096"}
     (finding,) = of_kind("cache-miss", ranks(("miss", key(), fields)))
-    assert (
-        finding.message.endswith("this guard failed: L['t0'] <= 4096.") and "4096" not in finding.without_code().message
-    )
+    assert finding.message.endswith("this guard failed: L['t0'] <= 4096.")
+    assert "4096" not in finding.without_code().message
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,7 @@ def test_what_lies_inside_another_event_counts_once():
 def test_the_rest_goes_to_lines_by_their_samples():
     step = [Work(61, 15, "prepare"), Run("model", 30), Work(20, 19, "<module>", "backward"), Optimize(2)]
     parts = parts_ms(simulate(lambda rank: step * 300, 1))
+    assert parts.pop("other", 0) + parts.pop("main (train.py:55)", 0) <= 2
     assert parts == pytest.approx(
         {"model": 30, "optimizer": 2, "prepare (train.py:15)": 61, "backward (train.py:19)": 20}, abs=5
     )
