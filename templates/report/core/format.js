@@ -95,3 +95,9 @@ export const shortened = (text, most) => (text.length > most ? `${text.slice(0, 
 
 /** @param {string} text */
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/**
+ * Dynamo gives the rest of a function after a graph break a name of its own.
+ * @param {string} name
+ */
+export const usersName = (name) => name.replace(/^(?:torch_dynamo_resume_in_)+(.+?)(?:_at_\d+)+$/, "$1");

@@ -2,7 +2,7 @@
 
 import { LONGEST_LINE, scrollToShow } from "../core/code_view.js";
 import { h } from "../core/dom.js";
-import { baseName, shortened } from "../core/format.js";
+import { baseName, shortened, usersName } from "../core/format.js";
 import { onKeys } from "../core/gestures.js";
 import { colouredLine } from "../core/syntax.js";
 
@@ -26,10 +26,15 @@ export function sourcePane(sources, onChoose) {
   });
   const headed = sources.map((source, position) => {
     const before = sources[position - 1];
-    const goesOn = source.file === before?.file && source.function === before.function;
+    const goesOn = source.file === before?.file && usersName(source.function) === usersName(before.function);
     const heading =
       !goesOn &&
-      h("div.picture-file", { title: source.file }, baseName(source.file), h("span.muted", ` in ${source.function}`));
+      h(
+        "div.picture-file",
+        { title: source.file },
+        baseName(source.file),
+        h("span.muted", ` in ${usersName(source.function)}`),
+      );
     return [heading, rows[position]];
   });
   const element = h(

@@ -1,21 +1,45 @@
 // Why a compile broke, restarted, failed or was done again, and on which stack.
 
+import { lastOf } from "../core/collections.js";
 import { disclosure } from "../core/controls.js";
 import { h } from "../core/dom.js";
+import { replaceOnClick } from "../core/focus.js";
 import { shortened } from "../core/format.js";
 
 /** @import { EventData, Place } from "../core/payload.js" */
 
-/** @param {Place[]} stack */
+const LEAST_FOLDED_FRAMES = 4;
+
+/**
+ * Long stretches of library frames are folded, but never the frame in which it happened.
+ * @param {Place[]} stack
+ */
 export function stackList(stack) {
-  const rows = stack.map((frame) =>
-    h(
-      frame.origin === "user" ? "li" : "li.muted",
-      `${frame.file}:${frame.line ?? "?"} in ${frame.function ?? "?"}`,
-      frame.code && h("div", frame.code),
-    ),
-  );
+  /** @type {Place[][]} */
+  const stretches = [];
+  stack.forEach((frame, at) => {
+    const goesOn = at > 0 && at < stack.length - 1 && frame.origin !== "user" && stack[at - 1].origin !== "user";
+    if (goesOn) lastOf(stretches).push(frame);
+    else stretches.push([frame]);
+  });
+  const rows = stretches.map((frames) => (frames.length < LEAST_FOLDED_FRAMES ? frames.map(frameRow) : fold(frames)));
   return h("ul.stack", rows);
+}
+
+/** @param {Place} frame */
+const frameRow = (frame) =>
+  h(
+    frame.origin === "user" ? "li" : "li.muted",
+    `${frame.file}:${frame.line ?? "?"} in ${frame.function ?? "?"}`,
+    frame.code && h("div", frame.code),
+  );
+
+/** @param {Place[]} frames */
+function fold(frames) {
+  const button = h("button.inline", `${frames.length} library frames`);
+  const row = h("li", button);
+  replaceOnClick(button, () => row.replaceWith(...frames.map(frameRow)));
+  return row;
 }
 
 /**

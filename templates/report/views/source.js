@@ -6,7 +6,7 @@ import { LONGEST_LINE } from "../core/code_view.js";
 import { paged } from "../core/controls.js";
 import { fill, h } from "../core/dom.js";
 import { maskNotice } from "../core/dump_notices.js";
-import { baseName, shortened } from "../core/format.js";
+import { baseName, shortened, usersName } from "../core/format.js";
 import { routeLink } from "../core/links.js";
 import { loadRank } from "../core/rank.js";
 import { route, routeNumber } from "../core/route.js";
@@ -47,7 +47,7 @@ function fileList(files, current) {
     const link = routeLink(
       "a",
       { file: file.name, source: null },
-      baseName(file.name),
+      shortName(file.name, files),
       h("span.muted", file.lines.length),
     );
     link.title = file.name;
@@ -61,6 +61,15 @@ function fileList(files, current) {
     return members.length > 0 && [h("h3.muted", title), members.map(entry)];
   });
   return h("nav.files", { "aria-label": "Files" }, groups);
+}
+
+/**
+ * With its folder, if another file has the same name.
+ * @type {(path: string, files: SourceFileData[]) => string}
+ */
+function shortName(path, files) {
+  const isShared = files.some(({ name }) => name !== path && baseName(name) === baseName(path));
+  return isShared ? path.split(/[/\\]/).slice(-2).join("/") : baseName(path);
 }
 
 /** @param {SourceFileData} file */
@@ -90,12 +99,15 @@ async function fileLines({ name, lines }) {
  * @param {Rank[]} ranks
  */
 function lineRows({ number, code, function: name, marks }, before, ranks) {
+  const heading = name && usersName(name);
   const text =
     code === null
       ? h("span.muted", { title: "The trace does not quote this line" }, "…")
       : colouredLine(shortened(code, LONGEST_LINE), "python");
   return [
-    Boolean(name) && name !== before?.function && h("tr.function", h("td"), h("td", { colspan: 2 }, name)),
+    heading &&
+      heading !== usersName(before?.function ?? "") &&
+      h("tr.function", h("td"), h("td", { colspan: 2 }, heading)),
     h(
       number === routeNumber("source") ? "tr.marked" : "tr",
       h("th", number),

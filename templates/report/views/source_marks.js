@@ -57,6 +57,13 @@ function markLink({ kind, text, rank, compile: index }, ranks) {
         h("span.badge", `${formatCount(Number(text), "guard")} in ${id}`),
       );
     default:
-      return routeLink("a.event", target, eventBadge(kind), " ", h("span", { title: text }, shortened(text, 70)));
+      return routeLink(
+        "a.event",
+        target,
+        eventBadge(kind),
+        " ",
+        h("span", { title: text }, shortened(text, 70)),
+        id && h("span.muted", ` in ${id}`),
+      );
   }
 }
