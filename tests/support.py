@@ -43,6 +43,8 @@ def job_environment(trace=None, cache_tag=None, **extra):
     """A new `cache_tag` makes PyTorch's graph caches cold; kernels that g++ has built are still shared."""
     env = {name: value for name, value in os.environ.items() if name not in ("TORCH_TRACE", "GRAPHTRACE")}
     env |= {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1", "TORCHINDUCTOR_COMPILE_THREADS": "1"}
+    # Inductor would spend a second in each process on trying out the processor's vector instructions.
+    env["TORCHINDUCTOR_VEC_ISA_OK"] = "1"
     if trace:
         env["TORCH_TRACE"] = str(trace)
     if cache_tag:
