@@ -11,6 +11,12 @@ from typing import BinaryIO
 from graphtrace.model import TraceError
 from graphtrace.schema import JOURNAL_MAGIC
 
+# `extract` puts this beside a rank's dumps, which can quote records, so that the reader passes over them.
+DUMPS_NOTICE_NAME = "_about.txt"
+DUMPS_NOTICE = (
+    b"graphtrace extract wrote this rank's dumps here, with a folder for each compile.\n"
+    b"A dump is left out if the same compile has its text beside a script, or on a lower rank.\n"
+)
 _TRACE_FILE_NAME = re.compile(r"(dedicated_log_torch_trace_.*\.log|graphtrace_\w+\.journal)(\.(gz|bz2|xz|zst|lz4))?")
 _LOG_RECORD = re.compile(rb'(\[rank\d+\]:)?[VIWEF]\d{4} [\d:.]+ +\d+ \S+:\d+\] \{"')
 

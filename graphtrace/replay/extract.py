@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 
-from graphtrace._output import file_stem, open_output
+from graphtrace._output import DUMPS_NOTICE, DUMPS_NOTICE_NAME, file_stem, open_output
 from graphtrace._text import count
 from graphtrace.analyze.graphs.distinct import DistinctGraph
 from graphtrace.masking import MASK, Secrets, secrets_of
@@ -64,8 +65,11 @@ def extract_to(
         title = f"{distinct.graph.label}, {distinct.graph.kind} graph"
         yield from write_script(folder / f"{distinct.stem}.py", partial(whole_program, distinct, trace), title)
         yield from write_dumps(folder / distinct.stem, distinct.graph.dumps)
-    for relative, dumps in dump_folders(trace, pattern, [distinct.graph for distinct in graphs + failed]):
-        yield from write_dumps(folder / relative, dumps)
+    others = dump_folders(trace, pattern, [distinct.graph for distinct in graphs + failed])
+    for rank_folder, of_the_rank in groupby(others, lambda each: each[0].parts[0]):
+        write(folder / rank_folder / DUMPS_NOTICE_NAME, DUMPS_NOTICE)
+        for relative, dumps in of_the_rank:
+            yield from write_dumps(folder / relative, dumps)
     for number, case in enumerate(cases, 1):
         name = f"{number:0{len(str(len(cases)))}}_{file_stem(case.name.partition(' ')[0])}.py"
         title = f"{case.name} of {case.graph}, standing for {count(case.count, 'kernel call')}"

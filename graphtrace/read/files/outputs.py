@@ -3,6 +3,8 @@
 import os
 import re
 
+from graphtrace._output import DUMPS_NOTICE, DUMPS_NOTICE_NAME
+
 _SCRIPT = b'"""A graph that torch.compile was given'
 # Exact enough that a job's own prints, at the top of a file with records, are not taken for one.
 _STARTS = {
@@ -22,16 +24,19 @@ def kind_of_output(head: bytes) -> str | None:
 
 
 def without_outputs(folder: str, names: list[str]) -> list[str]:
-    """Leaves out those known by their place: unfinished outputs, and the dumps that `extract` put beside a script."""
-    extracted = (".txt", ".json") if _is_script(folder.rstrip(os.sep) + ".py") else ()
+    """Leaves out those known by their place: unfinished outputs, and the dumps that `extract` wrote."""
+    folder = os.path.abspath(folder)
+    notices = (os.path.join(home, DUMPS_NOTICE_NAME) for home in (folder, os.path.dirname(folder)))
+    has_dumps = _starts_with(folder + ".py", _SCRIPT) or any(_starts_with(path, DUMPS_NOTICE) for path in notices)
+    extracted = (".txt", ".json") if has_dumps else ()
     return [name for name in names if not (name.endswith(extracted) or _DRAFT.fullmatch(name))]
 
 
-def _is_script(path: str) -> bool:
+def _starts_with(path: str, start: bytes) -> bool:
     if not os.path.isfile(path):
         return False
     try:
         with open(path, "rb") as file:
-            return file.read(len(_SCRIPT)) == _SCRIPT
+            return file.read(len(start)) == start
     except OSError:
         return False
