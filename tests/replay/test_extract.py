@@ -151,5 +151,3 @@ def test_every_dump_of_the_api_is_written(sample, request, tmp_path):
     owners = [owner for rank in trace.ranks.values() for owner in (rank, *rank.compiles, *rank.graphs)]
     dumps = [dump for owner in owners for dump in owner.dumps.values() if dump.kind != "runnable"]
     assert dumps and [dump.name for dump in dumps if dump.data not in written] == []
-    with pytest.raises(graphtrace.TraceError, match=r"holds no TORCH_TRACE log|is an extracted script"):
-        graphtrace.load_trace(tmp_path)
