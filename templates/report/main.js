@@ -2,14 +2,16 @@
 
 import { pageElement } from "./core/dom.js";
 import { focusedControl, restoreFocus } from "./core/focus.js";
+import { land, listenForShow } from "./core/landing.js";
 import { loadRank, loggedOutsideCompiles } from "./core/rank.js";
-import { followRoute, remember, routeSelects } from "./core/route.js";
+import { followRoute, remember, routeSelects, routeSelectsEvent } from "./core/route.js";
 import { loadRun, run } from "./core/run.js";
 import { Slot } from "./core/slot.js";
 import { tablesFollowRoute } from "./core/table.js";
 import { hideTooltip } from "./core/tooltip.js";
 import { focusSearchBox, mountMasthead, showRouteQuery } from "./views/masthead.js";
 import { routeView, showViewTabs } from "./views/navigation.js";
+import { eventPanel } from "./views/panel/event.js";
 import { closePanel } from "./views/panel/header.js";
 import { panel } from "./views/panel/panel.js";
 
@@ -45,11 +47,13 @@ async function showRoute() {
   document.body.classList.toggle("has-detail", selects);
   // The panel scrolls to what it marks, so what stands above it must have its height by then.
   await viewSlot.show(view);
-  await panelSlot.show(selects ? panel : null);
+  await panelSlot.show(selects ? (routeSelectsEvent() ? eventPanel : panel) : null);
   tablesFollowRoute();
   restoreFocus(focused, selects ? panelSlot.element : panelOpener, viewSlot.element);
-  const below = panelSlot.element.getBoundingClientRect().top + LEAST_PANEL_IN_SIGHT - innerHeight;
+  const { top, height } = panelSlot.element.getBoundingClientRect();
+  const below = top + Math.min(height, LEAST_PANEL_IN_SIGHT) - innerHeight;
   if (selects && panelWas !== panelSlot.key && below > 0) scrollBy(0, below);
+  land(viewSlot.element, routeSelectsEvent() && panelWas !== panelSlot.key);
 }
 
 /** @param {KeyboardEvent} event */
@@ -78,6 +82,7 @@ async function start() {
   mountMasthead();
   await openOnOutsideIfBare();
   addEventListener("keydown", onShortcut);
+  listenForShow();
   followRoute(queueRoute);
 }
 

@@ -6,7 +6,6 @@ from playwright.sync_api import expect
 
 from tests.browser import settled
 
-LANE_HEIGHT = 32
 VIEWS = ("timeline", "steps", "graphs", "kernels", "compiles", "breaks", "source", "compare", "run")
 
 
@@ -70,18 +69,18 @@ def expect_seen(part, text=None):
     expect(part).to_be_in_viewport()
 
 
-def point_at(page, share, lane=0):
-    """Moves the pointer `share` of the way along a lane."""
+def point_at(page, share, lane=0, down=0.55):
+    """Moves the pointer `share` of the way along a lane, and `down` of the way down it."""
     canvas = page.locator("canvas.lanes")
     canvas.scroll_into_view_if_needed()
-    box = canvas.bounding_box()
-    point = box["x"] + share * box["width"], box["y"] + (lane + 0.55) * LANE_HEIGHT
+    box, label = canvas.bounding_box(), page.locator(".lane-labels button").nth(lane).bounding_box()
+    point = box["x"] + share * box["width"], label["y"] + down * label["height"]
     page.mouse.move(*point)
     return point
 
 
-def click_lane(page, share, lane=0):
-    page.mouse.click(*point_at(page, share, lane))
+def click_lane(page, share, lane=0, down=0.55):
+    page.mouse.click(*point_at(page, share, lane, down))
     return settled(page)
 
 

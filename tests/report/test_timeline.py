@@ -1,3 +1,5 @@
+from urllib.parse import parse_qsl
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -123,7 +125,8 @@ def test_steps_show_the_usual_one_and_those_that_differ(sample, open_report):
     assert "Lacks block ▸, block ◂" in other
     times = rows(page)
     assert len(times) == 30
-    assert [bool(row[5]) for row in times[2:7]] == [False, False, True, False, True]
+    compiling = page.locator("#view th").all_inner_texts().index("Compiling")
+    assert [bool(row[compiling]) for row in times[2:7]] == [False, False, True, False, True]
 
 
 def test_no_step_is_numbered_past_a_gap(report_of, open_report):
@@ -185,7 +188,7 @@ def test_ranks_that_agree_share_an_order_and_a_lane_that_opens(many_ranks, repor
     page = open_report(report, "axis=order&from=500&to=510")
     labels = page.locator(".lane-labels button")
     expect(labels).to_have_text(["39 ranks0–16, 18–39", "rank 17 !"])
-    assert [route_of(click_lane(page, 0.35, lane))["graph"] for lane in (0, 1)] == ["graph_3", "graph_4"]
+    assert [route_of(click_lane(page, 0.45, lane))["at"] for lane in (0, 1)] == ["504", "503"]
     labels.first.click()
     expect(labels).to_have_count(41)
 
@@ -193,15 +196,15 @@ def test_ranks_that_agree_share_an_order_and_a_lane_that_opens(many_ranks, repor
 def test_the_report_opens_on_a_divergence_and_its_rank(many_ranks, report_of, open_report):
     page = open_report(report_of(many_ranks))
     expect(page.locator(".lane-labels .current")).to_have_text("rank 17 !")
-    route = route_of(click_lane(page, 0.5, lane=1))
-    assert (route["axis"], route["at"]) == ("order", "503")
+    point_at(page, 0.5, lane=1)
+    expect_seen(page.get_by_role("tooltip"), "rank 17 · before execution 503Finding: divergence")
 
 
-def test_the_heat_map_leads_to_the_odd_rank(many_ranks, report_of, open_report):
+def test_the_heat_maps_cross_is_hit_from_nearby_and_keeps_the_axis(many_ranks, report_of, open_report):
     page = open_report(report_of(many_ranks))
     box = page.locator(".heat canvas").bounding_box()
-    page.mouse.click(box["x"] + box["width"] * 100.5 / 200, box["y"] + box["height"] * 17.5 / 40)
-    assert route_of(settled(page)) == {"view": "timeline", "rank": "17", "step": "100"}
+    page.mouse.click(box["x"] + box["width"] * 100.5 / 200 + 9, box["y"] + box["height"] * 17.5 / 40 - 9)
+    assert route_of(settled(page)).items() >= {"view": "timeline", "rank": "17", "step": "100", "axis": "order"}.items()
 
 
 def test_the_heat_map_shows_a_late_rank(report_of, open_report):
@@ -209,7 +212,7 @@ def test_the_heat_map_shows_a_late_rank(report_of, open_report):
     page = open_report(report_of(trace), "view=steps")
     box = page.locator(".heat canvas").bounding_box()
     page.mouse.move(box["x"] + box["width"] * 0.65, box["y"] + box["height"] * 0.85)
-    expect_seen(page.get_by_role("tooltip"), "Rank 2, step 620 ms a step longer between graphs")
+    expect_seen(page.get_by_role("tooltip"), "Rank 2, step 620 ms a step longer than the median rank")
 
 
 def test_past_the_budget_times_stay_round_findings_and_at_the_ends(many_ranks, report_of, open_report):
@@ -229,3 +232,63 @@ def test_past_the_budget_times_stay_round_findings_and_at_the_ends(many_ranks, r
     expect_seen(page.locator(".execution"), "Step 50 · execution 251 · at 3.")
     expect_seen(page.locator(".verdict"), "holds only rank 30 and steps 50, 51")
     assert [row[0] for row in rows(visit(page, "view=steps"))] == ["step 50", "step 51"]
+
+
+def test_a_skipped_graph_leaves_a_gap_and_the_columns_match_again(sample, open_report):
+    page = open_report(sample("two_ranks")[1])
+    page.get_by_role("link", name="Show").click()
+    expect(settled(page).locator("#detail h2")).to_have_text("encode")
+    visit(page, "axis=order&from=0&to=10")
+
+    def name_at(column, lane):
+        point_at(page, (column + 0.5) / 10, lane)
+        return page.get_by_role("tooltip").locator("b").first.inner_text()
+
+    assert [name_at(column, 0) for column in range(5, 10)] == ["reduce", "encode", "reduce", "encode", "reduce"]
+    assert [name_at(column, 1) for column in range(5, 10)] == ["reduce", "Not run", "reduce", "encode", "reduce"]
+
+
+def test_a_hang_is_the_longest_step_and_has_its_own_name_in_the_whole_run(sample, open_report):
+    page = open_report(sample("hang")[1])
+    page.get_by_role("button", name="Whole run").click()
+    assert settled(page).locator("canvas.ruler").get_attribute("aria-label") == "In sight: step 0, step 1, step 5"
+    box = page.locator("canvas.overview").bounding_box()
+    page.mouse.move(box["x"] + box["width"] - 20, box["y"] + 20)
+    expect_seen(page.get_by_role("tooltip"), "Step 5 20 s, unfinished")
+
+
+def test_the_usual_step_is_made_of_the_graphs_that_usually_ran(sample, open_report):
+    trace, report = sample("example")
+    executions = trace.ranks[0].executions
+    calls = {graph.name: count for graph, count in zip(executions.graphs, executions.call_counts(), strict=True)}
+    page = open_report(report, "view=steps")
+    links = page.locator(".breakdown a, .timeline-row + .pattern a.chip")
+    named = [dict(parse_qsl(href[1:]))["graph"] for href in links.evaluate_all("(all) => all.map((link) => link.hash)")]
+    assert len(named) > 4 and min(map(calls.get, named)) > len(executions) / len(calls) / 2
+
+
+@pytest.mark.parametrize("field", ["step=6", "step=x", "at=19", "event=3", "stall=7", "axis=order&from=50&to=60"])
+def test_a_link_to_what_does_not_exist_says_so(sample, open_report, field):
+    expect_seen(open_report(sample("hang")[1], f"rank=1&{field}").locator(".timeline .notice"), " has no ")
+
+
+def test_zooming_keeps_the_selected_call_in_its_place(report_of, open_report):
+    page = open_report(report_of(trace_of(training_rank(steps=40))), "axis=order&from=50&to=100")
+    press(click_lane(page, 0.09), *"++++")
+    assert route_of(page)["at"] == "54" and route_of(click_lane(page, 0.09))["at"] == "54"
+    assert float(route_of(page)["to"]) - float(route_of(page)["from"]) < 7
+
+
+def test_a_pinch_zooms(report_of, open_report):
+    page = open_report(report_of(trace_of(training_rank(steps=40))), "axis=order&from=50&to=100", has_touch=True)
+    (x, y), browser = point_at(page, 0.5), page.context.new_cdp_session(page)
+    for kind, spread in (("touchStart", 50), ("touchMove", 75), ("touchMove", 100), ("touchEnd", 0)):
+        fingers = [{"x": x + side * spread, "y": y, "id": side + 1} for side in (-1, 1) if spread]
+        browser.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+        settled(page)
+    assert window(page) == pytest.approx((62.5, 87.5), abs=1)
+    point_at(page, 0.5)
+    page.keyboard.down("Control")
+    page.mouse.wheel(80, -69)  # a touchpad's, with the fingers drifting sideways
+    page.keyboard.up("Control")
+    assert window(settled(page)) == pytest.approx((68.75, 81.25), abs=1)

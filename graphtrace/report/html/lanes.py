@@ -1,53 +1,67 @@
 """What the timeline draws for each rank: the exact order always, and as many times as the budget allows."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from graphtrace import _text
-from graphtrace.analyze.ranks.clocks import clock_shift_ns
-from graphtrace.analyze.steps.table import Steps
 from graphtrace.model import Executions, Rank
 from graphtrace.report.html.blobs import Blobs
-from graphtrace.report.html.payload.lane import CallTimesData, LaneData, LaneStepsData, MarkData, StepTimesData, Stretch
+from graphtrace.report.html.budgets import allowances, kept_stretches, tick_of
+from graphtrace.report.html.clocks import Clocks
+from graphtrace.report.html.graph_table import GraphTable
+from graphtrace.report.html.lane_events import LaneEvents
+from graphtrace.report.html.lane_steps import LaneSteps
+from graphtrace.report.html.order_columns import OrderColumns
+from graphtrace.report.html.payload.lane import CallTimesData, LaneData, MarkData, Stretch
+from graphtrace.report.html.payload.timeline import TimelineData
 from graphtrace.report.html.scope import Scope, Window
-from graphtrace.report.html.step_data import has_step_times
+from graphtrace.report.html.stalls import stalls_data
+from graphtrace.report.html.step_data import usual_step_data
 
 TIMES_BUDGET = 2_500_000  # executions with times of their own
-STEP_ROWS_BUDGET = 3_000_000
-MOST_STEP_ROWS_A_RANK = 100_000
-_MOST_SPOTS = 20
 _MOST_MARKS_WITHOUT_TIMES = 1000
 
 
 class Lanes:
-    def __init__(self, scope: Scope, blobs: Blobs) -> None:
-        self._scope = scope
-        self._blobs = blobs
-        windows = {number: scope.window(rank) for number, rank in scope.ranks.items()}
-        self._allowance = _allowances(scope, {number: len(window.indexes) for number, window in windows.items()})
-        steps = [len(window.steps) for window in windows.values()]
-        self._stride = max(1, -(-sum(steps) // STEP_ROWS_BUDGET), -(-max(steps, default=0) // MOST_STEP_ROWS_A_RANK))
-        self._shifts = {
-            number: clock_shift_ns(rank, scope.by_priority[0], scope.analysis.steps)
-            for number, rank in scope.ranks.items()
+    def __init__(self, scope: Scope, blobs: Blobs, code: bool) -> None:
+        self._scope, self._blobs, self._code = scope, blobs, code
+        timed = {n: len(scope.window(rank).indexes) for n, rank in scope.ranks.items() if rank.executions.timed}
+        self._allowance = allowances(scope, timed, TIMES_BUDGET)
+        self._clocks = Clocks(scope)
+        self._columns = OrderColumns(scope.analysis)
+        self._steps = LaneSteps(scope, blobs, self._columns)
+        self._events = LaneEvents(scope, blobs, self._clocks, code)
+        self.notes = [*self._notes(), *self._events.notes, *self._clocks.notes]
+
+    def shared(self, table: GraphTable) -> TimelineData:
+        return {
+            "hasEvents": any(self._events.counts.values()),
+            "hasSpans": bool(self._events.kinds - {"loader", "optimizer", "gc", "collective"}),
+            "callTables": self._events.call_tables(),
+            "usualStep": usual_step_data(self._scope, table),
         }
-        self.notes = self._notes()
 
     def lane(self, rank: Rank) -> LaneData:
         window, executions = self._scope.window(rank), self._scope.executions(rank)
-        origin, offset = self._scope.origin_ns + self._shifts[rank.number], window.indexes.start
+        origin, offset = self._clocks.origins[rank.number], window.indexes.start
         timed = executions.timed
         kept = self._kept(rank, window) if timed else []
-        tick = _tick(executions)
+        tick = tick_of(executions.duration_ns)
         held = range(offset, window.indexes.stop + 1)
         order, graph_of = self._order(executions)
+        shifts = [np.diff(column, prepend=0) for column in self._columns.shifts(rank.number)]
         return {
             "offset": offset,
             "order": order,
+            "shifts": self._blobs.add_columns(*shifts) if len(shifts[0]) else None,
             "graphOf": graph_of,
             "tick": tick,
             "kept": [Stretch(first=first, end=end) for first, end in kept],
             "times": self._times(executions, kept, origin, tick) if timed else None,
-            "steps": self._steps(rank, window, origin, tick),
+            "steps": self._steps.of(rank, origin, tick),
+            "events": self._events.of(rank),
+            "stalls": stalls_data(self._scope, rank, self._blobs, origin, self._code),
             "spans": [
                 {"name": span.name, "start": span.start_ns - origin, "duration": span.duration_ns, "compile": position}
                 for position, compile in enumerate(rank.compiles)
@@ -80,34 +94,6 @@ class Lanes:
         columns = self._blobs.add_columns(pauses, lengths, np.diff(threads, prepend=0))
         return {"columns": columns, "start": start}
 
-    def _steps(self, rank: Rank, window: Window, origin: int, tick: int) -> LaneStepsData | None:
-        if not window.steps:
-            return None
-        steps, held = self._scope.analysis.steps[rank.number], slice(window.steps.start, window.steps.stop)
-        bounds = np.append(steps.first[held], steps.end[held][-1]) - window.indexes.start
-        return {
-            "first": window.steps.start,
-            "bounds": self._blobs.add_columns(np.diff(bounds, prepend=0)),
-            "numbers": self._step_numbers(rank, window),
-            "times": self._step_times(steps, held, origin, tick) if has_step_times(rank, steps) else None,
-        }
-
-    def _step_numbers(self, rank: Rank, window: Window) -> str:
-        column = self._scope.analysis.step_column(rank.number)[window.indexes.start : window.indexes.stop]
-        changes = np.flatnonzero(np.append(True, column[1:] != column[:-1])[: len(column)])
-        return self._blobs.add_columns(np.diff(changes, prepend=0), np.diff(column[changes], prepend=0))
-
-    def _step_times(self, steps: Steps, held: slice, origin: int, tick: int) -> StepTimesData:
-        rows = np.arange(0, held.stop - held.start, self._stride)
-        graphs, between, compiling = (
-            np.add.reduceat(column[held], rows) // tick
-            for column in (steps.graph_ns, steps.between_ns, steps.compile_ns)
-        )
-        starts = steps.start_ns[held][rows]
-        slack = np.diff((starts - starts[0]) // tick, prepend=0) - np.append(0, (graphs + between + compiling)[:-1])
-        columns = self._blobs.add_columns(slack, graphs, between, compiling)
-        return {"columns": columns, "start": int(starts[0]) - origin, "stride": self._stride}
-
     def _marks(self, rank: Rank, held: range, kept: list[list[int]], origin: int) -> list[MarkData]:
         marks = [mark for mark in rank.marks if mark.index in held]
         if rank.number in self._allowance and len(marks) > _MOST_MARKS_WITHOUT_TIMES:
@@ -121,63 +107,27 @@ class Lanes:
         count = len(window.indexes)
         if rank.number not in self._allowance:
             return [[0, count]]
-        spots = [index - window.indexes.start for index in self._spots(rank) if index in window.indexes]
-        reach = max(1, self._allowance[rank.number] // (2 * len(spots) + 2))
-        kept = [[0, min(reach, count)]]
-        for spot in [*sorted(spots), count]:
-            if spot - reach > kept[-1][1]:
-                kept.append([spot - reach, spot])
-            kept[-1][1] = min(spot + reach, count)
-        return kept
+        spots = (index - window.indexes.start for index in self._spots(rank))
+        return kept_stretches(count, self._allowance[rank.number], spots)
 
-    def _spots(self, rank: Rank) -> set[int]:
+    def _spots(self, rank: Rank) -> Iterator[int]:
         firsts = self._scope.analysis.steps[rank.number].first
-        spots: set[int] = set()
         for finding in self._scope.findings:
             if finding.spot and finding.spot.rank == rank.number and finding.spot.index is not None:
-                spots.add(finding.spot.index)
+                yield finding.spot.index
             elif finding.step is not None and finding.step < len(firsts):
-                spots.add(int(firsts[finding.step]))
+                yield int(firsts[finding.step])
             elif finding.index is not None:
-                spots.add(finding.index)
-            if len(spots) == _MOST_SPOTS:
-                break
-        return spots
+                yield finding.index
 
-    def _notes(self) -> list[str]:
-        notes = []
+    def _notes(self) -> Iterator[str]:
+        stride = self._steps.stride
         if self._allowance:
-            per = "step" if self._stride == 1 else f"{self._stride} steps"
-            notes.append(
+            per = "step" if stride == 1 else f"{stride} steps"
+            yield (
                 f"A report holds the times of at most {TIMES_BUDGET:,} executions, so on "
                 f"{_text.ranks(self._allowance)} they are summarised per {per}, except round findings and at the "
                 "start and the end. The order is exact. --ranks and --steps A:B give any part in full."
             )
-        elif self._stride > 1:
-            notes.append(f"Step times are shown for {self._stride} steps at a time. --steps A:B gives single steps.")
-        if shifted := {number: shift for number, shift in self._shifts.items() if shift}:
-            most = _text.duration(max(map(abs, shifted.values())))
-            moved = _text.ranks(shifted)
-            notes.append(f"Clocks seem to differ by up to {most}, so the times of {moved} were moved to line up.")
-        return notes
-
-
-def _allowances(scope: Scope, counts: dict[int, int]) -> dict[int, int]:
-    """How many executions keep their times, for the ranks on which not all do."""
-    timed = {number: count for number, count in counts.items() if scope.ranks[number].executions.timed}
-    if sum(timed.values()) <= TIMES_BUDGET:
-        return {}
-    left = TIMES_BUDGET
-    for rank in scope.leading:
-        if rank.number in timed and left - timed[rank.number] >= TIMES_BUDGET // 2:
-            left -= timed.pop(rank.number)
-    share = left // len(timed)
-    return {number: share for number, count in timed.items() if count > share}
-
-
-def _tick(executions: Executions) -> int:
-    """The unit of stored times: three digits of a short call are enough."""
-    sample = executions.duration_ns[:: len(executions) // 1000 + 1]
-    sample = np.sort(sample[sample >= 0])
-    short = int(sample[len(sample) // 10]) if len(sample) else 0
-    return next((tick for tick in (1000, 100) if short >= 100 * tick), 10)
+        elif stride > 1:
+            yield f"Step times are shown for {stride} steps at a time. --steps A:B gives single steps."

@@ -85,7 +85,7 @@ class RankDescriber:
             },
             "dumps": dumps.entries(),
             "stackTree": stack_tree(rank.compiles) if complete else None,
-            "steps": step_summary(rank, self.scope.analysis.steps[rank.number], self.scope.window(rank)),
+            "steps": step_summary(rank, self.scope, self.table),
             "lane": self.lanes.lane(rank),
         }
 

@@ -15,10 +15,11 @@ MOST_LEADING_RANKS = 8
 
 @dataclass(frozen=True)
 class Window:
-    """The steps and the executions of one rank that the report holds."""
+    """The steps, the executions and the rows of one rank's timeline that the report holds."""
 
     steps: range
     indexes: range
+    rows: range
 
 
 class Scope:
@@ -40,11 +41,15 @@ class Scope:
     def window(self, rank: Rank) -> Window:
         steps = self.analysis.steps[rank.number]
         if self.steps is None:
-            return Window(range(len(steps)), range(len(rank.executions)))
+            return Window(range(len(steps)), range(len(rank.executions)), range(len(rank.timeline)))
         held = range(len(steps))[self.steps.start : self.steps.stop]
         if not held:
-            return Window(held, range(0))
-        return Window(held, range(steps.first[held[0]] if held[0] else 0, steps.end[held[-1]]))
+            return Window(held, range(0), range(0))
+        starts = rank.timeline.start_ns
+        first_row = starts.searchsorted(steps.start_ns[held[0]]) if held[0] else 0
+        end_row = starts.searchsorted(steps.start_ns[held.stop]) if held.stop < len(steps) else len(starts)
+        indexes = range(steps.first[held[0]] if held[0] else 0, steps.end[held[-1]])
+        return Window(held, indexes, range(first_row, end_row))
 
     def executions(self, rank: Rank) -> Executions:
         indexes = self.window(rank).indexes

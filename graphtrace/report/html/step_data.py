@@ -1,32 +1,34 @@
-"""A rank's usual step, the steps that differ from it, and where the time of all steps went."""
+"""A rank's usual step, the steps that differ from it, and where its time goes."""
 
 from collections import Counter
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from graphtrace._text import number_ranges
 from graphtrace.analyze.graphs.identity import role
-from graphtrace.analyze.steps.table import LOST, Steps
+from graphtrace.analyze.steps.table import Steps
 from graphtrace.model import Rank
 from graphtrace.report.folding import folds
-from graphtrace.report.html.payload.steps import Repeat, StepPattern, StepShares, StepSummary, Surplus
-from graphtrace.report.html.scope import Window
+from graphtrace.report.html.graph_data import graph_outline
+from graphtrace.report.html.graph_table import GraphTable
+from graphtrace.report.html.payload.steps import Repeat, StepPart, StepPattern, StepSummary, Surplus, UsualStep
+from graphtrace.report.html.scope import Scope, Window
 
 MOST_PATTERNS = 30
 MOST_SHOWN_CALLS = 2000
 _MOST_RANGES = 6
+_MOST_SAMPLED_STEPS = 101
 
 
-def step_summary(rank: Rank, steps: Steps, window: Window) -> StepSummary | None:
+def step_summary(rank: Rank, scope: Scope, table: GraphTable) -> StepSummary | None:
+    steps, window = scope.analysis.steps[rank.number], scope.window(rank)
     if not window.steps:
         return None
     held = slice(window.steps.start, window.steps.stop)
     patterns, firsts = np.unique(steps.pattern[held], return_index=True)
-    usual = [] if steps.usual is None else _calls(rank, steps, steps.usual)
+    usual = [] if steps.usual is None else _commonest_graphs(rank, steps, steps.usual)
     examples = [window.steps[first] for first in sorted(firsts[patterns > 0].tolist())]
-    timed = has_step_times(rank, steps)
     return {
         "count": len(window.steps),
         "source": steps.source.value,
@@ -34,8 +36,7 @@ def step_summary(rank: Rank, steps: Steps, window: Window) -> StepSummary | None
         "usual": None if steps.usual is None else _pattern(rank, steps, window, steps.usual, usual),
         "others": [_pattern(rank, steps, window, step, usual) for step in examples[:MOST_PATTERNS]],
         "morePatterns": len(examples[MOST_PATTERNS:]),
-        "shares": _shares(steps, held) if timed else None,
-        "median": _median(steps.duration_ns[held][steps.pattern[held] != LOST]) if timed else None,
+        "time": usual_step_data(scope, table, rank.number) if rank in scope.leading else None,
     }
 
 
@@ -44,27 +45,43 @@ def has_step_times(rank: Rank, steps: Steps) -> bool:
     return steps.timed and rank.order_source != "single-records"
 
 
-def _shares(steps: Steps, held: slice) -> StepShares:
+def usual_step_data(scope: Scope, table: GraphTable, number: int | None = None) -> UsualStep | None:
+    """Without a rank, the one that `check` gives, unless the report lacks its rank."""
+    time = scope.analysis.usual_step_time(number)
+    if time and time.rank not in scope.ranks:
+        time = next(filter(None, map(scope.analysis.usual_step_time, scope.ranks)), None)
+    if time is None:
+        return None
+    parts: list[StepPart] = [
+        {
+            "kind": part.kind,
+            "name": part.name,
+            "duration": part.ns,
+            "graph": graph_outline(part.graph, table, table.timing[part.graph]) if part.graph else None,
+        }
+        for part in time.parts
+    ]
     return {
-        "graphs": int(steps.graph_ns[held].sum()),
-        "between": int(steps.between_ns[held].sum()),
-        "compiling": int(steps.compile_ns[held].sum()),
+        "rank": time.rank,
+        "duration": time.ns,
+        "steps": len(time.steps),
+        "launch": time.launch_times,
+        "parts": parts,
     }
 
 
-def _median(times: NDArray[np.int64]) -> int | None:
-    middle = (len(times) - 1) // 2
-    return int(np.partition(times, middle)[middle]) if len(times) else None
-
-
-def _calls(rank: Rank, steps: Steps, step: int) -> list[int]:
-    calls: list[int] = rank.executions.graph_index[steps.first[step] : steps.end[step]].tolist()
+def _commonest_graphs(rank: Rank, steps: Steps, example: int) -> list[int]:
+    """Steps of one pattern run the same functions, but after a recompile other graphs."""
+    alike = np.flatnonzero(steps.pattern == steps.pattern[example])
+    sample = alike[np.linspace(0, len(alike) - 1, min(len(alike), _MOST_SAMPLED_STEPS), dtype=int)]
+    versions = (rank.executions.graph_index[steps.first[step] : steps.end[step]].tobytes() for step in sample[::-1])
+    calls: list[int] = np.frombuffer(Counter(versions).most_common(1)[0][0], rank.executions.graph_index.dtype).tolist()
     return calls
 
 
 def _pattern(rank: Rank, steps: Steps, window: Window, example: int, usual: list[int]) -> StepPattern:
     alike = np.flatnonzero(steps.pattern[window.steps.start : window.steps.stop] == steps.pattern[example])
-    calls = _calls(rank, steps, example)
+    calls = _commonest_graphs(rank, steps, example)
     return {
         "example": example,
         "count": len(alike),

@@ -5,7 +5,9 @@ from urllib.parse import urlencode
 
 from graphtrace.analyze.finding import Diagnosis, Finding
 from graphtrace.report.html.payload.run import Axis, SpotData
+from graphtrace.report.html.payload.timeline import Target
 from graphtrace.report.html.scope import Scope
+from graphtrace.report.html.stalls import last_standing, unfinished_step
 
 
 class ShownFinding(TypedDict):
@@ -34,19 +36,18 @@ def shown_findings(diagnosis: Diagnosis, scope: Scope, code: bool) -> list[Shown
 
 
 def spots(scope: Scope) -> list[SpotData]:
-    """The executions that errors and warnings point at, most important first."""
+    """The places in the lanes that errors and warnings point at, most important first."""
     return [
         {
             "rank": spot.rank,
-            "index": spot.index,
-            "atRunTime": spot.compile is None,
+            "target": target,
+            "atRunTime": spot.compile is None or spot.at_end,
             "severity": "error" if finding.severity == "error" else "warning",
             "kind": finding.kind,
-            "axis": _axis(finding),
+            "axis": _axis(finding, target),
         }
         for finding in scope.findings
-        if finding.severity != "info" and (spot := finding.spot) and spot.rank in scope.ranks
-        if spot.index is not None and spot.index in scope.window(scope.ranks[spot.rank]).indexes
+        if finding.severity != "info" and (spot := finding.spot) and (target := _target(finding, scope))
     ]
 
 
@@ -62,27 +63,48 @@ def _shown(finding: Finding, scope: Scope) -> ShownFinding:
     }
 
 
-def _axis(finding: Finding) -> Axis:
-    """Ranks that ran different things are best seen call by call."""
-    return "order" if finding.kind in ("divergence", "graph-mismatch", "collective-mismatch") else "time"
+def _axis(finding: Finding, target: Target) -> Axis:
+    """Ranks that ran different graphs are best seen call by call."""
+    differ = finding.kind in ("divergence", "graph-mismatch", "collective-mismatch")
+    return "order" if differ and (target["at"], target["skip"]) != (None, None) else "time"
 
 
-def _link(finding: Finding, scope: Scope) -> str | None:
+def _target(finding: Finding, scope: Scope) -> Target | None:
+    """None if the finding is about no time of the run that the report holds."""
     spot = finding.spot
     if spot is None or spot.rank not in scope.ranks:
         return None
-    window = scope.window(scope.ranks[spot.rank])
-    route: dict[str, str | int] = {"view": "timeline", "rank": spot.rank}
-    if spot.index is not None and spot.index in window.indexes:
-        route |= {"axis": _axis(finding), "at": spot.index}
-    elif finding.step is not None and finding.step in window.steps:
-        route["step"] = finding.step
+    rank = scope.ranks[spot.rank]
+    window, ending = scope.window(rank), unfinished_step(scope, rank)
+    step = ending.row if spot.at_end and ending else finding.step if finding.step in window.steps else None
+    target = Target(at=None, event=None, stall=None, skip=None, compile=None, step=step)
+    holds_the_end = bool(window.rows) and window.rows.stop == len(rank.timeline)
+    if spot.row is not None and spot.row in window.rows:
+        target["event"] = spot.row
+    elif spot.at_end and spot.compile is not None and holds_the_end:
+        target["compile"] = spot.compile
+    elif spot.at_end and holds_the_end and (standing := last_standing(scope, rank)) and standing.inside_row is None:
+        target["stall"] = 0
+    elif spot.index is not None and spot.index in window.indexes:
+        target["at" if spot.skipped_before is None else "skip"] = spot.skipped_before or spot.index
+    elif step is not None:
+        target["compile"] = spot.compile
+    else:
+        return None
+    return target
+
+
+def _link(finding: Finding, scope: Scope) -> str | None:
+    spot, target = finding.spot, _target(finding, scope)
+    if spot is None or spot.rank not in scope.ranks:
+        return None
+    route: dict[str, object] = {"view": "timeline", "rank": spot.rank}
+    if target:
+        route |= {"axis": _axis(finding, target), **{name: at for name, at in target.items() if at is not None}}
     elif spot.compile is not None or spot.graph is not None:
         route["view"] = "graphs" if spot.compile is None else "compiles"
-    elif not window.indexes:
+    elif not scope.window(scope.ranks[spot.rank]).rows:
         return None
-    if spot.graph is not None:
-        route["graph"] = spot.graph
-    elif spot.compile is not None:
-        route["compile"] = spot.compile
+    if route.keys().isdisjoint({"event", "stall", "compile"}):
+        route |= {"graph": spot.graph} if spot.graph else {} if spot.compile is None else {"compile": spot.compile}
     return "#" + urlencode(route, errors="replace")

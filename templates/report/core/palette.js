@@ -13,10 +13,17 @@ const NAMES = /** @type {const} */ ([
   "in-graphs",
   "between",
   "compiling",
+  "loading",
+  "optimizer",
+  "waiting",
+  "gc",
+  "span",
+  "hatching",
+  "stalled",
 ]);
 
 /** @typedef {(typeof NAMES)[number]} ColourName */
-/** @typedef {Record<ColourName, string> & { series: string[], font: string }} Palette */
+/** @typedef {Record<ColourName, string> & { series: string[], font: string, smallFont: string }} Palette */
 
 export const SERIES_COUNT = 8;
 
@@ -38,7 +45,7 @@ function readPalette() {
     Object.fromEntries(NAMES.map((name) => [name, resolve(name)]))
   );
   const series = Array.from({ length: SERIES_COUNT }, (_, number) => resolve(`series-${number}`));
-  const font = `11px ${getComputedStyle(probe).fontFamily}`;
+  const [font, smallFont] = [11, 10].map((size) => `${size}px ${getComputedStyle(probe).fontFamily}`);
   probe.remove();
-  return { ...colours, series, font };
+  return { ...colours, series, font, smallFont };
 }

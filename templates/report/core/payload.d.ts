@@ -16,6 +16,10 @@ export interface RunData {
   hasSteps: boolean;
   someSteps: boolean;
   problems: Array<ProblemData>;
+  hasEvents: boolean;
+  hasSpans: boolean;
+  callTables: JsonBlob<Array<CallTableData>> | null;
+  usualStep: UsualStep | null;
   ranks: Array<RankEntry>;
   graphs: Array<RunGraph>;
   checked: Array<string>;
@@ -52,10 +56,10 @@ export interface GraphOutline {
   p99: number | null;
 }
 
-/** The execution that a finding points at. */
+/** The place in a lane that a finding points at. */
 export interface SpotData {
   rank: number;
-  index: number;
+  target: Target;
   atRunTime: boolean;
   severity: "error" | "warning";
   kind: string;
@@ -68,6 +72,22 @@ export interface ProblemData {
   file: string | null;
   line: number | null;
   count: number;
+}
+
+/** The calls that the members of one group make together. */
+export interface CallTableData {
+  group: string;
+  members: Array<number>;
+  blocks: Array<CallBlock>;
+  mismatches: Array<CallVersion>;
+}
+
+export interface UsualStep {
+  rank: number;
+  duration: number;
+  steps: number;
+  launch: boolean;
+  parts: Array<StepPart>;
 }
 
 export interface RankEntry {
@@ -142,8 +162,38 @@ export interface HeatMapData {
   firstStep: number;
   endStep: number;
   stepsPerColumn: number;
-  odd: Array<OddCell>;
-  times: HeatTimes | null;
+  marks: Array<HeatMark>;
+  darkest: number;
+  cells: Array<HeatCells>;
+}
+
+/** A place in a rank's lane, in the fields of the URL. */
+export interface Target {
+  at: number | null;
+  event: number | null;
+  stall: number | null;
+  skip: number | null;
+  compile: number | null;
+  step: number | null;
+}
+
+export interface CallBlock {
+  first: number;
+  last: number;
+  columns: string;
+}
+
+export interface CallVersion {
+  number: number;
+  ranks: Array<number>;
+  phrase: string;
+}
+
+export interface StepPart {
+  kind: string;
+  name: string;
+  duration: number;
+  graph: GraphOutline | null;
 }
 
 export interface RankData {
@@ -204,18 +254,22 @@ export interface RunKernel {
   totals: Record<string, number>;
 }
 
-/** A cell in which a rank ran something else than the others. */
-export interface OddCell {
+/** A cell in which a rank ran something else than the others, or at which a finding blames it. */
+export interface HeatMark {
   row: number;
   column: number;
   rank: number;
   step: number;
+  kind: string;
+  severity: string;
 }
 
-export interface HeatTimes {
-  usualStep: number;
-  between: HeatCells;
-  graphs: HeatCells;
+/** By row and column: the slowest rank of a cell, its slowest step, and how much longer it took a step. */
+export interface HeatCells {
+  measure: "work" | "waiting" | "anywhere" | "between" | "graphs";
+  rank: Array<Array<number>>;
+  step: Array<Array<number>>;
+  excess: Array<Array<number>>;
 }
 
 /** A graph of one rank. */
@@ -292,18 +346,20 @@ export interface StepSummary {
   usual: StepPattern | null;
   others: Array<StepPattern>;
   morePatterns: number;
-  shares: StepShares | null;
-  median: number | null;
+  time: UsualStep | null;
 }
 
 export interface LaneData {
   offset: number;
   order: string;
+  shifts: string | null;
   graphOf: Array<number>;
   tick: number;
   kept: Array<Stretch>;
   times: CallTimesData | null;
   steps: LaneStepsData | null;
+  events: EventsData | null;
+  stalls: Array<StallData>;
   spans: Array<SpanData>;
   marks: Array<MarkData>;
   gaps: Array<number>;
@@ -338,12 +394,6 @@ export interface QuotedLine {
   line: number;
   function: string;
   code: string;
-}
-
-/** By row and column: the slowest rank of a cell, and how much longer it took than the median rank. */
-export interface HeatCells {
-  rank: Array<Array<number>>;
-  excess: Array<Array<number>>;
 }
 
 export interface DumpRef {
@@ -403,12 +453,6 @@ export interface StepPattern {
   lacks: Array<Surplus>;
 }
 
-export interface StepShares {
-  graphs: number;
-  between: number;
-  compiling: number;
-}
-
 export interface Stretch {
   first: number;
   end: number;
@@ -425,6 +469,30 @@ export interface LaneStepsData {
   bounds: string;
   numbers: string;
   times: StepTimesData | null;
+  unfinished: "at" | "after" | null;
+}
+
+export interface EventsData {
+  sites: JsonBlob<Array<SiteData>>;
+  columns: string;
+  start: number;
+  tick: number;
+  unmet: Array<UnmetCall>;
+  leftOut: Array<Period>;
+}
+
+/** A time in which no event began or ended. */
+export interface StallData {
+  start: number;
+  end: number;
+  isFinal: boolean;
+  step: string | null;
+  place: Place | null;
+  called: string | null;
+  event: number | null;
+  execution: number | null;
+  inCompile: boolean;
+  threads: JsonBlob<Array<ThreadStack>> | null;
 }
 
 export interface SpanData {
@@ -493,9 +561,42 @@ export interface StepTimesData {
   stride: number;
 }
 
+export interface SiteData {
+  kind: string;
+  name: string;
+  fullName: string;
+  place: Place | null;
+  called: string | null;
+  collective: CollectiveData | null;
+}
+
+/** A collective that not all members entered alike. */
+export interface UnmetCall {
+  row: number;
+  note: string;
+  absent: number | null;
+}
+
+export interface Period {
+  start: number;
+  end: number;
+}
+
+export interface ThreadStack {
+  name: string | null;
+  frames: Array<Place>;
+}
+
 export interface KernelNode {
   name: string;
   line: number;
   source: number | null;
   earlyLines: number;
+}
+
+export interface CollectiveData {
+  phrase: string;
+  group: string | null;
+  table: number | null;
+  launch: boolean;
 }

@@ -89,13 +89,21 @@ export const compileRoute = (rank, index) => ({ ...NO_SELECTION, rank, compile: 
 /** @type {(rank: number, step: number) => RouteChanges} */
 export const stepRoute = (rank, step) => ({ ...NO_SELECTION, view: "timeline", rank, step, from: null, to: null });
 
+/**
+ * By its row in the rank's timeline.
+ * @type {(rank: number, row: number) => RouteChanges}
+ */
+export const eventRoute = (rank, row) => ({ ...NO_SELECTION, rank, event: row });
+
 /** @param {Field} name */
 export function routeNumber(name) {
   const number = Number.parseFloat(route[name] ?? "");
   return Number.isFinite(number) ? number : null;
 }
 
-export const routeSelects = () => route.graph !== undefined || route.compile !== undefined;
+export const routeSelectsEvent = () => route.event !== undefined || route.stall !== undefined;
+
+export const routeSelects = () => route.graph !== undefined || route.compile !== undefined || routeSelectsEvent();
 
 export const routeRank = () =>
   knownRank(routeNumber("rank")) ?? (routeSelects() ? null : openingSpot()?.rank) ?? run.firstRank;

@@ -1,7 +1,7 @@
 // The two axes, and stretches of them.
 
 /**
- * Nanoseconds from the start of the run, or indexes of executions.
+ * Nanoseconds from the start of the run, or columns of executions.
  * @typedef {"time" | "order"} Axis
  */
 /** @typedef {{ from: number, to: number }} Interval */

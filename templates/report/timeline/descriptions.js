@@ -3,14 +3,16 @@
 import { swatch } from "../core/badges.js";
 import { present } from "../core/collections.js";
 import { h } from "../core/dom.js";
-import { capitalised, formatDuration, formatMoment, formatNumber, formatPlace, formatShare } from "../core/format.js";
+import { capitalised, formatDuration, formatMoment, formatNumber, formatPlace } from "../core/format.js";
 import { run } from "../core/run.js";
 import { shareLegend } from "../core/shares.js";
 
 /**
- * @import { StepShares } from "../core/payload.js"
+ * @import { Child } from "../core/dom.js"
+ * @import { Target } from "../core/payload.js"
  * @import { CompileSpan, Lane } from "./lane.js"
  * @import { LaneSteps } from "./lane_steps.js"
+ * @import { StepPart, StepTimes } from "./step_times.js"
  */
 
 /**
@@ -45,30 +47,56 @@ export function executionTip(lane, index) {
     formatPlace(graph),
     thread >= 0 && `thread ${thread}`,
   ];
-  const spot = run.spots.find((each) => each.rank === lane.rank.number && each.index === index);
   return [
     h("div", swatch(graph), h("b", graph.label), ` · ${graph.kind}`),
     h("div", executionFacts(lane, index)),
     h("div.muted", present(identity).join(" · ")),
-    spot && h(`div.${spot.severity}`, `Finding: ${spot.kind}`),
+    findingLine(lane, (target) => target.at === index),
   ];
 }
 
-/** @param {CompileSpan} span */
-export function compileTip({ name, start, end, compile }) {
-  const facts = [compile.id, compile.status, compile.cache && `cache ${compile.cache}`, formatDuration(end - start)];
-  return [h("div", `${name} `, h("b", compile.label)), h("div.muted", present(facts).join(" · "))];
+/**
+ * The kind of the first finding that points at this.
+ * @type {(lane: Lane, isIt: (target: Target) => boolean) => HTMLElement | undefined}
+ */
+export function findingLine(lane, isIt) {
+  const spot = run.spots.find(({ rank, target }) => rank === lane.rank.number && isIt(target));
+  return spot && h(`div.${spot.severity}`, `Finding: ${spot.kind}`);
 }
 
-/**
- * @param {StepShares} shares
- * @returns {{ name: string, amount: number, tone: "in-graphs" | "between" | "compiling" }[]}
- */
-export const namedShares = ({ graphs, between, compiling }) => [
-  { name: "in graphs", amount: graphs, tone: "in-graphs" },
-  { name: "between graphs", amount: between, tone: "between" },
-  { name: "compiling", amount: compiling, tone: "compiling" },
+/** @type {(lane: Lane, index: number) => Child} */
+export const skipTip = (lane, index) => [
+  h("div", h("b", "Not run"), " here, unlike on other ranks"),
+  h("div.muted", `rank ${lane.rank.number} · before execution ${formatNumber(index)}`),
+  findingLine(lane, (target) => target.skip === index),
 ];
+
+/** @type {(lane: Lane, span: CompileSpan) => Child} */
+export function compileTip(lane, { name, start, end, compile }) {
+  const cache = compile.cache && `cache ${compile.cache}`;
+  const facts = [`rank ${lane.rank.number}`, compile.id, compile.status, cache, formatDuration(end - start)];
+  return [
+    h("div", `${name} `, h("b", compile.label)),
+    h("div.muted", present(facts).join(" · ")),
+    findingLine(lane, (target) => target.compile === compile.index),
+  ];
+}
+
+/** @type {Partial<Record<StepPart, string>>} */
+const PART_NAMES = { "in-graphs": "in graphs", stalled: "standing still" };
+
+/** @type {(times: StepTimes, part: StepPart) => string} */
+export function partName({ parts }, part) {
+  const byEvents = parts.some((each) => ["loading", "optimizer", "waiting"].includes(each));
+  return part === "between" ? (byEvents ? "other" : "between graphs") : (PART_NAMES[part] ?? part);
+}
+
+/** @type {(times: StepTimes, row: number) => { name: string, amount: number, tone: StepPart }[]} */
+export const stepShares = (times, row) =>
+  times.parts.map((tone) => ({ name: partName(times, tone), amount: times.spent(row, tone), tone }));
+
+/** @param {StepTimes} times */
+export const partsLegend = (times) => shareLegend(stepShares(times, 0));
 
 /**
  * @param {LaneSteps} steps
@@ -76,22 +104,7 @@ export const namedShares = ({ graphs, between, compiling }) => [
  */
 export function stepTip(steps, row) {
   if (!steps.times) return null;
-  const shares = namedShares(steps.times.shares(row)).filter(({ amount }) => amount > 0);
-  return [
-    h("div", h("b", capitalised(steps.nameOfRow(row))), ` ${formatDuration(steps.times.duration(row))}`),
-    shareLegend(shares, formatDuration),
-  ];
-}
-
-/**
- * Where the time of all of a rank's steps went.
- * @param {Lane} lane
- */
-export function allStepsLegend({ rank }) {
-  const shares = rank.steps?.shares;
-  if (!shares) return null;
-  const total = shares.graphs + shares.between + shares.compiling;
-  return shareLegend(namedShares(shares), (amount) =>
-    amount ? `${formatDuration(amount)} (${formatShare(amount, total)})` : "none",
-  );
+  const shares = stepShares(steps.times, row).filter(({ amount }) => amount > 0);
+  const length = `${formatDuration(steps.times.duration(row))}${steps.isUnfinished(row) ? ", unfinished" : ""}`;
+  return [h("div", h("b", capitalised(steps.nameOfRow(row))), ` ${length}`), shareLegend(shares, formatDuration)];
 }

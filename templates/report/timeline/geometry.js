@@ -1,9 +1,24 @@
-// The measures of a lane, in pixels.
+// The measures of a lane, in pixels. Spans lie above the bars and collectives below, where the run has any.
 
-export const LANE_HEIGHT = 32; // as --lane in lane_list.css
-export const BAR_TOP = 5;
+import { run } from "../core/run.js";
+
+/**
+ * @typedef {"spans" | "work" | "calls"} BandName
+ * @typedef {{ top: number, height: number }} Band From the top of the lane.
+ */
+
 export const BAR_HEIGHT = 23;
 export const COLUMN_WIDTH = 5;
+const SPAN_HEIGHT = 12;
+const CALL_HEIGHT = 14;
+
+/** @returns {Record<BandName, Band> & { height: number }} */
+export function laneGeometry() {
+  const spans = { top: 5, height: run.hasSpans ? SPAN_HEIGHT : 0 };
+  const work = { top: spans.top + spans.height, height: BAR_HEIGHT };
+  const calls = { top: work.top + work.height + 1, height: run.callTables ? CALL_HEIGHT : 0 };
+  return { spans, work, calls, height: calls.top + calls.height + 3 };
+}
 
 /**
  * How far below the top of the bars each track starts.

@@ -1,16 +1,19 @@
-// One rank's executions, compiles and marks on both axes. Indexes count from the start of the run.
+// One rank's executions, other events, compiles and marks on both axes. Indexes count from the start of the run.
 
 import { graphTitle } from "../core/badges.js";
 import { lastOf, memoised } from "../core/collections.js";
 import { clamp, firstIndex } from "../core/numbers.js";
 import { run } from "../core/run.js";
 import { CallTimes } from "./call_times.js";
+import { OUTCOMES } from "./lane_events.js";
 import { orderTrack, timeTracks } from "./tracks.js";
 
 /**
  * @import { Compile, Rank } from "../core/rank.js"
  * @import { Axis, Interval } from "./axis.js"
+ * @import { LaneEvents } from "./lane_events.js"
  * @import { LaneSteps } from "./lane_steps.js"
+ * @import { OrderColumns } from "./order_columns.js"
  */
 
 /**
@@ -18,22 +21,26 @@ import { orderTrack, timeTracks } from "./tracks.js";
  * @typedef {{ name: string, start: number, end: number, compile: Compile, index: number | null }} CompileSpan
  */
 
-const OUTCOMES = /** @type {const} */ (["open", "returned", "raised", "unknown"]);
-
 export class Lane {
   #order;
 
   /**
    * @param {Rank} rank
    * @param {{ graphs: Uint32Array, outcomes: Uint8Array }} order
+   * @param {OrderColumns} columns
    * @param {Float64Array[] | null} timeColumns
    * @param {LaneSteps | null} steps
+   * @param {LaneEvents | null} events
    */
-  constructor(rank, order, timeColumns, steps) {
+  constructor(rank, order, columns, timeColumns, steps, events) {
     const data = rank.lane;
     this.#order = order;
     this.rank = rank;
+    this.columns = columns;
     this.steps = steps;
+    this.events = events;
+    this.stalls = data.stalls;
+    this.finalStall = data.stalls.find((stall) => stall.isFinal) ?? null;
     this.first = data.offset;
     this.end = data.offset + order.graphs.length;
     this.graphs = data.graphOf.map((position) => rank.graphs[position]);
@@ -45,12 +52,13 @@ export class Lane {
       data.times &&
       timeColumns &&
       new CallTimes(data, data.times.start, timeColumns, (index) => this.outcomeAt(index) === "open");
+    this.timed = Boolean(this.times ?? events);
     /** When a rank that did not exit last showed life. */
     this.lostAt = data.ended === false ? data.lastSeen : null;
     this.spans = this.#compileSpans();
     this.tracks = {
       time: this.times ? timeTracks(this.times, 2 * data.tick) : [],
-      order: [orderTrack(this.first, this.end)],
+      order: [orderTrack(this.first, this.end, columns)],
     };
     /** @type {(axis: Axis) => Interval | null} From the first thing on an axis to the last. */
     this.extent = memoised((axis) => (axis === "time" ? this.#timeExtent() : this.#orderExtent()));
@@ -80,6 +88,32 @@ export class Lane {
   }
 
   /**
+   * This axis, unless the lane has nothing on it.
+   * @param {Axis} axis
+   * @returns {Axis}
+   */
+  usable(axis) {
+    return !this.timed ? "order" : this.first === this.end ? "time" : axis;
+  }
+
+  /**
+   * The latest one.
+   * @param {number} row
+   */
+  stallInEvent(row) {
+    return this.stalls.find((stall) => stall.event === row);
+  }
+
+  /**
+   * When the next execution or compile starts.
+   * @param {number} time
+   */
+  nextBarAfter(time) {
+    const execution = this.timeOf(this.indexAtTime(time))?.start;
+    return Math.min(execution ?? Infinity, this.spans.find(({ start }) => start >= time)?.start ?? Infinity);
+  }
+
+  /**
    * The steps, if they can be placed on this axis.
    * @param {Axis} axis
    */
@@ -93,7 +127,7 @@ export class Lane {
    */
   markPosition(mark, axis) {
     const { time, index } = this.rank.lane.marks[mark];
-    return axis === "time" ? time : this.first + index;
+    return axis === "time" ? time : this.columns.of(this.first + index);
   }
 
   /**
@@ -117,7 +151,7 @@ export class Lane {
     const [earliest, latest] = [row ? indexes[row - 1] + 1 : this.first, indexes[row]];
     const steps = this.stepsOn("time");
     if (earliest === latest || !steps) return latest;
-    return clamp(steps.interval(steps.nearest(time, "time"), "order").from, earliest, latest);
+    return clamp(steps.executions(steps.nearest(time, "time")).from, earliest, latest);
   }
 
   /**
@@ -159,15 +193,16 @@ export class Lane {
   }
 
   #orderExtent() {
-    return this.end > this.first ? { from: this.first, to: this.end } : null;
+    return this.end > this.first ? { from: this.columns.of(this.first), to: this.columns.of(this.end - 1) + 1 } : null;
   }
 
   #timeExtent() {
     const stepTimes = this.steps?.times;
+    const tracks = [...this.tracks.time, ...Object.values(this.events?.tracks ?? {})];
     const edges = [
       ...this.spans.slice(0, this.first > 0 ? 0 : 1).flatMap((span) => [span.start, span.end]),
       ...this.spans.filter((span) => span.compile.status === "unfinished").map((span) => span.end),
-      ...this.tracks.time.flatMap((track) => [track.start(0), track.end(track.length - 1)]),
+      ...tracks.flatMap((track) => (track.length ? [track.start(0), track.end(track.length - 1)] : [])),
       ...(stepTimes ? [stepTimes.starts[0], lastOf(stepTimes.ends)] : []),
       ...(this.lostAt !== null && !run.someSteps ? [this.lostAt] : []),
     ];

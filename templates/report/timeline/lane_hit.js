@@ -3,24 +3,30 @@
 import { h } from "../core/dom.js";
 import { formatMoment } from "../core/format.js";
 import { firstIndex } from "../core/numbers.js";
-import { compileRoute, graphRoute } from "../core/route.js";
-import { compileTip, executionTip, stepTip } from "./descriptions.js";
-import { BAR_HEIGHT, BAR_TOP, trackInset } from "./geometry.js";
+import { NO_SELECTION, compileRoute, eventRoute, graphRoute } from "../core/route.js";
+import { compileTip, executionTip, skipTip, stepTip } from "./descriptions.js";
+import { eventTip, stallTip } from "./event_words.js";
+import { laneGeometry, trackInset } from "./geometry.js";
+import { isBare } from "./paint_events.js";
 
 /**
  * @import { Hit } from "../core/gestures.js"
  * @import { RouteChanges } from "../core/route.js"
  * @import { Axis } from "./axis.js"
+ * @import { BandName } from "./geometry.js"
  * @import { Lane } from "./lane.js"
+ * @import { Track } from "./tracks.js"
  */
 
 /**
- * At `position` on the axis and `y` pixels down the lane. `pixel` is one pixel's length on the axis.
+ * At `position` on the axis and `y` pixels down the lane. `pixel` is one pixel's length on the axis. A bar is hit from
+ * as far as `reach`.
  * @typedef {{ axis: Axis, position: number, y: number, pixel: number }} Point
- * @typedef {(lane: Lane, point: Point) => Hit<RouteChanges> | null} HitTest
+ * @typedef {(lane: Lane, point: Point, reach: number) => Hit<RouteChanges> | null} HitTest
  */
 
 const REACH_PIXELS = 4;
+const SLIVER_PIXELS = 1.5;
 
 /** @type {(lane: Lane, index: number) => RouteChanges} */
 export const executionRoute = (lane, index) => ({
@@ -28,15 +34,43 @@ export const executionRoute = (lane, index) => ({
   at: index,
 });
 
-/** @type {HitTest} */
+/**
+ * What is painted there, from the top down; or else what is near.
+ * @type {(lane: Lane, point: Point) => Hit<RouteChanges> | null}
+ */
 export function laneHit(lane, point) {
   const tests =
-    point.axis === "time" ? [markHit, executionHit, compileHit, summaryHit] : [markHit, compileHit, executionHit];
-  for (const test of tests) {
-    const hit = test(lane, point);
-    if (hit) return hit;
+    point.axis === "time"
+      ? [markHit, eventHit("spans"), eventHit("calls"), executionHit, compileHit, eventHit("work"), stallHit]
+      : [markHit, compileHit, executionHit, skipHit];
+  for (const pixels of [0, REACH_PIXELS]) {
+    for (const test of tests) {
+      const hit = test(lane, point, pixels * point.pixel);
+      if (hit) return hit;
+    }
   }
-  return null;
+  return point.axis === "time" ? summaryHit(lane, point, 0) : null;
+}
+
+/** @type {(y: number) => BandName} */
+function bandAt(y) {
+  const { spans, work, calls } = laneGeometry();
+  return spans.height && y < work.top ? "spans" : calls.height && y >= calls.top ? "calls" : "work";
+}
+
+/**
+ * The nearest bar within reach. A sliver counts as wide as it is drawn.
+ * @type {(track: Track, point: Point, reach: number) => { distance: number, index: number } | null}
+ */
+function nearestBar(track, { position, pixel }, reach) {
+  const next = firstIndex(track.length, (bar) => track.start(bar) > position);
+  let best = null;
+  for (const bar of [next, next - 1].filter((each) => each >= 0 && each < track.length)) {
+    const end = Math.max(track.end(bar), track.start(bar) + SLIVER_PIXELS * pixel);
+    const distance = Math.max(0, track.start(bar) - position, position - end);
+    if (distance <= (best ? best.distance : reach)) best = { distance, index: track.index(bar) };
+  }
+  return best;
 }
 
 /** @type {HitTest} */
@@ -49,27 +83,48 @@ function markHit(lane, { axis, position, y, pixel }) {
 }
 
 /** @type {HitTest} */
-function executionHit(lane, { axis, position, y, pixel }) {
-  let best = { distance: REACH_PIXELS * pixel, index: -1 };
-  lane.tracks[axis].forEach((track, level) => {
-    if (level && y < BAR_TOP + trackInset(level)) return;
-    const next = firstIndex(track.length, (bar) => track.start(bar) > position);
-    for (const bar of [next, next - 1].filter((each) => each >= 0 && each < track.length)) {
-      const distance = Math.max(0, track.start(bar) - position, position - track.end(bar));
-      if (distance <= best.distance) best = { distance, index: track.index(bar) };
-    }
+function executionHit(lane, point, reach) {
+  if (point.axis === "time" && bandAt(point.y) !== "work") return null;
+  let best = { distance: reach, index: -1 };
+  lane.tracks[point.axis].forEach((track, level) => {
+    if (!level || point.y >= laneGeometry().work.top + trackInset(level))
+      best = nearestBar(track, point, best.distance) ?? best;
   });
   return best.index < 0 ? null : { tip: executionTip(lane, best.index), target: executionRoute(lane, best.index) };
 }
 
+/** @type {(band: BandName) => HitTest} */
+const eventHit = (band) => (lane, point, reach) => {
+  const { events } = lane;
+  const bar = events && bandAt(point.y) === band && nearestBar(events.tracks[band], point, reach);
+  if (!events || !bar) return null;
+  const event = events.at(bar.index);
+  return { tip: eventTip(lane, event), target: eventRoute(lane.rank.number, event.row) };
+};
+
 /** @type {HitTest} */
-function compileHit(lane, { axis, position, y, pixel }) {
+function stallHit(lane, { position }) {
+  const stall = lane.stalls.findIndex((each) => isBare(each) && each.start <= position && position <= each.end);
+  return stall < 0 ? null : { tip: stallTip(lane, stall), target: { ...NO_SELECTION, rank: lane.rank.number, stall } };
+}
+
+/** @type {HitTest} */
+function skipHit(lane, { position }) {
+  const index = lane.columns.indexAt(position);
+  const { from, to } = lane.columns.gapBefore(index);
+  return lane.holds(index) && from <= position && position < to ? { tip: skipTip(lane, index) } : null;
+}
+
+/** @type {HitTest} */
+function compileHit(lane, { axis, position, y, pixel }, reach) {
+  const { top, height } = laneGeometry().work;
+  /** @param {number | null} index */
+  const isNear = (index) => index !== null && Math.abs(lane.columns.of(index) - position) <= REACH_PIXELS * pixel;
   const span =
     axis === "time"
-      ? lane.spans.findLast(({ start, end }) => start - pixel <= position && position <= end + pixel)
-      : y > BAR_TOP + BAR_HEIGHT - 3 &&
-        lane.spans.find(({ index }) => index !== null && Math.abs(index - position) <= REACH_PIXELS * pixel);
-  return span ? { tip: compileTip(span), target: compileRoute(lane.rank.number, span.compile.index) } : null;
+      ? lane.spans.findLast(({ start, end }) => start - reach <= position && position <= end + reach)
+      : y > top + height - 3 && lane.spans.find(({ index }) => isNear(index));
+  return span ? { tip: compileTip(lane, span), target: compileRoute(lane.rank.number, span.compile.index) } : null;
 }
 
 /** @type {HitTest} */

@@ -4,9 +4,9 @@ import { LiveCanvas } from "../core/canvas.js";
 import { fill, h } from "../core/dom.js";
 import { capitalised, formatCount, formatRanges, formatRanks } from "../core/format.js";
 import { clamp } from "../core/numbers.js";
-import { routeRank } from "../core/route.js";
+import { remember, route, routeRank } from "../core/route.js";
 import { rankEntry, run } from "../core/run.js";
-import { LANE_HEIGHT } from "./geometry.js";
+import { laneGeometry } from "./geometry.js";
 import { laneHit } from "./lane_hit.js";
 import { loadLane } from "./load_lane.js";
 import { paintLane } from "./paint_lane.js";
@@ -26,7 +26,14 @@ import { Strip } from "./strip.js";
 
 export const MOST_OPEN_LANES = 8;
 const KEYS_HINT =
-  "Timeline. Arrows pan and change rank, plus and minus zoom, 0 shows all, N and P select an execution.";
+  "Timeline. Arrows pan and change rank, plus and minus zoom, 0 shows all, N and P select an execution, " +
+  "E and Shift+E another event, and F follows a wait.";
+
+/**
+ * The URL names a group by its first rank.
+ * @param {number[]} group
+ */
+const isOpen = ([first]) => route.open?.split(",").includes(`${first}`) ?? false;
 
 export class LaneList {
   /** @type {Row[]} */
@@ -36,10 +43,7 @@ export class LaneList {
   #owner;
   #groups;
   #labels = h("div.lane-labels");
-  /** @type {Set<number[]>} */
-  #opened = new Set();
-  /** @type {number | null} */
-  #current = null;
+  #height = laneGeometry().height;
 
   /**
    * @param {Owner} owner
@@ -51,6 +55,7 @@ export class LaneList {
     const canvas = h("canvas.lanes", { tabindex: 0, role: "application", "aria-label": KEYS_HINT });
     this.canvas = new LiveCanvas(canvas, (context, width, height) => this.#draw(context, width, height));
     this.element = h("div.lane-list", { onscroll: () => this.canvas.redraw() }, this.#labels, canvas);
+    this.element.style.setProperty("--lane", `${this.#height}px`);
   }
 
   /** Lays out the rows again; the route's rank always has one. */
@@ -65,16 +70,21 @@ export class LaneList {
       );
       this.element.style.setProperty("--lanes", `${rows.length}`);
     }
-    const at = rows.findLastIndex((row) => row.number === current);
+    const at = this.#currentRow();
     [...this.#labels.children].forEach((label, position) =>
       label.classList.toggle("current", position === at && rows.length > 1),
     );
-    if (current !== this.#current) {
-      const box = this.element;
-      box.scrollTop = clamp(box.scrollTop, (at + 1) * LANE_HEIGHT - box.clientHeight, at * LANE_HEIGHT);
-    }
-    this.#current = current;
     this.canvas.redraw();
+  }
+
+  scrollToCurrent() {
+    const [box, top] = [this.element, this.#currentRow() * this.#height];
+    box.scrollTop = clamp(box.scrollTop, top + this.#height - box.clientHeight, top);
+  }
+
+  #currentRow() {
+    const current = routeRank();
+    return this.rows.findLastIndex((row) => row.number === current);
   }
 
   /**
@@ -84,9 +94,9 @@ export class LaneList {
   hitAt(x, y) {
     const { axis, from, to } = this.#owner.viewport;
     const down = y + this.element.scrollTop;
-    const lane = this.loaded.get(this.rows[Math.floor(down / LANE_HEIGHT)]?.number);
+    const lane = this.loaded.get(this.rows[Math.floor(down / this.#height)]?.number);
     const pixel = (to - from) / this.canvas.element.clientWidth;
-    return lane ? laneHit(lane, { axis, position: from + x * pixel, y: down % LANE_HEIGHT, pixel }) : null;
+    return lane ? laneHit(lane, { axis, position: from + x * pixel, y: down % this.#height, pixel }) : null;
   }
 
   /**
@@ -97,7 +107,7 @@ export class LaneList {
   #rowsOf(group, current) {
     if (group.length === 1) return [{ number: group[0] }];
     const shown = group.includes(run.firstRank) ? run.firstRank : group[0];
-    const members = this.#opened.has(group) ? group : group.filter((number) => number === current && number !== shown);
+    const members = isOpen(group) ? group : group.filter((number) => number === current && number !== shown);
     return [{ number: shown, group }, ...members.map((number) => ({ number, member: true }))];
   }
 
@@ -120,13 +130,14 @@ export class LaneList {
    */
   #groupLabel(shown, group) {
     const onclick = () => {
-      if (!this.#opened.delete(group)) this.#opened.add(group);
+      const open = this.#groups.filter((each) => isOpen(each) !== (each === group));
+      remember({ open: open.map(([first]) => first).join() || null });
       this.refresh();
       const label = this.#labels.children[this.rows.findIndex((row) => row.group === group)];
       if (label instanceof HTMLElement) label.focus({ preventScroll: true });
     };
     const title = `${capitalised(formatRanks(group))} ran the same order. This lane has the times of rank ${shown}.`;
-    const attributes = { onclick, title, "aria-expanded": this.#opened.has(group) };
+    const attributes = { onclick, title, "aria-expanded": isOpen(group) };
     return h("button.group", attributes, formatCount(group.length, "rank"), h("small", formatRanges(group, 3)));
   }
 
@@ -153,11 +164,11 @@ export class LaneList {
   #draw(context, width, height) {
     const { viewport, selected } = this.#owner;
     const scrolled = this.element.scrollTop;
-    const end = Math.min(this.rows.length, Math.ceil((scrolled + height) / LANE_HEIGHT));
-    for (let position = Math.floor(scrolled / LANE_HEIGHT); position < end; position++) {
+    const end = Math.min(this.rows.length, Math.ceil((scrolled + height) / this.#height));
+    for (let position = Math.floor(scrolled / this.#height); position < end; position++) {
       const lane = this.#lane(this.rows[position].number);
       if (lane)
-        paintLane(new Strip(context, lane, viewport, { top: position * LANE_HEIGHT - scrolled, width }), selected);
+        paintLane(new Strip(context, lane, viewport, { top: position * this.#height - scrolled, width }), selected);
     }
   }
 }

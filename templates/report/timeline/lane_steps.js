@@ -11,23 +11,33 @@ import { clamp, firstIndex } from "../core/numbers.js";
 export class LaneSteps {
   #offset;
   #bounds;
+  #columns;
   #changes;
   #numbers;
+  #unfinished;
 
   /**
    * @param {LaneStepsData} data
    * @param {number} offset The index of the lane's first execution.
-   * @param {{ bounds: Float64Array, changes: Float64Array, numbers: Float64Array }} columns
+   * @param {Record<"bounds" | "columns" | "changes" | "numbers", Float64Array>} columns
    * @param {StepTimes | null} times
    */
-  constructor({ first }, offset, { bounds, changes, numbers }, times) {
+  constructor({ first, unfinished }, offset, { bounds, columns, changes, numbers }, times) {
     this.first = first;
     this.count = bounds.length - 1;
+    this.last = first + this.count - 1;
     this.times = times;
     this.#offset = offset;
     this.#bounds = bounds;
+    this.#columns = columns;
     this.#changes = changes;
     this.#numbers = numbers;
+    this.#unfinished = unfinished;
+  }
+
+  /** @param {number} step */
+  holds(step) {
+    return Number.isInteger(step) && step >= this.first && step <= this.last;
   }
 
   /**
@@ -46,11 +56,27 @@ export class LaneSteps {
     return index < this.#offset + this.#bounds[0] ? "warm-up" : "step unknown";
   }
 
+  /**
+   * The time in which a rank stood still between two steps counts as one more.
+   * @param {number} step
+   */
+  nameOf(step) {
+    return step === this.last && this.#unfinished === "after" ? `after step ${step - 1}` : `step ${step}`;
+  }
+
   /** @param {number} row Of `times`. */
   nameOfRow(row) {
     const first = this.stepOfRow(row);
-    const last = Math.min(this.stepOfRow(row + 1), this.first + this.count) - 1;
-    return first === last ? `step ${first}` : `steps ${first}–${last}`;
+    const last = Math.min(this.stepOfRow(row + 1) - 1, this.last);
+    return first === last ? this.nameOf(first) : `steps ${first}–${last}`;
+  }
+
+  /**
+   * Whether the rank's record ends in it.
+   * @param {number} row
+   */
+  isUnfinished(row) {
+    return Boolean(this.#unfinished) && this.stepOfRow(row + 1) > this.last;
   }
 
   /** @param {number} row */
@@ -76,8 +102,18 @@ export class LaneSteps {
     const passed =
       axis === "time" && times
         ? (firstIndex(times.length, (row) => times.starts[row] > position) - 1) * times.stride
-        : firstIndex(this.count, (at) => this.#bounds[at] + this.#offset > position) - 1;
+        : firstIndex(this.count, (at) => this.#columns[at] > position) - 1;
     return this.first + Math.max(passed, 0);
+  }
+
+  /**
+   * The indexes of a step's executions.
+   * @param {number} step
+   * @returns {Interval}
+   */
+  executions(step) {
+    const at = clamp(step - this.first, 0, this.count - 1);
+    return { from: this.#offset + this.#bounds[at], to: this.#offset + this.#bounds[at + 1] };
   }
 
   /**
@@ -87,8 +123,7 @@ export class LaneSteps {
    */
   interval(step, axis) {
     const at = clamp(step - this.first, 0, this.count - 1);
-    if (axis === "order" || !this.times)
-      return { from: this.#offset + this.#bounds[at], to: this.#offset + this.#bounds[at + 1] };
+    if (axis === "order" || !this.times) return { from: this.#columns[at], to: this.#columns[at + 1] };
     const row = Math.floor(at / this.times.stride);
     return { from: this.times.starts[row], to: this.times.ends[row] };
   }

@@ -1,11 +1,13 @@
 // Inflates a rank's lane. Ranks that ran the same order share its columns.
 
-import { readColumns } from "../core/blobs.js";
+import { readColumns, readJson } from "../core/blobs.js";
 import { memoised } from "../core/collections.js";
 import { runningSum } from "../core/numbers.js";
 import { loadRank } from "../core/rank.js";
 import { Lane } from "./lane.js";
+import { LaneEvents } from "./lane_events.js";
 import { LaneSteps } from "./lane_steps.js";
+import { OrderColumns } from "./order_columns.js";
 import { StepTimes } from "./step_times.js";
 
 /** @import { LaneData } from "../core/payload.js" */
@@ -20,21 +22,36 @@ const readSums = memoised(async (/** @type {string} */ name) => (await readColum
 /** @param {LaneData} lane */
 async function readSteps({ steps, offset, tick }) {
   if (!steps) return null;
-  const [[bounds], [changes, numbers], columns] = await Promise.all([
+  const [[bounds, orderColumns], [changes, numbers], columns] = await Promise.all([
     readSums(steps.bounds),
     readSums(steps.numbers),
     steps.times && readColumns(steps.times.columns),
   ]);
   const times = steps.times && columns && new StepTimes(steps.times, columns, tick);
-  return new LaneSteps(steps, offset, { bounds, changes, numbers }, times);
+  return new LaneSteps(steps, offset, { bounds, columns: orderColumns, changes, numbers }, times);
 }
+
+/** @param {LaneData} lane */
+async function readEvents({ events, lastSeen }) {
+  if (!events) return null;
+  const [sites, columns] = await Promise.all([readJson(events.sites), readColumns(events.columns)]);
+  return new LaneEvents(events, sites, columns, lastSeen ?? 0);
+}
+
+/** @param {LaneData} lane */
+const readOrderColumns = async ({ shifts }) => new OrderColumns(...(shifts ? await readSums(shifts) : []));
 
 /** @type {(number: number) => Promise<Lane>} */
 export const loadLane = memoised(async (number) => {
   const rank = await loadRank(number);
-  const { order, times } = rank.lane;
-  return new Lane(
-    rank,
-    ...(await Promise.all([readOrder(order), times && readColumns(times.columns), readSteps(rank.lane)])),
-  );
+  const { lane } = rank;
+  const times = lane.times && readColumns(lane.times.columns);
+  const parts = await Promise.all([
+    readOrder(lane.order),
+    readOrderColumns(lane),
+    times,
+    readSteps(lane),
+    readEvents(lane),
+  ]);
+  return new Lane(rank, ...parts);
 });

@@ -3,19 +3,21 @@
 import { DIRECTION_SIGNS, graphTitle } from "../core/badges.js";
 import { present } from "../core/collections.js";
 import { formatDuration } from "../core/format.js";
-import { firstIndex } from "../core/numbers.js";
 import { paintBox, paintHatching, paintLabel } from "../core/paint.js";
 import { BAR_HEIGHT, COLUMN_WIDTH } from "./geometry.js";
 import { trackColumns } from "./track_columns.js";
+import { barsBetween } from "./tracks.js";
 
 /**
+ * @import { Target } from "../core/payload.js"
+ * @import { LaneEvent } from "./lane_events.js"
  * @import { Strip } from "./strip.js"
  * @import { Track } from "./tracks.js"
  */
 
 /**
- * An execution of one rank, and the row of its graph in the run's table, which is underlined on all ranks.
- * @typedef {{ rank: number, index: number | null, graphRow: number | null }} Selected
+ * What is outlined on one rank. Its graph, by its row in the run's table, or its collective is underlined on all.
+ * @typedef {{ rank: number, target: Target, graphRow: number | null, event: LaneEvent | null }} Selected
  */
 
 const INK_ON_SERIES = "#14181d";
@@ -25,8 +27,7 @@ const TROUBLES = { open: { sign: "▷", note: "never returned" }, raised: { sign
 
 /** @type {(strip: Strip, track: Track, inset: number, selected: Selected) => void} */
 export function paintTrack(strip, track, inset, selected) {
-  const first = Math.max(0, firstIndex(track.length, (bar) => track.start(bar) > strip.from) - 1);
-  const end = firstIndex(track.length, (bar) => track.start(bar) > strip.to);
+  const { first, end } = barsBetween(track, strip.from, strip.to);
   const bars =
     end - first > strip.width / COLUMN_WIDTH
       ? paintColumns(strip, track, inset)
@@ -90,10 +91,7 @@ function paintBar(strip, track, bar, inset, selected) {
     paintHatching(context, "#00000026", left, top, width, height);
     paintBox(context, colours.error, left, top, Math.max(width, 3), 2);
   }
-  if (index === selected.index && lane.rank.number === selected.rank) {
-    Object.assign(context, { strokeStyle: colours.text, lineWidth: 2 });
-    context.strokeRect(left, top - 1, width, height + 2);
-  } else if (graph.row === selected.graphRow) paintBox(context, colours.text, left, strip.barBottom + 1, width, 2);
+  if (graph.row === selected.graphRow) paintBox(context, colours.text, left, strip.barBottom, width, 2);
   if (width >= 14 && height >= 12) labelBar(strip, track, bar, inset);
 }
 
@@ -103,9 +101,16 @@ function labelBar(strip, track, bar, inset) {
   const graph = lane.graphAt(track.index(bar));
   const trouble = TROUBLES[lane.outcomeAt(track.index(bar))];
   const title = graphTitle(graph) + (lane.graphsWithNamesakes.has(graph) ? ` ${graph.id ?? graph.name}` : "");
-  const note = trouble?.note ?? (strip.axis === "time" ? formatDuration(track.end(bar) - track.start(bar)) : "");
+  const length = strip.axis === "time" && formatDuration(track.end(bar) - track.start(bar));
+  const note = present([trouble?.note, length]).join(" · ");
   const right = Math.min(strip.x(track.end(bar)), strip.width) - (trouble ? 16 : 0);
   if (trouble) paintLabel(strip.context, INK_ON_SERIES, [trouble.sign], right + 1, strip.middle(inset), 19);
   const signFirst = present([DIRECTION_SIGNS[graph.kind], graph.label]).join(" ");
-  strip.label(INK_ON_SERIES, [`${title}   ${note}`, title, signFirst], strip.x(track.start(bar)), right, inset);
+  strip.label(
+    INK_ON_SERIES,
+    [`${title}   ${note}`, `${title}   ${trouble?.note ?? note}`, title, signFirst],
+    strip.x(track.start(bar)),
+    right,
+    inset,
+  );
 }

@@ -3,10 +3,11 @@
 import { clamp } from "../core/numbers.js";
 import { paintLabel } from "../core/paint.js";
 import { palette } from "../core/palette.js";
-import { BAR_HEIGHT, BAR_TOP } from "./geometry.js";
+import { BAR_HEIGHT, laneGeometry } from "./geometry.js";
 
 /**
  * @import { Viewport } from "./axis.js"
+ * @import { Band } from "./geometry.js"
  * @import { Lane } from "./lane.js"
  */
 
@@ -26,8 +27,13 @@ export class Strip {
     this.to = to;
     this.width = width;
     this.top = top;
-    this.barTop = top + BAR_TOP;
-    this.barBottom = top + BAR_TOP + BAR_HEIGHT;
+    const { spans, work, calls, height } = laneGeometry();
+    /** @param {Band} band */
+    const placed = (band) => ({ top: top + band.top, height: band.height });
+    this.height = height;
+    this.bands = { spans: placed(spans), work: placed(work), calls: placed(calls) };
+    this.barTop = top + work.top;
+    this.barBottom = this.barTop + BAR_HEIGHT;
     this.scale = width / (to - from);
   }
 
@@ -52,8 +58,14 @@ export class Strip {
    * @param {number} right
    */
   label(colour, texts, left, right, inset = 0) {
+    this.labelIn({ top: this.barTop + inset, height: BAR_HEIGHT - inset }, colour, texts, left, right);
+  }
+
+  /** @type {(band: Band, colour: string, texts: string[], left: number, right: number) => void} */
+  labelIn({ top, height }, colour, texts, left, right) {
     const start = Math.max(left, 0) + 5;
-    paintLabel(this.context, colour, texts, start, this.middle(inset), Math.min(right, this.width) - start - 4);
+    const middle = top + height / 2 + (height < BAR_HEIGHT ? 0.5 : 1);
+    paintLabel(this.context, colour, texts, start, middle, Math.min(right, this.width) - start - 4);
   }
 
   /** The height of a label. */

@@ -6,6 +6,7 @@ import { h } from "../core/dom.js";
 import { hitHandlers, onKeys, onPointer, onWheel } from "../core/gestures.js";
 import { clamp } from "../core/numbers.js";
 import { run } from "../core/run.js";
+import { onPinch } from "./pinch.js";
 
 /**
  * @import { LaneList } from "./lane_list.js"
@@ -25,7 +26,7 @@ export function zoomToolbar(timeline) {
     ),
     launch && h("span.badge.warning", { title: LAUNCH_HINT }, "GPU graphs show launch times"),
     h("span.spacer"),
-    h("span.muted.hint", "Scroll to zoom, drag to pan, click for the code. Keys: ← → ↑ ↓ + − 0, N and P"),
+    h("span.muted.hint", "Scroll to zoom, drag to pan, click to open. Keys: ← → ↑ ↓ + − 0, N P E F"),
   );
 }
 
@@ -34,17 +35,23 @@ export function listenForGestures(timeline, lanes, ruler) {
   const canvas = lanes.canvas.element;
   for (const element of [canvas, ruler]) {
     onWheel(element, (across, down, { shiftKey, ctrlKey, offsetX }) => {
-      if (shiftKey || Math.abs(across) > Math.abs(down)) timeline.pan((across || down) / canvas.clientWidth);
+      // A pinch on a touchpad is a wheel with Ctrl.
+      if (!ctrlKey && (shiftKey || Math.abs(across) > Math.abs(down)))
+        timeline.pan((across || down) / canvas.clientWidth);
       else timeline.zoom(Math.exp(clamp(down * (ctrlKey ? 0.01 : 0.0025), -1, 1)), offsetX / canvas.clientWidth);
     });
   }
+  const isPinching = onPinch(canvas, (factor, clientX) =>
+    timeline.zoom(factor, (clientX - canvas.getBoundingClientRect().left) / canvas.clientWidth),
+  );
   onPointer(canvas, {
     ...hitHandlers(
       canvas,
       (x, y) => lanes.hitAt(x, y),
-      (changes) => timeline.select(changes),
+      (changes) => isPinching() || timeline.select(changes),
     ),
     drag(event, previous) {
+      if (isPinching()) return;
       timeline.pan((previous.clientX - event.clientX) / canvas.clientWidth);
       lanes.element.scrollTop += previous.clientY - event.clientY;
     },
@@ -59,5 +66,8 @@ export function listenForGestures(timeline, lanes, ruler) {
     "0 Home": () => timeline.showAll(),
     "n N Enter": () => timeline.selectNextExecution(1),
     "p P": () => timeline.selectNextExecution(-1),
+    e: () => timeline.selectNextEvent(1),
+    E: () => timeline.selectNextEvent(-1),
+    "f F": () => timeline.followWait(),
   });
 }

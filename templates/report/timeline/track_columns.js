@@ -59,7 +59,7 @@ function trackColumn(lane, track, position, span, height) {
  * @param {Track} track
  * @param {number} position
  */
-function cutTrack(track, position) {
+export function cutTrack(track, position) {
   const bars = firstIndex(track.length, (bar) => track.start(bar) >= position);
   const over = bars ? Math.max(0, track.end(bars - 1) - position) : 0;
   return { bars, covered: track.covered(bars) - over, inside: over > 0 };

@@ -1,17 +1,17 @@
-// Each step's time in graphs, between graphs and compiling.
+// Each step's time, and where it went.
 
 import { card } from "../core/cards.js";
 import { h } from "../core/dom.js";
-import { formatDuration, formatNumber, formatShare } from "../core/format.js";
+import { capitalised, formatDuration, formatNumber, formatShare } from "../core/format.js";
 import { go, stepRoute } from "../core/route.js";
 import { shareBar } from "../core/shares.js";
 import { DataTable } from "../core/table.js";
-import { allStepsLegend, namedShares } from "../timeline/descriptions.js";
+import { partName, partsLegend, stepShares } from "../timeline/descriptions.js";
 
 /**
- * @import { StepShares } from "../core/payload.js"
  * @import { Column } from "../core/table.js"
  * @import { Lane } from "../timeline/lane.js"
+ * @import { StepPart } from "../timeline/step_times.js"
  */
 
 /** @param {Lane} lane */
@@ -21,25 +21,31 @@ export function stepTimesCard(lane) {
   if (!steps || !times) return null;
   /** @param {number} row */
   const executions = (row) =>
-    steps.interval(steps.stepOfRow(row + 1) - 1, "order").to - steps.interval(steps.stepOfRow(row), "order").from;
+    steps.executions(steps.stepOfRow(row + 1) - 1).to - steps.executions(steps.stepOfRow(row)).from;
+  const launches = lane.graphs.some((graph) => graph.launch);
 
-  /** @type {(title: string, part: keyof StepShares) => Column<number>} */
-  const shareColumn = (title, part) => ({
-    title,
+  /** @type {(part: StepPart) => Column<number>} */
+  const partColumn = (part) => ({
+    title: launches && part === "in-graphs" ? "Launching graphs" : capitalised(partName(times, part)),
     numeric: true,
-    value: (row) => times.shares(row)[part],
+    value: (row) => times.spent(row, part),
     cell(row) {
-      const amount = times.shares(row)[part];
+      const amount = times.spent(row, part);
       return amount > 0 && [formatDuration(amount), h("span.share", formatShare(amount, times.duration(row)))];
     },
   });
 
   const table = new DataTable({
-    tools: [h("h2", "Step times"), h("span.spacer"), allStepsLegend(lane)],
+    name: "steps",
+    tools: [h("h2", "Step times"), h("span.spacer"), partsLegend(times)],
     rows: Array.from({ length: times.length }, (_, row) => row),
     onSelect: (row) => go(stepRoute(lane.rank.number, steps.stepOfRow(row))),
     columns: [
-      { title: "Step", value: (row) => row, cell: (row) => steps.nameOfRow(row) },
+      {
+        title: "Step",
+        value: (row) => row,
+        cell: (row) => [steps.nameOfRow(row), steps.isUnfinished(row) && [" ", h("span.badge.error", "unfinished")]],
+      },
       { title: "Executions", numeric: true, value: executions, cell: (row) => formatNumber(executions(row)) },
       {
         title: "Time",
@@ -47,13 +53,11 @@ export function stepTimesCard(lane) {
         value: (row) => times.duration(row),
         cell: (row) => formatDuration(times.duration(row)),
       },
-      shareColumn(lane.graphs.some((graph) => graph.launch) ? "Launching graphs" : "In graphs", "graphs"),
-      shareColumn("Between graphs", "between"),
-      shareColumn("Compiling", "compiling"),
+      ...times.parts.map(partColumn),
       {
         title: "Shares",
-        value: (row) => times.shares(row).graphs / times.duration(row),
-        cell: (row) => shareBar(namedShares(times.shares(row))),
+        value: (row) => times.spent(row, "in-graphs") / times.duration(row),
+        cell: (row) => shareBar(stepShares(times, row)),
       },
     ],
   });

@@ -4,13 +4,14 @@ import { graphTitle } from "../core/badges.js";
 import { card } from "../core/cards.js";
 import { present } from "../core/collections.js";
 import { fill, h } from "../core/dom.js";
-import { capitalised, formatCount } from "../core/format.js";
+import { capitalised, formatCount, formatNumber } from "../core/format.js";
 import { rankMenu, routeLink } from "../core/links.js";
-import { routeRank, stepRoute } from "../core/route.js";
+import { go, routeRank, stepRoute } from "../core/route.js";
 import { run } from "../core/run.js";
 import { heatMap } from "../timeline/heat_map.js";
 import { loadLane } from "../timeline/load_lane.js";
 import { sequenceChips } from "../timeline/step_sequence.js";
+import { stepBreakdown, usualStepGutter } from "../timeline/usual_step.js";
 import { stepTimesCard } from "./step_table.js";
 
 /**
@@ -31,12 +32,15 @@ export const stepsView = {
     const heading = h("div.toolbar", h("h2", "The usual step"), origin, h("span.spacer"), rankMenu(rank.number));
     if (!steps) return void fill(box, card(null, heading, h("p.empty", "No steps were found on this rank.")));
     const others = steps.others.map((pattern) => patternRow(rank, pattern, false));
+    const [time, heat] = [steps.time ?? run.usualStep, await heatMap(go)];
+    const breakdown = time && h("div.timeline-row", usualStepGutter(time), stepBreakdown(time));
     fill(
       box,
-      card(null, heading, steps.usual && patternRow(rank, steps.usual, true), await heatMap()),
+      card(null, heading, breakdown, steps.usual && patternRow(rank, steps.usual, true), heat?.element),
       card("Steps that differ", others, otherPatternsNote(steps)),
       stepTimesCard(lane),
     );
+    return () => heat?.followRoute();
   },
 };
 
@@ -69,7 +73,11 @@ function patternRow(rank, pattern, usual) {
   const where = count ? routeLink("a", stepRoute(rank.number, example), steps) : "None of these steps";
   return h(
     "div.pattern",
-    h("div", where, h("div.muted", `${formatCount(count, "step")} of ${formatCount(calls, "execution")}`)),
+    h(
+      "div",
+      where,
+      h("div.muted", `${formatCount(calls, "execution")}${count > 1 ? ` × ${formatNumber(count)}` : ""}`),
+    ),
     h(
       "div",
       h("div.chips", sequenceChips(rank, sequence, usual), cut && "…"),

@@ -10,15 +10,16 @@ import { graphColumns, launchNote } from "./graph_columns.js";
 /** @type {import("../core/slot.js").View} */
 export const timelineView = {
   title: "Timeline",
-  applies: () => run.ranks.some((rank) => rank.executions),
+  applies: () => run.hasEvents || run.ranks.some((rank) => rank.executions),
   async render(box) {
     const timeline = await Timeline.mount(box);
     const table = new DataTable({
+      name: "graphs",
       rows: run.graphs,
       columns: graphColumns(run.graphs, run.ranks.length > 1),
       onSelect: (graph) => timeline.select(graphRoute(graph.rank, graph.name)),
     });
-    box.append(h("section.card.until-detail", table.element, launchNote(run.graphs)));
+    if (run.graphs.length) box.append(h("section.card.until-detail", table.element, launchNote(run.graphs)));
     return () => timeline.followRoute();
   },
 };

@@ -46,6 +46,10 @@ class Occupation:
     def time_by_owner(self, during: Intervals) -> NDArray[np.float64]:
         return np.bincount(self.owner, during.within(self.starts, self.ends), len(self.owners)).astype(np.float64)
 
+    def of_kind(self, kind: str) -> Intervals:
+        owned = np.array([part.kind == kind for part in self.owners])[self.owner]
+        return Intervals(self.starts[owned], self.ends[owned])
+
     def time_in(self, kind: str, during: Intervals) -> Intervals:
         taken = self.owner != _OWNER[kind]
         return during - Intervals(self.starts[taken], self.ends[taken])

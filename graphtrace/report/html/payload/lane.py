@@ -1,6 +1,8 @@
 """What the timeline draws for a rank. Indexes count from the lane's `offset`; times in columns are in `tick`s."""
 
-from typing import TypedDict
+from typing import Literal, TypedDict
+
+from graphtrace.report.html.payload.events import EventsData, StallData
 
 
 class Stretch(TypedDict):
@@ -14,7 +16,9 @@ class CallTimesData(TypedDict):
 
 
 class StepTimesData(TypedDict):
-    columns: str  # a blob, a row for `stride` steps: the slack before them; time in graphs, between, and compiling
+    # A blob, a row for `stride` steps: the slack before them; then the time in graphs, loading, in the optimizer,
+    # waiting, compiling, in none of those, and from the last event to the end of a record that stops short.
+    columns: str
     start: int
     stride: int
 
@@ -23,9 +27,10 @@ class LaneStepsData(TypedDict):
     """Both blobs hold the differences from row to row."""
 
     first: int
-    bounds: str  # the index at which each step starts, and at which the last one ends
+    bounds: str  # the index and the order axis's column at which each step starts, and at which the last one ends
     numbers: str  # each index at which the analysis's step column changes, and its value from there on
     times: StepTimesData | None
+    unfinished: Literal["at", "after"] | None  # the record stops in the last step; or that is the time after a step
 
 
 class SpanData(TypedDict):
@@ -44,11 +49,14 @@ class MarkData(TypedDict):
 class LaneData(TypedDict):
     offset: int
     order: str  # a blob, a row for each execution: its position in `graphOf`, and its outcome
+    shifts: str | None  # a blob of differences: from which indexes on executions stand how many columns further right
     graphOf: list[int]  # positions among the rank's graphs
     tick: int
     kept: list[Stretch]  # the executions that have their own times
     times: CallTimesData | None
     steps: LaneStepsData | None
+    events: EventsData | None
+    stalls: list[StallData]  # the latest first
     spans: list[SpanData]
     marks: list[MarkData]
     gaps: list[int]  # the index that follows each

@@ -7,15 +7,16 @@ from graphtrace.report.html.payload.graphs import RunGraph, RunKernels
 from graphtrace.report.html.payload.json_blob import JsonBlob
 from graphtrace.report.html.payload.rank import RankData
 from graphtrace.report.html.payload.steps import HeatMapData
+from graphtrace.report.html.payload.timeline import Target, TimelineData
 
 Axis = Literal["time", "order"]
 
 
 class SpotData(TypedDict):
-    """The execution that a finding points at."""
+    """The place in a lane that a finding points at."""
 
     rank: int
-    index: int
+    target: Target
     atRunTime: bool  # as against a finding about a compile
     severity: Literal["error", "warning"]
     kind: str
@@ -60,7 +61,7 @@ class RunFacts(TypedDict):
     problems: list[ProblemData]
 
 
-class RunData(RunFacts):
+class RunData(RunFacts, TimelineData):
     ranks: list[RankEntry]
     graphs: list[RunGraph]
     checked: list[str]

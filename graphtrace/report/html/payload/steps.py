@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from typing import Literal, TypedDict
 
+from graphtrace.report.html.payload.graphs import GraphOutline
+
+HeatMeasure = Literal["work", "waiting", "anywhere", "between", "graphs"]
+
 
 class Repeat(TypedDict):
     times: int
@@ -28,10 +32,19 @@ class StepPattern(TypedDict):
     lacks: list[Surplus]
 
 
-class StepShares(TypedDict):
-    graphs: int
-    between: int
-    compiling: int
+class StepPart(TypedDict):
+    kind: str  # as in analyze/steps/breakdown/parts.py
+    name: str
+    duration: int
+    graph: GraphOutline | None
+
+
+class UsualStep(TypedDict):
+    rank: int
+    duration: int
+    steps: int  # how many it is the median of
+    launch: bool
+    parts: list[StepPart]
 
 
 class StepSummary(TypedDict):
@@ -41,30 +54,27 @@ class StepSummary(TypedDict):
     usual: StepPattern | None
     others: list[StepPattern]
     morePatterns: int
-    shares: StepShares | None
-    median: int | None
+    time: UsualStep | None  # only on the leading ranks
 
 
 class HeatCells(TypedDict):
-    """By row and column: the slowest rank of a cell, and how much longer it took than the median rank."""
+    """By row and column: the slowest rank of a cell, its slowest step, and how much longer it took a step."""
 
+    measure: HeatMeasure
     rank: list[list[int]]
-    excess: list[list[int]]  # -1 where no rank has those steps
+    step: list[list[int]]
+    excess: list[list[int]]  # over the median rank, or for "waiting" over 0; -1 where no rank has those steps
 
 
-class HeatTimes(TypedDict):
-    usualStep: int
-    between: HeatCells
-    graphs: HeatCells
-
-
-class OddCell(TypedDict):
-    """A cell in which a rank ran something else than the others."""
+class HeatMark(TypedDict):
+    """A cell in which a rank ran something else than the others, or at which a finding blames it."""
 
     row: int
     column: int
     rank: int
     step: int
+    kind: str  # of the finding
+    severity: str
 
 
 class HeatMapData(TypedDict):
@@ -73,5 +83,6 @@ class HeatMapData(TypedDict):
     firstStep: int
     endStep: int
     stepsPerColumn: int
-    odd: list[OddCell]
-    times: HeatTimes | None
+    marks: list[HeatMark]
+    darkest: int  # the excess that gives the full colour
+    cells: list[HeatCells]  # the one to show first comes first; none without times

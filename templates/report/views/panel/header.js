@@ -18,8 +18,13 @@ export const closePanel = () => go({ ...NO_SELECTION, dump: null });
 /** @type {(selection: Selection, execution: HTMLElement) => HTMLElement} */
 export function panelHeader(selection, execution) {
   const { title, facts } = describe(selection);
+  return headerWith(title, facts, execution);
+}
+
+/** @type {(title: Child, facts: Child[], timing: HTMLElement) => HTMLElement} */
+export function headerWith(title, facts, timing) {
   const close = h("button.quiet", { "aria-label": "Close", title: "Close (Esc)", onclick: closePanel }, "✕");
-  return h("header", h("h2", title), h("p.muted", joined(facts, " · ")), execution, close);
+  return h("header", h("h2", title), h("p.muted", joined(facts, " · ")), timing, close);
 }
 
 /** @type {(selection: Selection) => { title: Child, facts: Child[] }} */
