@@ -80,5 +80,5 @@ class RecordedRun:
 def _scratch_folder(pid: int) -> str:
     """It outlasts each run, since a trace reads large dumps from their files only when they are used."""
     folder = tempfile.mkdtemp(prefix="graphtrace-")
-    atexit.register(lambda: os.getpid() == pid and shutil.rmtree(folder, ignore_errors=True))
+    atexit.register(lambda: shutil.rmtree(folder, ignore_errors=True) if os.getpid() == pid else None)
     return folder

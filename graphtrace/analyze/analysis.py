@@ -25,14 +25,16 @@ from graphtrace.analyze.steps.breakdown.step_time import StepTimer
 from graphtrace.analyze.steps.recorded.sources import recorded_steps
 from graphtrace.analyze.steps.recorded.table import RecordedSteps
 from graphtrace.analyze.steps.table import Source, StepCount, StepLayout, StepPlace, Steps
+from graphtrace.analyze.watching import Watching
 from graphtrace.model import Compile, Graph, Rank, Trace
 
 T = TypeVar("T")
 
 
 class Analysis:
-    def __init__(self, trace: Trace) -> None:
+    def __init__(self, trace: Trace, watching: Watching | None = None) -> None:
         self.trace = trace
+        self.watching = watching
         self.alphabet = Alphabet()
         self._content_numbers: dict[tuple[Role, str | None], int] = {}
         self._step_columns: dict[int, NDArray[np.int32]] = {}

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.causes import link_causes
 from graphtrace.analyze.check_results import Checked, Linked, NotChecked
-from graphtrace.analyze.checks import CHECKS
+from graphtrace.analyze.checks import CHECKS, Check
 from graphtrace.analyze.evidence.blind_spots import unread, unrecorded
 from graphtrace.analyze.finding import SEVERITIES, Diagnosis, Finding
 from graphtrace.model import Trace
@@ -16,9 +18,9 @@ def diagnose(trace: Trace) -> Diagnosis:
     return diagnose_analysis(Analysis(trace))
 
 
-def diagnose_analysis(analysis: Analysis) -> Diagnosis:
+def diagnose_analysis(analysis: Analysis, checks: Sequence[Check] = CHECKS) -> Diagnosis:
     results = [
-        Linked(result) if isinstance(result, Finding) else result for check in CHECKS for result in check(analysis)
+        Linked(result) if isinstance(result, Finding) else result for check in checks for result in check(analysis)
     ]
     findings = sorted((result for result in results if isinstance(result, Linked)), key=_importance)
     kinds = {result.finding.kind for result in findings}

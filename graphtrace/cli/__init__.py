@@ -13,7 +13,7 @@ from graphtrace._text import printable
 from graphtrace.cli.signals import cleanup_before_termination
 from graphtrace.cli.streams import OutputLost, watched_stderr, watched_stdout
 
-_COMMANDS = ("render", "check", "order", "diff", "draw", "extract", "bench", "export")
+_COMMANDS = ("render", "check", "watch", "order", "diff", "draw", "extract", "bench", "export")
 # 1 means findings. The last two are what a shell reports for SIGINT and SIGPIPE.
 _FAILED, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 

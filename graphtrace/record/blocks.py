@@ -77,7 +77,7 @@ class Block:
         is_idle = theirs in logger.handlers and not theirs.root_dir
         logger.handlers = [self._handler, *(each for each in logger.handlers if not (is_idle and each is theirs))]
         if is_idle:
-            patches.on_undo(lambda: compat.trace_handler() in logger.handlers or logger.addHandler(theirs))
+            patches.on_undo(lambda: None if compat.trace_handler() in logger.handlers else logger.addHandler(theirs))
 
     def _detach(self) -> None:
         # A new list, as another thread may be going through the old one.

@@ -64,7 +64,8 @@ def _cache_entry_facts(code: CodeType, made: CodeType) -> tuple[str | None, str]
 
 
 def _find_graphs(frame: CompiledFrame, graph_classes: tuple[type, ...]) -> None:
-    waiting, seen = [frame.scope[frame.name]], {}
+    waiting = [frame.scope[frame.name]]
+    seen: dict[int, object] = {}
     while waiting and len(seen) < _MOST_OBJECTS:
         found = waiting.pop()
         if id(found) in seen:

@@ -32,7 +32,7 @@ class Identity:
         self.forked_from = forked_from
         self.started_by = _process_id(os.getppid())
         self._inherited_parent = _multiprocessing_parent() if forked_from else None
-        self._launcher: str | None = forked_from._launcher if forked_from else _launcher_id()
+        self._launcher: tuple[str, int] | None = forked_from._launcher if forked_from else _launcher()
 
     @property
     def is_child(self) -> bool:
@@ -58,7 +58,8 @@ class Identity:
             "parent": self._parent_id(),
             "forked": self.forked_from is not None,
             "job": _job_hash(),
-            "launcher": self._launcher,
+            "launcher": self._launcher[0] if self._launcher else None,
+            "launcher_pid": self._launcher[1] if self._launcher else None,
             "restart": _number("TORCHELASTIC_RESTART_COUNT") or 0,
             "wall_ns": time.time_ns(),
             "monotonic_ns": time.monotonic_ns(),
@@ -106,8 +107,8 @@ def _process_id(pid: int) -> str | None:
     return _digest(socket.gethostname(), boot, pid, status[_START_TIME], status[_STACK]) if started else None
 
 
-def _launcher_id() -> str | None:
-    """Only torchrun's agent: one Slurm step or shell can start many jobs."""
+def _launcher() -> tuple[str, int] | None:
+    """Its id and pid. Only torchrun's agent: one Slurm step or shell can start many jobs."""
     if "TORCHELASTIC_RUN_ID" not in os.environ:
         return None
     pid = os.getppid()
@@ -116,7 +117,7 @@ def _launcher_id() -> str | None:
     # `torchrun --no-python run.sh` puts a shell of its own above each rank.
     while (status := _status(pid)) and status[_NAME] in _SHELLS:
         pid = int(status[_PARENT])
-    return _process_id(pid) or _digest(socket.gethostname(), pid)
+    return _process_id(pid) or _digest(socket.gethostname(), pid), pid
 
 
 def _job_hash() -> str | None:

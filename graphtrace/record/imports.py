@@ -29,7 +29,7 @@ class Finder:
 
     def remove(self) -> None:
         # A new list, as another thread may be going through the old one.
-        sys.meta_path = [finder for finder in sys.meta_path if finder is not self]  # type: ignore[comparison-overlap]
+        sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
         for callbacks in self._callbacks.values():
             callbacks.clear()
 

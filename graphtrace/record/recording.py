@@ -64,8 +64,8 @@ class Recording:
         self._replace_lost_files()
         for log in (self.log, *self.log.copies):
             (repeat_graph if "earlier" in record else add_graph)(log, known, record)
-        for holder in (self, *self.excerpts):
-            holder.graphs[known.number] = known, record
+        for graphs in (self.graphs, *(excerpt.graphs for excerpt in self.excerpts)):
+            graphs[known.number] = known, record
         if compat.trace_logger.disabled or not compat.trace_logger.handlers:
             self.notice(
                 "trace-logger-disabled",

@@ -84,7 +84,7 @@ def _findings(diagnosis: Diagnosis) -> Iterator[list[str]]:
 
     def block(index: int) -> list[str]:
         below = (line for effect in effects[index] for line in block(effect))
-        return [*_finding(diagnosis.findings[index]), *(f"  {line}" for line in below)]
+        return [*finding_lines(diagnosis.findings[index]), *(f"  {line}" for line in below)]
 
     def most_important(index: int) -> int:
         return min([index, *map(most_important, effects[index])])
@@ -92,7 +92,7 @@ def _findings(diagnosis: Diagnosis) -> Iterator[list[str]]:
     return map(block, sorted(effects[None], key=most_important))
 
 
-def _finding(finding: Finding) -> list[str]:
+def finding_lines(finding: Finding) -> list[str]:
     if finding.cause:
         label = click.style(f"Effect [{finding.kind}]", bold=True)
     else:

@@ -82,6 +82,7 @@ class ProcessRecord(TypedDict):
     # Under torchrun also the id of its agent on this host, and how often that has restarted its workers.
     job: str | None
     launcher: str | None
+    launcher_pid: int | None  # absent in older traces
     restart: int
     # Times elsewhere are monotonic: wall clock = time + wall_ns - monotonic_ns.
     wall_ns: int

@@ -3,6 +3,9 @@
 from dataclasses import replace
 
 import graphtrace
+from graphtrace.analyze.analysis import Analysis
+from graphtrace.analyze.diagnosis import diagnose_analysis
+from graphtrace.analyze.watching import Watching
 from tests.analyze.simulated import simulate
 from tests.analyze.simulated_actions import FOREVER, Call, Die, Fetch, Optimize, Run, Work
 from tests.analyze.simulated_records import MS
@@ -23,6 +26,12 @@ def diagnosis(program, size=3, **options):
 
 def verdict(program, size=3, **options):
     return diagnosis(program, size, **options).findings[0]
+
+
+def watcher_sees_a_hang(seconds, patience_s=None, action=SAVE, others=()):
+    trace = simulate(training({0: action}, others), 3, ending="running", wait_s=seconds)
+    watching = Watching(patience_s and patience_s * 1000 * MS, frozenset(trace.ranks))
+    return diagnose_analysis(Analysis(trace, watching)).findings[0].kind == "hang"
 
 
 def saving_is_a_hang(seconds, ending, others=BARRIER):

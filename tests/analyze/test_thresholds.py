@@ -11,7 +11,11 @@ from graphtrace.analyze.analysis import Analysis
 from graphtrace.model import Compile, CompileEvent, CompileId, Span
 from tests.analyze.late_programs import is_straggler, waits_for_a_compile
 from tests.analyze.made_up import MS, compiled, dump_of, findings, loop, made_up, step_sizes
-from tests.analyze.recorded_endings import is_named_if_seen_after_its_peers_failed, saving_is_a_hang
+from tests.analyze.recorded_endings import (
+    is_named_if_seen_after_its_peers_failed,
+    saving_is_a_hang,
+    watcher_sees_a_hang,
+)
 from tests.analyze.scripted import counted
 from tests.analyze.slow_runs import CASES as SLOW_CASES
 
@@ -128,6 +132,7 @@ CASES = {
     "HANG_WITHOUT_STEPS_NS": (lambda s: hangs(f"f KILLED:{s}"), 1.9, 2.1),
     "HANG_IN_COMPILE_OR_START_NS": (lambda s: hangs(f"KILLED:{s}"), 1790, 1810),
     "HANG_WHILE_RUNNING_NS": (lambda seconds: saving_is_a_hang(seconds, "running", others=()), 14, 17),
+    "WATCH_PATIENCE_NS": (watcher_sees_a_hang, 115, 125),
     "HANG_IN_A_MEANT_PAUSE_NS": (lambda seconds: saving_is_a_hang(seconds, "running"), 290, 310),
     "HANG_KILLED_IN_A_MEANT_PAUSE_NS": (lambda seconds: saving_is_a_hang(seconds, "killed"), 4.8, 6.2),
     "CLOCK_ERROR_NS": (is_named_if_seen_after_its_peers_failed, 220, 180),

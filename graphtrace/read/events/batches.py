@@ -111,7 +111,8 @@ class RecordQueue:
 
     def finish(self) -> Entries | None:
         self._decode()
-        return merge(self._decoded).compacted() if self._decoded else None
+        decoded, self._decoded = self._decoded, []
+        return merge(decoded).compacted() if decoded else None
 
     def _decode(self) -> None:
         if self._singles or self._batches:

@@ -28,7 +28,7 @@ class InputFile:
     @property
     def is_recorders_journal(self) -> bool:
         """Under the name that the recorder gives it, so a job may be writing it, and removes it when it ends."""
-        return _is_journal_name(self.name)
+        return is_journal_name(self.name)
 
 
 def find_files(paths: Sequence[str], problems: Problems) -> list[InputFile]:
@@ -63,10 +63,10 @@ def find_files(paths: Sequence[str], problems: Problems) -> list[InputFile]:
 
 def is_removed_journal(path: str) -> bool:
     """Nothing is lost with it: a job removes its journal only once the log holds all of it."""
-    return _is_journal_name(path) and not os.path.lexists(path)
+    return is_journal_name(path) and not os.path.lexists(path)
 
 
-def _is_journal_name(path: str) -> bool:
+def is_journal_name(path: str) -> bool:
     return _JOURNAL_NAME.fullmatch(os.path.basename(path)) is not None
 
 

@@ -142,12 +142,14 @@ class SegmentBuilder:
         self._handlers.get(key, self._add_dump if has_payload else self._add_line)(record, key, envelope)
 
     def finish(self) -> Segment:
+        """More records may follow, once the segment's items have been taken away. Its entries are then the new ones."""
         segment, clock = self.segment, self._clock
         if self._singles:
             self._add_own_singles()
         segment.start_ns, segment.end_ns = clock.time_ns(self._first_stamp), clock.time_ns(self._last_stamp)
         for item, stamp in zip(segment.items, self._item_stamps, strict=True):
             item.time_ns = clock.time_ns(stamp)
+        self._item_stamps.clear()
         for lines in self._all_lines:
             lines.dump.digest = lines.digest.hexdigest()
             self._pack(lines.text)

@@ -24,7 +24,7 @@ class Liveness:
 
 def liveness_of(host: str | None, pid: int, last_seen_ns: int) -> Liveness:
     silence_ns = abs(time.time_ns() - last_seen_ns)
-    exists = _exists(pid) if host == socket.gethostname() else None
+    exists = process_exists(pid) if host == socket.gethostname() else None
     running = None if exists and silence_ns >= _SAME_PID_NS else exists
     return Liveness(running, silence_ns < _FRESH_NS if running is None else running)
 
@@ -35,7 +35,7 @@ def liveness_of_writer(journal: Journal) -> Liveness:
     return liveness_of(as_text(record.get("host")), as_int(record.get("pid")) or 0, last_seen_ns)
 
 
-def _exists(pid: int) -> bool | None:
+def process_exists(pid: int) -> bool | None:
     if not os.path.isdir("/proc/self"):
         return None
     try:

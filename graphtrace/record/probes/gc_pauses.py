@@ -32,7 +32,7 @@ class GcPauses(RecorderProbe):
         phases = {"start": stamp(repeat(None)), "stop": stamp(starmap(threading.get_native_id, repeat(())))}
         callback = partial(getattr, type("Phases", (), phases)())
         gc.callbacks.append(callback)
-        patches.on_undo(lambda: callback in gc.callbacks and gc.callbacks.remove(callback))
+        patches.on_undo(lambda: gc.callbacks.remove(callback) if callback in gc.callbacks else None)
 
     def poll(self, recording: Recording) -> None:
         for _ in range(len(self._stamps)):

@@ -123,7 +123,8 @@ def stuck_alone(end: Ending) -> Verdict | None:
 def _has_stopped(end: Ending, standing: Standing) -> bool:
     patience = patience_ns(end, standing, [])
     if standing.process.running and end.fell_silent(standing):
-        return end.silence_ns(standing) >= max(patience, thresholds.HANG_WHILE_RUNNING_NS)
+        least = 0 if end.analysis.watching else thresholds.HANG_WHILE_RUNNING_NS
+        return end.silence_ns(standing) >= max(patience, least)
     return standing.still_ns >= patience and has_work_in_hand(standing)
 
 

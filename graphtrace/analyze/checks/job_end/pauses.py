@@ -13,6 +13,20 @@ _SAVING = re.compile(r"torch[/\\](serialization\.py|distributed[/\\]checkpoint[/
 
 
 def patience_ns(end: Ending, standing: Standing | None, waiting: list[Standing]) -> int:
+    """A watcher has its own, but not for a compile that is at work in PyTorch's code."""
+    usual, watching = _usual_patience_ns(end, standing, waiting), end.analysis.watching
+    if watching is None or (standing and standing.compiling and not _is_in_own_code(standing)):
+        return usual
+    return watching.in_place_of(usual)
+
+
+def _is_in_own_code(standing: Standing) -> bool:
+    """As in a backend or a pass of the user's."""
+    frames = standing.stack.frames if standing.stack else ()
+    return any(frame.in_torch for frame in frames) and frames[-1] == standing.location and not frames[-1].in_library
+
+
+def _usual_patience_ns(end: Ending, standing: Standing | None, waiting: list[Standing]) -> int:
     """How long it may stand still while these wait. A job that is over cannot come back, so it gets less."""
     if standing and standing.compiling and (end.running or not waiting):
         least = thresholds.HANG_IN_COMPILE_OR_START_NS

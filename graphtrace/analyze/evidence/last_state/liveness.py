@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from graphtrace.analyze import thresholds
+from graphtrace.analyze.analysis import Analysis
 from graphtrace.model import Rank
 
 
-def is_running(rank: Rank, read_at_ns: int | None) -> bool:
+def is_running(rank: Rank, analysis: Analysis) -> bool:
     """Whether, when the trace was read, it had shown life lately and was not found gone."""
+    if analysis.watching:
+        return rank.number in analysis.watching.running
+    read_at_ns = analysis.trace.read_at_ns
     if rank.ended is not False or read_at_ns is None or (found := rank.processes[0].running) is False:
         return False
     silence = abs(read_at_ns - (rank.last_seen_ns or 0))

@@ -50,7 +50,7 @@ class Standing:
             return Fate.INTERRUPTED if error == "KeyboardInterrupt" else Fate.RAISED
         if self.process.ended:
             return Fate.EXITED
-        return Fate.RUNNING if is_running(self.rank, self.analysis.trace.read_at_ns) else Fate.SILENT
+        return Fate.RUNNING if is_running(self.rank, self.analysis) else Fate.SILENT
 
     @property
     def wait_error(self) -> WaitError | None:

@@ -73,6 +73,7 @@ def ranks_with_a_known_end(analysis: Analysis) -> list[Rank]:
 
 def last_places(analysis: Analysis) -> list[LastPlace]:
     patience = longest_healthy_pause_ns(analysis)
+    patience = analysis.watching.in_place_of(patience) if analysis.watching else patience
     places = [_last_place(analysis, rank, patience) for rank in ranks_with_a_known_end(analysis)]
     reached = max(map(len, analysis.steps.values())) - 1
     for place in places:

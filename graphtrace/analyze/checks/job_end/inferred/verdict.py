@@ -26,7 +26,7 @@ class JobEnd:
         self.places = last_places(analysis)
         self.exited = [place for place in self.places if place.state == "exited"]
         self.unfinished = [place for place in self.places if place.state != "exited"]
-        self.running = {place for place in self.unfinished if is_running(place.rank, analysis.trace.read_at_ns)}
+        self.running = {place for place in self.unfinished if is_running(place.rank, analysis)}
         self.crashed = [place for place in self.unfinished if place.error and place.error != "KeyboardInterrupt"]
         self.silent = [place for place in self.unfinished if not place.error and place not in self.running]
         self._progress = how_far(analysis, self.places)
