@@ -134,3 +134,13 @@ def test_a_folder_without_its_records_is_called_by_its_name(one_rank):
     (one_rank / "raw.jsonl").unlink()
     with pytest.raises(graphtrace.TraceError, match="a folder that tlparse wrote, which cannot be read without"):
         graphtrace.load_trace(one_rank)
+
+
+def test_records_that_cannot_be_read_are_reported(one_rank):
+    records = one_rank / "raw.jsonl"
+    text = records.read_text()
+    records.write_text(text[: len(text) // 2])
+    assert "bad-record" in causes(graphtrace.load_trace(one_rank))
+    records.write_text(text.replace('"timestamp":"', '"timestamp":"on '))
+    with pytest.raises(graphtrace.TraceError, match="is cut, or is no record"):
+        graphtrace.load_trace(one_rank)

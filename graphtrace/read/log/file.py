@@ -60,6 +60,7 @@ def read_file(file: InputFile, hold_text: bool) -> FileContent:
                 _read_member(member, hold_text, content)
         if record_lists:
             content.segments += _rebuilt_segments(file, record_lists, hold_text)
+            content.problems += [problem for each in record_lists if not each.rows for problem in each.problems.all()]
     except LimitExceeded as error:
         problems.add("limit", str(error))
     except OSError as error:
