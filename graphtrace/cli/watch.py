@@ -10,7 +10,9 @@ import click
 from graphtrace._text import printable
 from graphtrace.cli.kinds import kinds_option
 from graphtrace.cli.options import keep_secrets_option
+from graphtrace.model import TraceError
 from graphtrace.report.terminal_watch import display
+from graphtrace.watch.checker import Refresh
 from graphtrace.watch.follower import Follower
 
 _REFRESH_S = 1.0
@@ -48,7 +50,7 @@ def watch(path: str, exit_on: frozenset[str], patience_ns: int | None, as_json: 
     with display(path, as_json=as_json) as output:
         while True:
             began = time.monotonic()
-            refresh = follower.refresh(time.time_ns())
+            refresh = _refresh(follower)
             warnings = [f"graphtrace: warning: {printable(str(problem))}" for problem in refresh.problems]
             output.show(refresh.status, refresh.findings, warnings, refresh.secrets)
             if any(finding.kind in exit_on for finding in refresh.findings):
@@ -56,3 +58,13 @@ def watch(path: str, exit_on: frozenset[str], patience_ns: int | None, as_json: 
             if refresh.status.state == "ended":
                 return 0
             time.sleep(max(_REFRESH_S - (time.monotonic() - began), _REFRESH_S / 10))
+
+
+def _refresh(follower: Follower) -> Refresh:
+    """Python's own exit code for a fault is 1, on which a job script would stop a healthy job."""
+    try:
+        return follower.refresh(time.time_ns())
+    except TraceError:
+        raise
+    except Exception as error:
+        raise TraceError(f"cannot go on watching ({error!r}); `graphtrace check` may tell more") from error

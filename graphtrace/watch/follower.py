@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import compress
 
 from graphtrace.analyze.watching import Watching
@@ -26,10 +28,7 @@ class Follower:
     def refresh(self, now_ns: int) -> Refresh:
         self._folder.read(now_ns)
         if run := self._choose_run(now_ns):
-            try:
-                self._follow(run, now_ns)
-            except TraceError as error:  # a log was removed between reading it and using its dumps
-                self._checker.warn_of([Problem("unreadable", str(error))])
+            self._follow(run, now_ns)
         elif self._folder.holds_only_packed_logs():
             self._checker.check(load_trace(self._folder.path), None)
             self._checker.set_state("ended")
@@ -44,13 +43,22 @@ class Follower:
             self._end_run(run, now_ns)
             return
         still_ns = [each.still_ns(now_ns) for each in compress(run.mains, running)]
-        with self._schedule.next_work(now_ns, running, still_ns) as work:
+        with self._schedule.next_work(now_ns, running, still_ns) as work, self._going_on_after_a_fault():
             if work is Work.PACE:
                 self._checker.take_pace(self._folder.trace(run, now_ns, first_rank_only=True))
             elif work:
                 self._folder.read_for_the_checks(run)
                 watching = Watching(self._patience_ns, frozenset(compress(run.ranks, running)))
                 self._checker.check(self._folder.trace(run, now_ns), watching, only_its_end=work is Work.JOB_END)
+
+    @contextmanager
+    def _going_on_after_a_fault(self) -> Iterator[None]:
+        """As when a log is removed between reading it and using its dumps. The next look may do better."""
+        try:
+            yield
+        except Exception as error:
+            why = str(error) if isinstance(error, TraceError) else repr(error)
+            self._checker.warn_of([Problem("not-checked", f"the job could not be checked just now: {why}")])
 
     def _choose_run(self, now_ns: int) -> LiveRun | None:
         """The one that it has been following; else the latest that runs; else the latest."""
@@ -67,8 +75,9 @@ class Follower:
         return chosen
 
     def _end_run(self, run: LiveRun, now_ns: int) -> None:
-        self._folder.read_for_the_checks(run)
-        self._checker.check(self._last_trace(run, now_ns), None)
+        with self._going_on_after_a_fault():
+            self._folder.read_for_the_checks(run)
+            self._checker.check(self._last_trace(run, now_ns), None)
         self._folder.forget([run])
         self._run, self._over = None, run
         others = self._folder.runs

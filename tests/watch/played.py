@@ -137,7 +137,8 @@ class PlayedJob:
 
     def refresh(self):
         refresh = self.follower.refresh(self.now + self.offset)
-        self.status, self.problems = refresh.status, refresh.problems
+        assert refresh.problems == []
+        self.status = refresh.status
         self.findings += [(self.seconds, finding) for finding in refresh.findings]
 
     def stall(self, stuck):

@@ -3,9 +3,11 @@
 import gc
 import logging
 import os
+import re
 import sys
 import threading
 import time
+from pathlib import Path
 
 import pytest
 import torch
@@ -162,6 +164,17 @@ def test_a_recompile_after_warm_up_is_found_with_its_place():
         double(X.double())
     [compile] = run.trace.ranks[0].compiles
     assert compile.stack[-1].filename == __file__ and kinds(run.trace) == ["recompile"]
+
+
+def test_the_recipe_of_the_manual_passes_until_something_recompiles():
+    manual = (Path(__file__).parents[3] / "docs" / "in-process.md").read_text("utf-8")
+    names = {"graphtrace": graphtrace, "train": lambda model, batches: list(map(model, batches))}
+    exec(re.search(r"def test_no_recompile.*?(?=```)", manual, re.DOTALL)[0], names)
+    model = torch.compile(lambda x: x * 5, backend="eager")
+    model(X)
+    names["test_no_recompile_after_warm_up"](model, [X, X])
+    with pytest.raises(AssertionError):
+        names["test_no_recompile_after_warm_up"](model, [X, X[:3]])
 
 
 def test_blocks_nest_and_each_is_whole(train):
