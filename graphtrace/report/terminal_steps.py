@@ -58,7 +58,7 @@ def usual_step_lines(time: StepTime) -> list[str]:
     columns = {
         "time": [duration(part.ns) for part in parts],
         "share": [share(part.ns, time.ns) for part in parts],
-        "part": [f"{part.name}, by samples" if part.kind == "line" else part.name for part in parts],
+        "part": [f"{part.name} [sampled]" if part.kind == "line" else part.name for part in parts],
     }
     note = ["These are the host's times: it only launches a graph, and waits for the device elsewhere."]
     return table_lines(columns, left=["part"])[1:] + note * time.launch_times

@@ -40,7 +40,7 @@ def test_check_prints_where_a_step_goes(recorded):
     assert sum(part["ns"] for part in usual["parts"]) == usual["ns"] >= 20 * 10**6
     text = graphtrace_cli("check", folder).stdout
     assert re.search(r"Usual step: \S+ ms, the median of 48 steps", text)
-    assert re.search(r" ms +\d+%  prepare \(slows_down.py:12\), by samples", text) and "First compiles" in text
+    assert re.search(r" ms +\d+%  prepare \(slows_down.py:12\) \[sampled\]", text) and "First compiles" in text
 
 
 def test_slower_after_new_shape(recorded):

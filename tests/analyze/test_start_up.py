@@ -1,5 +1,7 @@
 """`slow-compile` and `cache-miss`, on hand-built records."""
 
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,8 +16,8 @@ from tests.analyze.slow_runs import looked_up, of_kind, started, unrolled
 TENSOR = "TensorMetadata(dtype=torch.float32, shape=torch.Size([{}, 16]), stride=(16, 1), device=device(type='cuda', index={}), layout=torch.strided, is_sparse=False)"  # noqa: E501
 
 
-def guard_at(line, code, function="f"):
-    return f"| +- ID_MATCH: ___check_obj_id(G['x'], 1)  # {code}  # job/train.py:{line} in {function}\n"
+def guard_at(line, code, function="f", source="x"):
+    return f"| +- ID_MATCH: ___check_obj_id({source}, 1)  # {code}  # job/train.py:{line} in {function}\n"
 
 
 @pytest.mark.parametrize(
@@ -24,6 +26,10 @@ def guard_at(line, code, function="f"):
         (guard_at(2, "for name in names:") + guard_at(6, "for t in range(n):"), "the loop at train.py:6"),
         (guard_at(30, "while len(out) < n:", "caller"), "the loop at train.py:30"),
         (guard_at(30, "for a in b:", "caller") + guard_at(40, "for c in d:", "other"), "a loop"),
+        (
+            guard_at(30, "for a in b:", "caller") + guard_at(40, "for c in cells:", "other", "cells[99]"),
+            "the loop at train.py:40",
+        ),
         ("", "a loop"),
     ],
 )
@@ -101,7 +107,7 @@ def test_an_entry_for_other_sizes():
 )
 def test_a_bypass_of_the_autograd_cache(reason, count):
     trace = ranks(("hit", key()))
-    record = f'{{"cache_bypass_reason": {reason!r}}}'.replace("'", '"')
+    record = json.dumps({"cache_bypass_reason": reason})
     trace.ranks[0].compiles[0].dumps["aotautograd_cache_bypass"] = dump_of("aotautograd_cache_bypass", record)
     assert [finding.message[-13:] for finding in of_kind("cache-miss", trace)] == ["target my_op."] * count
 
@@ -142,6 +148,16 @@ def test_equal_keys_show_that_the_cache_was_not_kept():
     assert graphtrace.diff(before, after).changes == []
     after.ranks[0].compiles[0].start_ns += 10**12
     assert "did not share a cache folder" in graphtrace.diff(before, after).changes[0].message
+
+
+@pytest.mark.parametrize("setting", ["force_disable_caches = True", "fx_graph_cache = False"])
+def test_a_cache_that_is_turned_off(setting):
+    after = compiled(made_up(loop("f", 3)))
+    name, _, value = setting.split()
+    config = json.dumps({"force_disable_caches": False, "fx_graph_cache": True, name: value == "True"})
+    after.ranks[0].compiles[0].dumps["metrics"] = dump_of("metrics", json.dumps({"inductor_config": config}))
+    (change,) = graphtrace.diff(ranks(("hit", key())), after).changes
+    assert change.message.endswith(f"did not use the cache, since {setting}.") and of_kind("cache-miss", after) == []
 
 
 @pytest.mark.parametrize("text", ["", "[]", "{", '{"components": 3, "key": 4}', '{"components": [1, "x"], "key": "k"}'])

@@ -43,7 +43,7 @@ def test_the_rest_goes_to_lines_by_their_samples():
     parts = parts_ms(simulate(lambda rank: step * 300, 1))
     assert parts.pop("other", 0) + parts.pop("main (train.py:55)", 0) <= 2
     assert parts == pytest.approx(
-        {"model": 30, "optimizer": 2, "prepare (train.py:15)": 61, "backward (train.py:19)": 20}, abs=5
+        {"model": 30, "optimizer": 2, "prepare (train.py:15)": 61, "train.py:19, calling backward": 20}, abs=5
     )
 
 

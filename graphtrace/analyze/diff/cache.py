@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from graphtrace.analyze.diff.changes import Change
 from graphtrace.analyze.diff.functions import Pair, match
-from graphtrace.analyze.graphs.cache_keys import KeyDifference, Lookup, graph_lookup, key_differences
+from graphtrace.analyze.graphs.cache_keys import KeyDifference, cache_switch, graph_lookup, key_differences
 from graphtrace.analyze.graphs.cache_wording import bypass_fix, first_and_more, subjects
 from graphtrace.analyze.quoting import shorten
 from graphtrace.analyze.wording import with_reason
@@ -26,7 +26,7 @@ class _Cause(NamedTuple):
 def compare_caches(pairs: list[Pair]) -> Iterator[Change]:
     groups: dict[Hashable, list[tuple[Graph, _Cause]]] = defaultdict(list)
     for before, after in (graphs for pair in pairs for graphs in _counterparts(pair)):
-        if after.cache in ("miss", "bypass") and (now := graph_lookup(after)) and (cause := _cause(before, after, now)):
+        if after.cache != "hit" and (cause := _cause(before, after)):
             groups[cause.group].append((after, cause))
     for group in groups.values():
         graphs, (_, cause) = [graph for graph, _ in group], group[0]
@@ -39,7 +39,11 @@ def _counterparts(pair: Pair) -> list[tuple[Graph, Graph]]:
     return match(pair.before.graphs, pair.after.graphs, keys)[0]
 
 
-def _cause(before: Graph, after: Graph, now: Lookup) -> _Cause | None:
+def _cause(before: Graph, after: Graph) -> _Cause | None:
+    if before.cache and (switch := cache_switch(after.compile)):
+        return _Cause(switch, f"did not use the cache, since {switch}", [])
+    if (now := graph_lookup(after)) is None:
+        return None
     if now.state == "bypass":
         reason = shorten(now.bypass_reason or "")
         advice = f". {fix.rstrip('.')}" if (fix := bypass_fix(reason)) else ""

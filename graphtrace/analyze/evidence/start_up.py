@@ -10,6 +10,7 @@ from typing import Any
 from graphtrace._text import duration
 from graphtrace.analyze.analysis import Analysis, once_per_analysis
 from graphtrace.analyze.evidence.compile_events import shared_frame_compiles
+from graphtrace.analyze.graphs.cache_keys import cache_switch
 from graphtrace.analyze.graphs.compiles import compile_time_ns, definition_of
 from graphtrace.analyze.graphs.identity import Definition
 from graphtrace.analyze.wording import compile_phrase, with_notes
@@ -54,6 +55,8 @@ class CompiledFunction:
         shown = [(phase, ns) for phase, ns in self.phases if ns >= _LEAST_PHASE_SHARE * self.ns]
         phases = ", ".join(f"{duration(ns)} {self.phase_name(phase)}" for phase, ns in shown)
         cache = {"hit": " from the cache", "mixed": " partly from the cache"}.get(self.cache or "", "")
+        if switch := cache_switch(self.compiles[0]):
+            cache = f" without the cache, since {switch}"
         return with_notes(f"{compile_phrase(self.compiles[0])}: {duration(self.ns)}{cache}", phases)
 
     def to_json(self) -> dict[str, Any]:

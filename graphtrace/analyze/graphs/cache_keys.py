@@ -11,7 +11,7 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from graphtrace.analyze.quoting import shorten
-from graphtrace.model import Dump, Graph
+from graphtrace.model import Compile, Dump, Graph
 
 _COMPONENT = re.compile(r"\[(?P<hash>\w+)\] (?P<name>[^:\n]+): ?(?P<value>.*)", re.DOTALL)
 _ITEM = re.compile(r"\[([A-Za-z_][\w.]*)\]$")
@@ -19,6 +19,8 @@ _DEVICE_INDEX = re.compile(r", index=\d+(?=\))|(?<=cuda):\d+|(?<=BoxedDeviceInde
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _LITERAL = re.compile(r"(True|False|None|-?[\d.e+-]+|torch\.\w+)$|\w*[(\[{<]")
 _FIELD_BORDER = re.compile(r", (?=(?!index=)\w+=|'[\w.]+': )")
+# In the JSON of the settings, which is itself a string in the JSON of the metrics.
+_TURNED_OFF = re.compile(r'"(force_disable_caches(?=\\": t)|fx_graph_cache(?=\\": f))\\": (true|false)')
 _GARBLED = re.compile("[\x00-\x08\x0e-\x1f\ufffd]")
 # The graph itself, and what follows from its inputs. All else is a setting of the process.
 _OF_THE_GRAPH = ("gm", "example_inputs", "inputs_to_check", "fx_kwargs.static_input_idxs", "fx_kwargs.user_visible")
@@ -70,6 +72,14 @@ def autograd_bypass(dumps: Mapping[str, Dump]) -> str | None:
     return lookup.bypass_reason if lookup else None
 
 
+def cache_switch(entry: Compile | None) -> str | None:
+    """The setting that kept Inductor from looking into its cache, if one did."""
+    if entry is None or entry.cache or "metrics" not in entry.dumps or not entry.graphs:
+        return None
+    found = _TURNED_OFF.search(entry.dumps["metrics"].text) if entry.graphs[0].backend == "inductor" else None
+    return found and f"{found[1]} = {found[2].title()}"
+
+
 def _lookup(dumps: Mapping[str, Dump], prefix: str) -> Lookup | None:
     state = next((state for state in ("bypass", "miss", "hit") if prefix + state in dumps), None)
     try:
@@ -91,12 +101,12 @@ def key_differences(first: Lookup, second: Lookup, *, between_ranks: bool = Fals
     names = [name for name in ours | theirs if ours.get(name, ("",))[0] != theirs.get(name, ("",))[0]]
     if between_ranks:
         names = [name for name in names if not _only_in_device_index(ours.get(name), theirs.get(name))]
-    if "torch_version" in names:  # another release has other settings
-        names = [name for name in names if name in ours and name in theirs]
+    if "torch_version" in names:  # which accounts for other defaults and other graphs
+        names = ["torch_version"]
     if sum(name.startswith("system_info") for name in names) > 1:
         names = [name for name in names if name != "system_info.hash"]
     found = (KeyDifference(name, *_phrases(name, ours.get(name), theirs.get(name))) for name in names)
-    return sorted(found, key=lambda difference: (not difference.is_setting, difference.name != "torch_version"))
+    return sorted(found, key=lambda difference: not difference.is_setting)
 
 
 def _only_in_device_index(first: _Component | None, second: _Component | None) -> bool:
@@ -110,10 +120,11 @@ def _phrases(name: str, *sides: _Component | None) -> Iterator[str]:
     if all(sides):
         texts = _differing_pieces(*texts)
     values = [shorten(f"{name} = {_as_literal(name, text)}", len(name) + _LONGEST_VALUE) for text in texts]
+    is_unreadable = values[0] == values[1] or any(side and _GARBLED.search(side.value) for side in sides)
     for side, value in zip(sides, values, strict=True):
         if side is None:
             yield f"no {name}"
-        elif _GARBLED.search(side.value) or values[0] == values[1]:
+        elif is_unreadable:
             yield f"{name} with the hash {side.hash[:8]}"
         else:
             yield value

@@ -78,8 +78,8 @@ def _reason(function: CompiledFunction, entry: Compile) -> _Reason | None:
 def _unrolled(repeats: Repeats, ops: int) -> _Reason:
     loop = f"the loop at {repeats.loop}" if repeats.loop else "a loop"
     if repeats.are_layers:
-        source = f"from {loop}" if repeats.loop else f"with {repeats.body}"
-        what = f"its graph of {ops:,} ops holds {repeats.turns:,} copies of a layer, {source}"
+        source = f", from {loop}" if repeats.loop else ""
+        what = f"its graph of {ops:,} ops holds {repeats.turns:,} copies of a layer{source}"
         return _Reason(f"because {what}", _COMPILE_THE_LAYER)
     what = f"{loop} is unrolled into a graph of {ops:,} ops, with {repeats.turns:,} copies of {repeats.body}"
     return _Reason(f"because {what}", _COMPILE_THE_BODY, is_avoidable=True)

@@ -54,22 +54,27 @@ def repeats_in(entry: Compile, nodes: list[Node]) -> Repeats | None:
     if 2 * sum(targets[line].total() for line in body) < op_count(nodes):
         return None
     parameters = sum(node.kind == "placeholder" and "_parameters_" in node.name for node in nodes)
-    return Repeats(turns, _frame(body[0]), _loop_around(entry, body, list(targets)), parameters >= turns)
+    return Repeats(turns, _frame(body[0]), _loop_around(entry, turns, body, list(targets)), parameters >= turns)
 
 
 def _frame(source: Source) -> Frame:
     return Frame(source.filename, source.line, source.function, source.code or None)
 
 
-def _loop_around(entry: Compile, body: list[Source], lines: list[Source]) -> Frame | None:
+def _loop_around(entry: Compile, turns: int, body: list[Source], lines: list[Source]) -> Frame | None:
     """A `for` makes no op, as a rule, but what it runs over is guarded, and each guard quotes its line."""
-    quoted = [*map(_frame, lines), *(guard.location for guard in guards_in(entry.dumps) if guard.location)]
+    guards = guards_in(entry.dumps)
+    quoted = [*map(_frame, lines), *(guard.location for guard in guards if guard.location)]
     loops = {str(frame): frame for frame in quoted if _LOOP.match(frame.code or "") and not frame.in_torch}
     above = [(line.line - (loop.line or 0), loop) for line in body for loop in loops.values() if _is_above(loop, line)]
     if near := [pair for pair in above if pair[0] <= _MOST_LINES_TO_THE_BODY]:
         return min(near, key=lambda pair: pair[0])[1]
-    # The body is then in a function that the loop calls.
-    return next(iter(loops.values())) if len(loops) == 1 else None
+    # The body is then in a function that the loop calls. Of several loops, it is the one over that many items.
+    last_item = re.compile(rf"(\w+)[.\[]{turns - 1}\b")
+    containers = {name for guard in guards for name in last_item.findall(guard.expression)}
+    fitting = [loop for loop in loops.values() if containers.intersection(re.findall(r"\w+", loop.code or ""))]
+    candidates = fitting or list(loops.values())
+    return candidates[0] if len(candidates) == 1 else None
 
 
 def _is_above(loop: Frame, line: Source) -> bool:

@@ -44,6 +44,10 @@ def _place(extra: ExtraTime) -> str:
     if extra.line:
         return f"outside any graph, at {extra.line.name}"
     if extra.place == "loader" and (line := extra.slowdown.timer.main_line("loader", extra.slowdown.after)):
+        # With workers, the samples only find the line that fetches.
+        fetching = {str(site.location) for site in extra.rank.timeline.sites if site.kind == "loader"}
+        if str(line.location) in fetching:
+            return f"in the data loader that is read at {line.location}"
         return f"in the data loader, at {line.name}"
     return _PLACES[extra.place]
 

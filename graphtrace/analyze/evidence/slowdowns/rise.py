@@ -13,7 +13,8 @@ from graphtrace.analyze import thresholds
 Series = NDArray[np.float64]
 
 _SMOOTHED_OVER = 5
-_MOST_BLOCKS, _FEWEST_BLOCKS = 10, 4
+_BLOCK_COUNTS = (10, 5)  # in a noisy run, only longer blocks each lie above the last
+_FEWEST_BLOCKS = 4
 _ALIKE = 0.1  # logarithms that differ by less are one level
 _MOST_EXCEPTIONS = 0.2  # share of either side's values that may lie on the other level
 _SPREAD_OF_DIFFERENCES = 0.954  # the median distance between two draws of a standard normal distribution
@@ -32,12 +33,13 @@ def find_rise(times: Series) -> Rise | None:
         return None
     logs = np.log(times)
     smooth = np.median(sliding_window_view(np.pad(logs, _SMOOTHED_OVER // 2, "reflect"), _SMOOTHED_OVER), axis=1)
-    rises = filter(None, (_growth(logs, smooth, fewest), _jump(logs, smooth, fewest)))
+    growths = (_growth(logs, smooth, min(blocks, len(logs) // fewest)) for blocks in _BLOCK_COUNTS)
+    rises = filter(None, (*growths, _jump(logs, smooth, fewest)))
     return next((rise for rise in rises if _stands_out(logs, rise)), None)
 
 
-def _growth(logs: Series, smooth: Series, fewest: int) -> Rise | None:
-    borders = np.linspace(0, len(logs), min(_MOST_BLOCKS, len(logs) // fewest) + 1).astype(int).tolist()
+def _growth(logs: Series, smooth: Series, block_count: int) -> Rise | None:
+    borders = np.linspace(0, len(logs), block_count + 1).astype(int).tolist()
     blocks = list(map(slice, borders, borders[1:]))
     levels = np.array([np.median(logs[block]) for block in blocks])
     gains = np.diff(np.exp(levels))

@@ -36,17 +36,18 @@ def line_shares(samples: Timeline, rest: Intervals) -> list[tuple[Part, float]]:
     return [(_part(line, seen[line]), seen[line].total() / weights.sum()) for line in often]
 
 
-def _periods(samples: Timeline, rest: Intervals) -> NDArray[np.float64]:
+def _periods(samples: Timeline, rest: Intervals) -> NDArray[np.int64]:
     """How many samples each stands for. In a stall, one is taken only when the thread has moved."""
     times = samples.start_ns
     piece_ends = np.append(rest.ends, 0)[np.searchsorted(rest.ends, times, "right")]
     lasted = np.minimum(np.append(times[1:], piece_ends[-1]), piece_ends) - times
-    return np.maximum(lasted // _PERIOD_NS, 1).astype(np.float64)
+    periods: NDArray[np.int64] = np.maximum(lasted // _PERIOD_NS, 1)
+    return periods
 
 
 def _part(line: Frame, callees: Counter[str | None]) -> Part:
-    """Such as "prepare (train.py:15)", or "backward (train.py:61)" for a line that is mostly in that call."""
+    """Such as "prepare (train.py:15)", or "train.py:61, calling backward" for a line that is mostly in that call."""
     called, samples = callees.most_common(1)[0]
-    function = called if called and 2 * samples > callees.total() else line.function
-    name = with_notes(function, str(line)) if function and function != "<module>" else str(line)
+    name = with_notes(line.function, str(line)) if line.function and line.function != "<module>" else str(line)
+    name += f", calling {called}" if called and 2 * samples > callees.total() else ""
     return Part("line", name, key=(str(line), line.function), location=line)
