@@ -142,7 +142,7 @@ GUARDS_COSTLY_SHARE = 0.4
 LONG_START_UP_NS = 120 * _SECOND
 # Nanoseconds for one function. A cold start of a small graph takes less, but for building kernels.
 SLOW_COMPILE_LEAST_NS = 15 * _SECOND
-# Nanoseconds in first compiles, with an unrolled loop. Even a cached start pays that much for tracing a long one.
+# Nanoseconds for one function with an unrolled loop. Even a cached start pays that much for tracing a long one.
 UNROLLED_COMPILE_LEAST_NS = _SECOND
 # Ops in Dynamo's graph. A transformer's layer has some 100.
 LARGE_GRAPH_OPS = 300

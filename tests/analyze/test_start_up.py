@@ -56,6 +56,21 @@ def test_a_plain_cold_start_is_no_warning():
     ]
 
 
+def test_a_loop_is_found_behind_a_first_function_that_took_longer():
+    trace, first = started(5, unrolled(100)), started(20).ranks[0].compiles[0]
+    first.function = "embed"
+    trace.ranks[0].compiles.insert(0, first)
+    (finding,) = of_kind("slow-compile", trace)
+    assert (finding.functions, finding.spot.compile) == (["f"], 1) and "took 5 s of that, because" in finding.message
+
+
+def test_a_loop_in_a_package_is_not_the_user_s_to_mend():
+    trace = started(5, unrolled(100), guards=guard_at(6, "for t in range(n):"))
+    dumps = trace.ranks[0].compiles[0].dumps
+    dumps["dynamo_graph"] = dump_of("dynamo_graph", dumps["dynamo_graph"].text.replace("/job", "/site-packages/job"))
+    assert [(finding.severity, finding.fix) for finding in of_kind("slow-compile", trace)] == [("info", None)]
+
+
 def test_a_recompile_is_no_start_up():
     trace = started(600, unrolled(100))
     trace.ranks[0].compiles[0].events = [CompileEvent("recompile", "x == 1", "")]

@@ -15,6 +15,7 @@ from graphtrace.analyze.graphs.compiles import compile_time_ns
 from graphtrace.analyze.wording import compile_phrase, functions_of
 from graphtrace.model import Compile
 
+_MOST_CANDIDATES = 3
 _MOST_DETAILS = 32
 # Building kernels is what a cold start does, however small the graph.
 _TELLING_PHASES = ("dynamo", "aot_autograd", "inductor", "autotune")
@@ -30,11 +31,12 @@ class _Reason(NamedTuple):
 
 def check(analysis: Analysis) -> Results:
     start = start_up(analysis)
-    if start is None or start.ns < thresholds.UNROLLED_COMPILE_LEAST_NS:
+    if start is None:
         return
-    largest = start.functions[0]
-    entry = max(largest.compiles, key=compile_time_ns)
-    reason = _reason(largest, entry)
+    # The first function also pays for setting up the compiler, so the one with a reason need not be the largest.
+    candidates = ((function, _reason(function)) for function in start.functions[:_MOST_CANDIDATES])
+    function, reason = next((pair for pair in candidates if pair[1]), (start.functions[0], None))
+    entry = _longest(function)
     if reason is None and not _is_long(start):
         return
     duration_ns = analysis.trace.duration_ns
@@ -44,7 +46,7 @@ def check(analysis: Analysis) -> Results:
         text = f"Compiling {compile_phrase(entry)} took {duration(start.ns)}{where}{of_run}"
     else:
         text = f"Compiling {count(len(start.functions), 'function')} took {duration(start.ns)}{where}{of_run}"
-        text += f"; {compile_phrase(entry)} took {duration(largest.ns)} of that"
+        text += f"; {compile_phrase(entry)} took {duration(function.ns)} of that"
     spot = Spot(start.rank.number, None, next((g.name for g in entry.graphs), None), start.rank.compiles.index(entry))
     finding = Finding(
         *("slow-compile", "warning" if reason and reason.is_avoidable else "info"),
@@ -61,7 +63,14 @@ def _is_long(start: StartUp) -> bool:
     return start.ns >= thresholds.LONG_START_UP_NS
 
 
-def _reason(function: CompiledFunction, entry: Compile) -> _Reason | None:
+def _longest(function: CompiledFunction) -> Compile:
+    return max(function.compiles, key=compile_time_ns)
+
+
+def _reason(function: CompiledFunction) -> _Reason | None:
+    if function.ns < thresholds.UNROLLED_COMPILE_LEAST_NS:
+        return None
+    entry = _longest(function)
     nodes = nodes_of(entry)
     ops = op_count(nodes)
     if ops >= thresholds.LARGE_GRAPH_OPS and (repeats := repeats_in(entry, nodes)):
@@ -82,4 +91,6 @@ def _unrolled(repeats: Repeats, ops: int) -> _Reason:
         what = f"its graph of {ops:,} ops holds {repeats.turns:,} copies of a layer{source}"
         return _Reason(f"because {what}", _COMPILE_THE_LAYER)
     what = f"{loop} is unrolled into a graph of {ops:,} ops, with {repeats.turns:,} copies of {repeats.body}"
+    if (repeats.loop or repeats.body).in_library:
+        return _Reason(f"because {what}")
     return _Reason(f"because {what}", _COMPILE_THE_BODY, is_avoidable=True)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from graphtrace._text import base_name
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.graphs.guards import guards_in
+from graphtrace.analyze.graphs.source_lines import full_name
 from graphtrace.ir.fx import Node, parse_graph
 from graphtrace.ir.source_comments import Source
 from graphtrace.ir.syntax import ParseError
@@ -54,7 +55,10 @@ def repeats_in(entry: Compile, nodes: list[Node]) -> Repeats | None:
     if 2 * sum(targets[line].total() for line in body) < op_count(nodes):
         return None
     parameters = sum(node.kind == "placeholder" and "_parameters_" in node.name for node in nodes)
-    return Repeats(turns, _frame(body[0]), _loop_around(entry, turns, body, list(targets)), parameters >= turns)
+    loop = _loop_around(entry, turns, body, list(targets))
+    # A guard's file name has lost its start, which tells whose code it is.
+    loop = loop and replace(loop, filename=full_name(loop.filename, (s.filename for s in targets)) or loop.filename)
+    return Repeats(turns, _frame(body[0]), loop, parameters >= turns)
 
 
 def _frame(source: Source) -> Frame:
