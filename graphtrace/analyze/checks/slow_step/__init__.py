@@ -55,8 +55,7 @@ def _unexplained(analysis: Analysis, number: int, long: NDArray[np.intp], explai
     plain = ~explained[: len(steps)] & steps.whole & steps.runs_usual_graphs
     if slowdown := slowdowns(analysis).get(number):
         # From there on, steps are held against the new pace.
-        limit = thresholds.SLOW_STEP_RATIO * steps.duration_ns[slowdown.after].mean()
-        plain[slowdown.step :] &= steps.duration_ns[slowdown.step :] > limit
+        plain[slowdown.step :] &= steps.duration_ns[slowdown.step :] > thresholds.SLOW_STEP_RATIO * slowdown.pace_ns
     if steps.source is Source.ORDER:
         plain &= steps.end > steps.first
         plain[-1] &= ran_to_end(analysis.ranks[number])

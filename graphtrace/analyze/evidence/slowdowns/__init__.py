@@ -24,6 +24,7 @@ class Slowdown:
     after: NDArray[np.intp]  # and the later; if they keep growing, only the last ones
     keeps_growing: bool
     in_bursts: bool  # most steps are as quick as before
+    pace_ns: int  # of the later steps
     lost_ns: int
 
 
@@ -68,4 +69,4 @@ def _in_steps(timer: StepTimer, blocks: NDArray[np.intp], rise: Rise) -> Slowdow
         # Steps next to a compile were left out, and the first slow one can be among them.
         since = np.arange(blocks[rise.onset - 1, -1] + 1, after[-1] + 1)
         step = int(since[np.argmax(timer.timed_steps[since] & (durations[since] > np.sqrt(quick * slow)))])
-    return Slowdown(timer, step, before, after, rise.keeps_growing, in_bursts, max(0, int(lost)))
+    return Slowdown(timer, step, before, after, rise.keeps_growing, in_bursts, int(slow), max(0, int(lost)))

@@ -51,8 +51,7 @@ class Occupation:
         return Intervals(self.starts[owned], self.ends[owned])
 
     def time_in(self, kind: str, during: Intervals) -> Intervals:
-        taken = self.owner != _OWNER[kind]
-        return during - Intervals(self.starts[taken], self.ends[taken])
+        return during - (during - self.of_kind(kind))
 
 
 def _layers(rank: Rank) -> Iterator[_Layer]:
