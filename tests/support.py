@@ -12,6 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 JOBS = ROOT / "tests" / "jobs"
 SAMPLES = ROOT / "sample_traces"
+TRITON_LOG = ROOT / "tests" / "gpu_code" / "triton.log.xz"
 PUBLIC_LOGS = ROOT.parent / "shared" / "logs"
 JOB_TIMEOUT_S = 900
 

@@ -52,6 +52,11 @@ class KernelCall:
         return ops if ops or self.prepares else [node for node in self.nodes if node.kind == "call_function"]
 
     @property
+    def ends_a_reduction(self) -> bool:
+        """A mix-order kernel leaves partial results in a workspace, and the wrapper reduces and converts those."""
+        return self.name in ("Tensor.sum", "Tensor.amax", "Tensor.amin", "Tensor.prod", "Tensor.to")
+
+    @property
     def is_known(self) -> bool:
         """Whether the trace says what it does."""
         return bool(self.nodes or self.prepares)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from graphtrace.ir.fx import FxGraph, Node
-from graphtrace.ir.ops import is_view
+from graphtrace.ir.ops import base_of, is_view
 from graphtrace.ir.values import Ref, format_value, refs_in
 
 _NAMESPACES = re.compile(r"torch\.ops\.(_?c10d\w*|_dtensor|symm_mem)\.")
@@ -67,14 +67,39 @@ def find_collectives(graph: FxGraph) -> list[Collective]:
     found: list[Collective] = []
     users: dict[str, list[Node]] = defaultdict(list)
     for node in graph.nodes.values():
-        subgraphs = [graph.nodes[name].target for name in node.inputs if graph.nodes[name].kind == "get_attr"]
-        for name in [node.target] if node.kind == "call_module" else subgraphs:
-            if name in graph.subgraphs:
-                found += find_collectives(graph.subgraphs[name])
+        for inner in (each for subgraph in _subgraphs_of(node, graph) for each in find_collectives(subgraph)):
+            if inner.returned:
+                users = users or _users(graph)
+                waited, returned = _fate(node, _results(node, [], users), graph, users)
+                inner = replace(inner, waited=waited, returned=returned)
+            found.append(inner)
         if kind := collective_kind(node.target):
             users = users or _users(graph)
             found.append(_describe(node, kind, graph, users))
     return found
+
+
+def _subgraphs_of(node: Node, graph: FxGraph) -> list[FxGraph]:
+    given = [graph.nodes[name].target for name in node.inputs if graph.nodes[name].kind == "get_attr"]
+    names = [node.target] if node.kind == "call_module" else given
+    return [graph.subgraphs[name] for name in names if name in graph.subgraphs]
+
+
+def _fate(node: Node, results: set[str], graph: FxGraph, users: dict[str, list[Node]]) -> tuple[bool, bool]:
+    """Whether the graph waits for these results of the node and, if not, whether it returns one."""
+    later = (user for name in results for user in users[name] if user.line > node.line)
+    waited = any(_waits_for_an_argument(user, graph) for user in later)
+    return waited, not waited and not results.isdisjoint(refs_in(graph.outputs))
+
+
+def _waits_for_an_argument(node: Node, graph: FxGraph) -> bool:
+    return is_wait(node.target) or any(
+        base_of(subgraph.nodes[name], subgraph).kind == "placeholder"
+        for subgraph in _subgraphs_of(node, graph)
+        for inner in subgraph.nodes.values()
+        if _waits_for_an_argument(inner, subgraph)
+        for name in inner.inputs
+    )
 
 
 def _users(graph: FxGraph) -> dict[str, list[Node]]:
@@ -94,10 +119,7 @@ def _describe(node: Node, kind: str, graph: FxGraph, users: dict[str, list[Node]
     reduce_op = named.get("reduce_op", next((word for word in words if word in _REDUCTIONS), None))
     inputs = list(refs_in(node.args[:1] or list(node.kwargs.values())[:1]))
     tensor = graph.nodes[inputs[0]].tensor if inputs else None
-    results = _results(node, inputs, users)
-    waited = not functional or any(
-        is_wait(user.target) and user.line > node.line for name in results for user in users[name]
-    )
+    waited, returned = _fate(node, _results(node, inputs, users), graph, users) if functional else (True, False)
     root = named.get("src", named.get("dst"))
     return Collective(
         op=kind,
@@ -109,7 +131,7 @@ def _describe(node: Node, kind: str, graph: FxGraph, users: dict[str, list[Node]
         group_size=size if isinstance(size := named.get("group_size"), int) else None,
         filename=node.source.filename if node.source else None,
         line=node.source.line if node.source else None,
-        returned=not waited and not results.isdisjoint(refs_in(graph.outputs)),
+        returned=returned,
         root=root if isinstance(root, int) else None,
         tensors=max(len(inputs), 1),
     )

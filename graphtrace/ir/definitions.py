@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import ast
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from graphtrace.ir.pointer_uses import pointer_roles
 from graphtrace.ir.syntax import dotted_name
 from graphtrace.ir.values import short_dtype
 
 _CPP_SIGNATURE = re.compile(r'extern "C"[^(){};]*\(([^)]*)\)')
 _TRITON_SIGNATURE = re.compile(r"^@triton\.jit.*\ndef \w+\(((?:[^()]|\([^()]*\))*)\)", re.MULTILINE)
 _TRITON_POINTER = re.compile(r"(\w+)'?: '\*(\w+)'")
+_GIVEN_NAME = re.compile(r"async_compile\.triton\('(\w+)'")
 _FRAGMENT_NODE = re.compile(r"#\s+%(\w+) :.*? = call_function\[target=([^\]]+)\]")
 _DTYPES = {
     "float": "f32",
@@ -27,7 +29,7 @@ _DTYPES = {
 class Parameter:
     name: str
     role: str | None  # "in", "out" or "in_out"; None where neither its name nor the body says
-    dtype: str | None
+    dtype: str | None  # None unless it is a pointer
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +41,8 @@ class Definition:
     parameters: tuple[Parameter, ...]
     # The name and target of each node in the "Graph fragment" comment, which describes the first call alone.
     fragment: tuple[tuple[str, str], ...]
-    other_names: tuple[str, ...] = ()  # under which it can run
+    other_names: tuple[str, ...] = ()  # under which it can run: a multi-kernel's choices, or the user's own name
+    is_users: bool = False  # a Triton kernel that was written by hand
 
 
 def find_definitions(module: ast.Module, lines: list[str]) -> dict[str, Definition]:
@@ -53,10 +56,21 @@ def find_definitions(module: ast.Module, lines: list[str]) -> dict[str, Definiti
                 language, first = "triton", decorator.lineno
             case _:
                 continue
-        if language:
-            text = "\n".join(lines[first - 1 : last])
-            parameters = _cpp_parameters(text) if language == "cpp" else _triton_parameters(text)
-            definitions[name] = Definition(name, language, first, last, parameters, _fragment(lines, first))
+        if not language:
+            continue
+        if language.endswith("multi_kernel"):
+            choices = [node.id for node in ast.walk(statement) if isinstance(node, ast.Name)]
+            if known := [definitions[choice] for choice in choices if choice in definitions]:
+                # All take the same arguments, and the quickest is picked in the first call.
+                names = tuple(each.name for each in known)
+                definitions[name] = replace(known[0], name=name, last_line=last, other_names=names)
+                continue
+        text = "\n".join(lines[first - 1 : last])
+        is_users = "user_autotune" in text
+        parameters = _cpp_parameters(text) if language == "cpp" else _triton_parameters(text, is_users)
+        own_name = tuple(_GIVEN_NAME.findall(lines[first - 1])) if is_users else ()
+        fragment = _fragment(lines, first)
+        definitions[name] = Definition(name, language, first, last, parameters, fragment, own_name, is_users)
     return definitions
 
 
@@ -81,7 +95,7 @@ def _cpp_parameters(text: str) -> tuple[Parameter, ...]:
     return tuple(parameters)
 
 
-def _triton_parameters(text: str) -> tuple[Parameter, ...]:
+def _triton_parameters(text: str, is_users: bool) -> tuple[Parameter, ...]:
     # Helper functions stand before the heuristics, and only the kernel itself has those.
     signature = _TRITON_SIGNATURE.search(text, max(text.find("@triton_heuristics"), 0))
     if not signature:
@@ -90,11 +104,11 @@ def _triton_parameters(text: str) -> tuple[Parameter, ...]:
     dtypes = dict(_TRITON_POINTER.findall(text[: signature.start()]))
     names = re.findall(r"(?:^|,)\s*(\w+)", re.sub("#.*", "", signature[1]))
     # A user's kernel can call its parameters anything, "in_ptr0" too.
-    generated = "user_autotune" not in text
+    roles = pointer_roles(text[signature.start() :].rpartition("\n'''")[0]) if is_users else {}
     return tuple(
         Parameter(
             name,
-            (generated and _role(name, body)) or _stored_role(name, body),
+            roles.get(name) if is_users else _role(name, body) or _stored_role(name, body),
             _dtype(dtypes.get(name) or dtypes.get(str(position)) or ""),
         )
         for position, name in enumerate(names)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from graphtrace.ir.source_comments import Source, source_comments
 from graphtrace.ir.syntax import ParseError, dotted_name, parse_python
-from graphtrace.ir.values import Call, Raw, Ref, TensorType, parse_tensor_type, refs_in
+from graphtrace.ir.values import Call, Raw, Ref, TensorType, parse_tensor_type, refs_in, with_refs_replaced
 
 _CLASS = re.compile(r"^( *)class (.+)\(torch\.nn\.Module\):", re.MULTILINE)
 _FREED = re.compile(r";  (?:\w+ = )+None$", re.MULTILINE)
@@ -115,7 +115,25 @@ def _read_module(module: ast.ClassDef | ast.Module, names: dict[str, str], sourc
         if isinstance(item, ast.ClassDef):
             subgraph = _read_module(item, names, sources)
             graph.subgraphs[subgraph.name] = subgraph
+    for node in [node for node in graph.nodes.values() if node.op == "control_deps"]:
+        _unwrap(node, graph)
     return graph
+
+
+def _unwrap(wrapper: Node, graph: FxGraph) -> None:
+    """Overlap scheduling pins an op's place by moving it into a subgraph of its own. This moves it back."""
+    holder = graph.nodes.get(wrapper.args[1].name) if wrapper.args[1:] and isinstance(wrapper.args[1], Ref) else None
+    subgraph = graph.subgraphs.get(holder.target) if holder else None
+    if not holder or not subgraph or subgraph.subgraphs or not subgraph.nodes:
+        return
+    *parameters, op = subgraph.nodes.values()
+    given = wrapper.args[2:]
+    if subgraph.outputs != Ref(op.name) or [node.kind for node in parameters] != ["placeholder"] * len(given):
+        return
+    values = {node.name: value for node, value in zip(parameters, given, strict=True)}
+    args, kwargs = with_refs_replaced(op.args, values), with_refs_replaced(op.kwargs, values)
+    graph.nodes[wrapper.name] = replace(wrapper, kind=op.kind, target=op.target, args=args, kwargs=kwargs)
+    del graph.nodes[holder.name], graph.subgraphs[holder.target]
 
 
 class _Reader:

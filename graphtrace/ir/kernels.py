@@ -11,7 +11,13 @@ from typing import TypeVar
 from graphtrace.ir.calls import KernelCall, Program
 from graphtrace.ir.collectives import may_communicate
 from graphtrace.ir.fx import FxGraph, Node, parse_graph
-from graphtrace.ir.logged_groups import apply_arguments, apply_comments, apply_provenance, read_provenance
+from graphtrace.ir.logged_groups import (
+    apply_arguments,
+    apply_comments,
+    apply_parameter_names,
+    apply_provenance,
+    read_provenance,
+)
 from graphtrace.ir.ops import works_on_tensors
 from graphtrace.ir.recorded_groups import Group, apply_groups, mutations_of, read_groups
 from graphtrace.ir.sizes import UNKNOWN_DTYPE
@@ -114,14 +120,17 @@ def _map_kernels(dumps: Mapping[str, str]) -> KernelMap:
 
 def _set_apart_prepared_ops(calls: list[KernelCall]) -> None:
     """Inductor counts an extern op among the origins of the kernel that writes its argument."""
-    others = [call for call in calls if call.kind != "generated"]
-    theirs = {node for call in others for node in call.nodes}
+    others = [call for call in calls if call.kind != "generated" or (call.definition and call.definition.is_users)]
+    theirs = {node for call in others if not call.ends_a_reduction for node in call.nodes}
     # One of PyTorch's own ops can be generated in one place and called in another.
     called = {call.name for call in others if not call.name.startswith(("torch.ops.aten.", "torch.ops.prims."))}
     for call in calls:
-        if call.kind == "generated":
+        if call.kind == "generated" and not (call.definition and call.definition.is_users):
             call.prepares = [n for n in call.ops if n in theirs or n.target in called or may_communicate(n.target)]
             call.nodes = [node for node in call.nodes if node not in call.prepares]
+        for writer in (buffer.writer for buffer in call.inputs if buffer.writer):
+            if writer.name == "Tensor.zero_" and not writer.is_known:  # it clears the kernel's workspace
+                writer.prepares = call.ops[-1:]
 
 
 def _groups(dumps: Mapping[str, str], problems: list[str]) -> list[Group]:
@@ -159,6 +168,7 @@ def _fall_back(result: KernelMap, dumps: Mapping[str, str]) -> None:
     if apply_comments(result.calls, result.graphs):
         result.sources.append(COMMENTS)
     if result.sources:
+        apply_parameter_names(result.calls, result.graphs)
         apply_arguments(result.calls, result.graphs)
 
 

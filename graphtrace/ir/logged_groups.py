@@ -53,6 +53,21 @@ def apply_comments(calls: list[KernelCall], graphs: dict[str, FxGraph]) -> bool:
     return used
 
 
+def apply_parameter_names(calls: list[KernelCall], graphs: dict[str, FxGraph]) -> None:
+    """The calls of a user's Triton kernel are, in turn, the nodes that name its pointers."""
+    by_pointers: dict[tuple[str, int, frozenset[str]], list[KernelCall]] = defaultdict(list)
+    for call in calls:
+        if call.definition and call.definition.is_users and call.subgraph in graphs:
+            pointers = frozenset(parameter.name for parameter in call.definition.parameters if parameter.dtype)
+            by_pointers[call.subgraph, call.invocation, pointers].append(call)
+    for (subgraph, _, pointers), alike in by_pointers.items():
+        launches = (node for node in graphs[subgraph].nodes.values() if node.op.startswith("triton_kernel_wrapper"))
+        nodes = [node for node in launches if pointers.issubset(node.kwargs.get("kwargs") or ())]
+        if len(nodes) == len(alike):
+            for call, node in zip(alike, nodes, strict=True):
+                call.nodes = call.nodes or [node]
+
+
 def apply_arguments(calls: list[KernelCall], graphs: dict[str, FxGraph]) -> None:
     """An extern call is the node with its op and its arguments, if there is just one such node."""
     taken = {node for call in calls if call.kind != "generated" for node in call.nodes}

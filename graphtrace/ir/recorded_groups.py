@@ -14,7 +14,7 @@ from graphtrace.ir.ops import base_of, is_view, works_on_tensors
 from graphtrace.ir.sizes import UNKNOWN_DTYPE
 from graphtrace.ir.syntax import ParseError
 from graphtrace.ir.values import TensorType, parse_tensor_type, short_dtype
-from graphtrace.ir.wrapper import Mutations
+from graphtrace.ir.wrapper import USERS_KERNEL, Mutations
 
 # Inductor's names for what allocates or names memory, and runs nothing.
 _NO_CALL = ("MultiOutput", "ConcatKernel", "ComputedBuffer")
@@ -58,8 +58,8 @@ def _group(entry: dict[str, Any]) -> Group:
 def mutations_of(groups: list[Group]) -> Mutations:
     mutations = defaultdict(list)
     for group in groups:
-        if group.call:
-            mutations[group.subgraph, group.call].append(group.mutates)
+        if group.call or group.ir == USERS_KERNEL:
+            mutations[group.subgraph, group.call or USERS_KERNEL].append(group.mutates)
     return mutations
 
 
@@ -74,9 +74,23 @@ def apply_groups(groups: list[Group], calls: list[KernelCall], graphs: dict[str,
         for _, invocation in groupby(inside, lambda call: call.invocation):
             for group, call in join(own, list(invocation)):
                 call.nodes += [graph.nodes[name] for name in group.held]
+        _name_last_steps(own, inside, graph)
         without_call = (group for group in own if group.ir in _NO_CALL or group.ir == "InvokeSubgraph")
         free.update(graph.nodes[name] for group in without_call for name in group.held)
     return free
+
+
+def _name_last_steps(groups: list[Group], calls: list[KernelCall], graph: FxGraph) -> None:
+    """The wrapper's own calls that end a reduction and convert its result have no group, but the result has one."""
+    values = {name: value or "" for group in groups for name, value in group.writes.items()}
+    for call in reversed(calls):
+        if not call.ends_a_reduction:
+            continue
+        if not call.nodes:
+            call.nodes = [graph.nodes[values[n]] for n in call.written_names if values.get(n, "") in graph.nodes]
+        for writer in (buffer.writer for buffer in call.inputs):
+            if writer and writer.ends_a_reduction:
+                writer.nodes = list(call.nodes)
 
 
 def join(groups: list[Group], calls: list[KernelCall]) -> list[tuple[Group, KernelCall]]:
@@ -91,7 +105,7 @@ def join(groups: list[Group], calls: list[KernelCall]) -> list[tuple[Group, Kern
         keys = [*group.writes, *group.mutates]
         if group.ir in _UNNAMED:
             keys = [_UNNAMED[group.ir]]
-        elif group.call in places:
+        elif group.call and group.call in places:
             keys = [group.call]
         found = [call for key in keys for call in places.get(key, ()) if _can_follow(last, call, group)]
         if found and group.ir not in _NO_CALL:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -107,6 +107,16 @@ def refs_in(value: Any) -> Iterator[str]:
         yield from refs_in(list(value.values()))
     elif isinstance(value, Call):
         yield from refs_in((value.args, value.kwargs))
+
+
+def with_refs_replaced(value: Any, values: Mapping[str, Any]) -> Any:
+    if isinstance(value, Ref):
+        return values[value.name]
+    if isinstance(value, list | tuple):
+        return type(value)(with_refs_replaced(item, values) for item in value)
+    if isinstance(value, dict):
+        return {key: with_refs_replaced(item, values) for key, item in value.items()}
+    return value
 
 
 def format_value(value: Any, rename: Callable[[str], str] = str) -> str:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 import re
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain, repeat
 
 from graphtrace.ir.calls import Buffer, KernelCall, Program
 from graphtrace.ir.collectives import collective_kind, is_wait
@@ -27,6 +28,7 @@ _HANDLE = re.compile(r"\[Provenance debug handles\] (\S+)")
 
 # By subgraph and function: for each call in turn, the names of the buffers that it changes in place.
 Mutations = Mapping[tuple[str, str], list[list[str]]]
+USERS_KERNEL = "UserDefinedTritonKernel"  # Inductor's name for them all, which stands for the function
 
 
 def parse_output_code(text: str, mutations: Mutations | None = None) -> Program:
@@ -50,6 +52,15 @@ def _no_wrapper(text: str, fault: str) -> ParseError:
     return ParseError(
         f"its output code {'is a C++ wrapper, and only Python wrappers can be read' if is_cpp else fault}"
     )
+
+
+def _with_parameters(arguments: list[Value], definition: Definition) -> Iterable[tuple[Value, Parameter]]:
+    """A call leaves out the constants of a user's kernel, wherever they stand."""
+    tensors = [argument for argument in arguments if isinstance(argument, Tensor)]
+    pointers = [parameter for parameter in definition.parameters if parameter.dtype]
+    if definition.is_users and len(tensors) == len(pointers):
+        return zip(tensors, pointers, strict=True)
+    return zip(arguments, chain(definition.parameters, repeat(Parameter("", None, None))), strict=False)
 
 
 @dataclass
@@ -129,6 +140,10 @@ class _Interpreter:
             return value
         if line.endswith(_REUSES):
             return value.reused(name)
+        for buffer in value.storage.contents:
+            if not buffer.name and buffer.writer:  # a result that was viewed before it was given a name
+                buffer.name = name
+                buffer.writer.written_names.add(name)
         if line.endswith("# alias") and (value.unwritten or any(b.name != value.name for b in value.contents)):
             return value.part(name)
         return Tensor(value.storage, name, value.type)
@@ -258,13 +273,14 @@ class _Interpreter:
         arguments = [self.argument(argument) for argument in node.args]
         call = self.add_call(definition.name, "generated", node.lineno)
         call.definition = definition
-        parameters = iter(definition.parameters)
+        changed_names = self.next_mutations(USERS_KERNEL) if definition.is_users else []
         written = []
-        for argument in arguments:
-            parameter = next(parameters, Parameter("", None, None))
+        for argument, parameter in _with_parameters(arguments, definition):
             for tensor in tensors_in(argument):
                 tensor.learn(None, parameter.dtype)
                 role = parameter.role or ("out" if tensor.unwritten else "in")
+                if role == "in" and not {tensor.name, *tensor.storage.names}.isdisjoint(changed_names):
+                    role = "in_out"
                 if role != "out":
                     tensor.read_by(call, in_place=role == "in_out")
                 if role != "in":
@@ -285,6 +301,8 @@ class _Interpreter:
         changed += [tensor for tensor in given if tensor.name in changed_names or not tensor.contents]
         for tensor in given:
             tensor.read_by(call)
+        for buffer in call.reads:  # the result of a call inside this one's expression has no variable
+            buffer.name = buffer.name or (buffer.writer.op if buffer.writer else "")
         for tensor in out + changed:
             tensor.written_by(call)
         return (out or changed)[0] if out or (in_place and len(changed) == 1) else Results(call)

@@ -84,7 +84,7 @@ def _kernel_uses(distinct: DistinctGraph, trace: Trace) -> Iterator[_KernelUse]:
 
 def _cut(call: KernelCall, origin: Origin, slicer: Slicer) -> Program | None:
     graph = slicer.cut(call)
-    return Program(origin, graph, "inference", after_passes=True) if graph else None
+    return Program(origin, graph, "inference", after_passes=True, is_kernel=True) if graph else None
 
 
 def _kernel_use(distinct: DistinctGraph, call: KernelCall, program: Program | None, kernels: KernelMap) -> _KernelUse:

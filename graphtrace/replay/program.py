@@ -39,6 +39,7 @@ class Origin:
         except ParseError as error:
             raise CannotReplay(str(error)) from error
         self.is_post_grad = kind == "post_grad_graph"
+        self.tf32 = "cuda" in graph.devices and recorded_setup.allows_tf32(graph.dumps)
         self.runnable = self._text("runnable")
         self.recorded_hints = recorded_setup.size_hints(self.annotated, self.runnable, self._text("output_code"))
         self.hints = dict.fromkeys(_symbols(self.annotated), _GUESSED_SIZE) | self.recorded_hints
@@ -84,6 +85,7 @@ class Program:
     graph: FxGraph  # its placeholders have annotations, and the names they have in the origin
     kind: str
     after_passes: bool
+    is_kernel: bool = False
 
     @cached_property
     def inputs(self) -> list[Node]:
@@ -139,9 +141,11 @@ class Program:
     def notes(self) -> list[str]:
         guessed = [name for name in self.sizes if name not in self.origin.recorded_hints]
         recorded = [f"{name}={value}" for name, value in self.sizes.items() if name not in guessed]
+        has_tf32 = self.origin.tf32 and not self.is_kernel
         has_flex = any(node.op.startswith("flex_attention") for node in self.graph.nodes.values())
         return [
             *(["a block mask that is an input was made dense"] if has_flex else []),
+            *(["TF32 is allowed on CUDA, as in the job"] if has_tf32 else []),
             *(["fake process group: no communication was timed"] if self.collectives else []),
             *([f"dynamic sizes, run at {', '.join(recorded)}"] if recorded else []),
             *([f"the trace has no value for {', '.join(guessed)}: run at {_GUESSED_SIZE}"] if guessed else []),

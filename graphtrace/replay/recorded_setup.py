@@ -2,21 +2,28 @@
 
 import ast
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 from graphtrace.ir.fx import FxGraph
+from graphtrace.model import Dump
 from graphtrace.replay.sizes import SYMBOL
 
 _HINT = re.compile(r"^(s\d+) = (-?\d{1,18})$", re.MULTILINE)
 _EXAMPLE = re.compile(r"^    (\w+) = (?:(-?\d{1,18})$|rand_strided\(\(([\d, ]*)\), \(([\d, ]*)\))", re.MULTILINE)
 # A string longer than a word may be a path, and anything else may be code.
-_SETTING = re.compile(r"^torch\._inductor\.config\.([\w.]+) = (True|False|None|-?[\d.]+|'\w{0,32}')$", re.MULTILINE)
+_SETTING = re.compile(
+    r"^torch\._inductor\.config\.([\w.]+) = (True|False|None|-?[\d.]+(?:e[-+]\d+)?|'[\w,]{0,64}')$", re.MULTILINE
+)
 # These belong to the recording machine or to `--fusers`, write files, or need Dynamo or AOTAutograd.
 _NOT_REPLAYED = re.compile(
-    r"^(trace|aot_inductor|cuda|cutlass|rocm|test_configs)\.|cache|debug|profil|benchmark|log|sleep|worker|threads"
-    r"|cxx|simdlen|isa|march|autotune|coordinate_descent|cudagraph|wrapper|freezing|cubin|(dir|path|file)$"
+    r"^(trace|aot_inductor|cuda|cutlass|rocm|test_configs)\.|(?<![a-z])("  # at the start of a word
+    r"(?<!l1_)cache|debug|profil|benchmark|progress|sleep|worker|threads|cxx|simdlen|march|autotun|coordinate_descent"
+    r"|cudagraph|wrapper|freezing|cubin|(log|logs|logging|isa)(?![a-z])|(dir|path|file)$)"
 )
+# In the FX graph cache's key, where older releases have a bool; and in the guards.
+_TF32 = re.compile(r"""cuda_matmul_settings: \((?:True|'tf32')|"allow_tf32":\s*true""")
 _GROUP = re.compile(r"'([^'\n]*)': \{'size': (\d{1,7}),")
 _CONSTANT = re.compile(r"self\.register_buffer\('(\w+)', tensor\((\[[^()\n]*\]|[^(),\n]*)[,)]")
 _ENVIRONMENT = re.compile(r"^os\.environ\b.*\n", re.MULTILINE)
@@ -49,6 +56,12 @@ def inductor_settings(runnable: str) -> dict[str, Any]:
             with suppress(SyntaxError, ValueError):
                 settings[name] = ast.literal_eval(value)
     return dict(sorted(settings.items()))
+
+
+def allows_tf32(dumps: Mapping[str, Dump]) -> bool:
+    """Whether the job let CUDA multiply float32 matrices in TF32."""
+    kinds = ("fx_graph_cache_miss", "fx_graph_cache_hit", "guards")
+    return any(_TF32.search(dumps[kind].text) for kind in kinds if kind in dumps)
 
 
 def group_sizes(runnable: str) -> dict[str, int]:

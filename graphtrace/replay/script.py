@@ -74,6 +74,8 @@ def script_text(program: Program, title: str) -> str:
         "groups": program.groups,
         "undefined": program.undefined_outputs,
         "incomparable": program.incomparable,
+        "tf32": program.origin.tf32,
+        "is_kernel": program.is_kernel,
     }
     imports, runtime = _runtime()
     return _SCRIPT.format(

@@ -30,7 +30,7 @@ def table_text(rows: Sequence[Row], fusers: Sequence[str], noun: str) -> str:
     if remarks:
         columns["notes"] = [" ".join(f"[{remarks.index(remark) + 1}]" for remark in _remarks(row)) for row in rows]
     lines = table_lines(columns, left=(noun, "graph", "outputs", "notes"))
-    footer = [f"[{number}] {printable(remark)}" for number, remark in enumerate(remarks, 1)] + _legend(rows)
+    footer = [f"[{number}] {printable(remark)}" for number, remark in enumerate(remarks, 1)] + _legend(rows, noun)
     return "\n".join(lines + [""] * bool(footer) + footer) + "\n"
 
 
@@ -73,13 +73,15 @@ def _verdict(row: Row) -> str:
     return "match" if row.matches else "MISMATCH"
 
 
-def _legend(rows: Sequence[Row]) -> list[str]:
+def _legend(rows: Sequence[Row], noun: str) -> list[str]:
     devices = sorted({row.device for row in rows if row.device and row.times_ms})
     if not devices:
         return []
     lines = [f"Median of one call on {', '.join(devices)}, ± interquartile range."]
+    if noun == "kernel" and any(device.startswith("cuda") for device in devices):
+        lines.append("On CUDA, kernels are timed on the device by Inductor's benchmarker, without their launch.")
     if any(BASELINE in row.times_ms for row in rows):
-        lines[0] += " eager runs the graph's decomposed ops one by one."
+        lines.append("eager is the decomposed graph, run op by op. Your model without torch.compile can be faster.")
     for fuser in dict.fromkeys(fuser for row in rows for fuser in row.saved_ms_per_step):
         total = sum(row.saved_ms_per_step.get(fuser, 0) for row in rows)
         lines.append(

@@ -45,7 +45,8 @@ def test_the_table():
         "",
         "[1] output 0 differs",
         r"[2] crashed\n(SIGSEGV)",
-        "Median of one call on cpu, ± interquartile range. eager runs the graph's decomposed ops one by one.",
+        "Median of one call on cpu, ± interquartile range.",
+        "eager is the decomposed graph, run op by op. Your model without torch.compile can be faster.",
         "In these rows, inductor loses 1.5 ms a step.",
     ]
 

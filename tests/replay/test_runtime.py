@@ -5,6 +5,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from graphtrace.replay.recorded_setup import inductor_settings
 from graphtrace.replay.runtime.compare import find_reference
 from graphtrace.replay.runtime.inputs import Arguments, Input
 from graphtrace.replay.script import script_text
@@ -179,3 +180,39 @@ def test_unfused_makes_a_kernel_of_each_op():
             script["compiled_runner"](script["RECORDED"], CPU, fuser)
         kernels[fuser] = metrics.generated_kernel_count
     assert kernels == {"unfused": 3, "inductor": 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "is_kept"),
+    [
+        *((name, True) for name in ("epilogue_fusion", "prologue_fusion", "disable_padding_cpu", "disabled_passes")),
+        *((name, True) for name in ("eager_numerics.disable_ftz", "triton.skip_l1_cache")),
+        *((name, False) for name in ("worker_log_path", "log_tlparse", "cpp.vec_isa_ok", "force_disable_caches")),
+        *((name, False) for name in ("disable_progress", "triton.cudagraphs", "max_autotune", "trace.enabled")),
+    ],
+)
+def test_a_setting_is_left_out_for_a_word_of_its_name_and_not_for_letters(name, is_kept):
+    assert (name in inductor_settings(f"torch._inductor.config.{name} = False\n")) == is_kept
+
+
+def test_tf32_is_allowed_while_the_graph_runs_and_no_longer():
+    script, seen = loaded('x: "f32[2][1]cpu"', "y = aten.sin.default(x)\nreturn (y,)"), []
+    recorded = script["RECORDED"]._replace(tf32=True)
+    script["time_in_turns"] = lambda *_: seen.append(torch.backends.cuda.matmul.allow_tf32) or {}
+    script["measure"](recorded, "cpu", ["eager"], lambda stage: None)
+    assert (seen, torch.backends.cuda.matmul.allow_tf32) == ([True], False)
+
+
+def test_kernels_on_cuda_are_timed_by_inductors_benchmarker(monkeypatch):
+    """With a stand-in for that, on a CPU."""
+    from torch._inductor.runtime import benchmarking
+
+    script = loaded('x: "f32[2][1]cpu"', "y = aten.sin.default(x)\nreturn (y,)")
+    graph, choose, cuda = script["RECORDED"], script["choose_timing"], torch.device("cuda")
+    kernel = graph._replace(is_kernel=True)
+    assert choose(kernel, CPU) is choose(graph, cuda) is script["time_in_turns"]
+    calls, milliseconds = [], iter([5, 1, 3, 4, 2])
+    monkeypatch.setattr(benchmarking.benchmarker, "benchmark_gpu", lambda call: (call(), next(milliseconds))[1])
+    reference = script["find_reference"](script["eager_runner"](graph, CPU), graph.inputs(), CPU, [])
+    (measured,) = choose(kernel, cuda)({"inductor": calls.append}, reference).values()
+    assert (measured.median, measured.iqr, len(calls)) == (0.003, pytest.approx(0.002), 5)

@@ -23,6 +23,7 @@ PHASE_NAMES = {
     "codegen": "generating and building kernels",
     "backward": "the backward graph",
     "autotune": "autotuning",
+    "cudagraph_capture": "CUDA graph capture",
 }
 _LEAST_PHASE_SHARE = 0.05
 

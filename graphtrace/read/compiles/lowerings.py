@@ -54,6 +54,7 @@ class Lowering:
     late: bool = False  # after its compile had ended
     lazy_metrics: Item | None = None
     piece: str | None = None  # vLLM's name for it
+    is_region_in_training: bool = False  # then Inductor, and so the recorder, took it for inference
 
     @property
     def code(self) -> Item | None:
@@ -101,6 +102,7 @@ def find_lowerings(group: CompileItems) -> list[Lowering]:
             current.items.setdefault(kind, item)
     lowerings = [lowering for lowering in lowerings if lowering.code]
     _pair_with_passes(lowerings, passes)
+    _direct_regions(lowerings, group)
     submodules = group.named("optimize_ddp_split_child")
     if len(submodules) == len(passes):
         for aot, submodule in zip(passes, submodules, strict=True):
@@ -148,6 +150,21 @@ def _pair_with_passes(lowerings: list[Lowering], passes: list[AotPass]) -> None:
             lowering.aot.lowerings.append(lowering)
             if lowering.aot_id is not None and "aot_backward_graph" in lowering.aot.dumps:
                 with_backward[lowering.aot_id].append(lowering.aot)
+
+
+def _direct_regions(lowerings: list[Lowering], group: CompileItems) -> None:
+    """Regional Inductor compiles parts of a forward and of a backward graph, each as if it stood alone."""
+    if all(item.subgraph for item in group.named("aot_backward_graph")):
+        return
+    regions = [each for each in lowerings if each.kind == "inference" and each.code and each.code.subgraph]
+    is_lazy = any(region.late for region in regions)
+    is_backward, names = False, set()
+    for region in regions:
+        # Where both are compiled at once, the backward graph numbers its regions anew, or says so in their names.
+        name = region.subgraph or ""
+        is_backward = region.late if is_lazy else is_backward or name in names or "_bw_" in name
+        region.kind, region.is_region_in_training = "backward" if is_backward else "forward", True
+        names.add(name)
 
 
 def _pass_of_lazy_backward(lowering: Lowering, with_backward: dict[int | None, list[AotPass]]) -> AotPass | None:

@@ -1,5 +1,6 @@
 """When a compile ran, and where its time went."""
 
+from dataclasses import replace
 from typing import Any
 
 from graphtrace import schema
@@ -16,6 +17,7 @@ _NESTED_PHASES = (
     ("inductor", "inductor_cumulative_compile_time_us", "inductor_compile_time_s"),
     ("codegen", "inductor_code_gen_cumulative_compile_time_us", "code_gen_time_s"),
 )
+_FIRST_CALL_SPANS = {"autotune": "autotune", "cudagraph_capture": "CUDA graph capture"}
 
 
 def _metric_ns(metrics: dict[str, Any], microseconds: str, seconds: str) -> int | None:
@@ -64,10 +66,22 @@ def _add_later_spans(compile: Compile, group: CompileItems) -> None:
         elif item.name == BACKWARD_START and finished:
             backward_start = item.time_ns
         elif kind and finished:
-            name, phase = ("backward compile", "backward") if kind == "backward_metrics" else ("autotune", "autotune")
             backward_start = None
-            if span := _span(name, item, compile.compile_id):
+            if span := _span("backward compile", item, compile.compile_id):
+                phases = {"backward": span.duration_ns or 0}
+                if kind == "runtime_metrics":
+                    phases = _first_call_phases(item.body, span.duration_ns or 0)
+                    span = replace(span, name=" and ".join(_FIRST_CALL_SPANS[phase] for phase in phases))
                 compile.spans.append(span)
-                compile.phases[phase] = compile.phases.get(phase, 0) + (span.duration_ns or 0)
+                for phase, ns in phases.items():
+                    compile.phases[phase] = compile.phases.get(phase, 0) + ns
     if backward_start is not None:
         compile.spans.append(Span("backward compile", backward_start, None, compile.compile_id))
+
+
+def _first_call_phases(metrics: dict[str, Any], total_ns: int) -> dict[str, int]:
+    """PyTorch logs in one record all that a graph's call spent on tuning its kernels and on capturing them."""
+    capture_ns = min(as_ns(metrics.get("runtime_cudagraphify_time_us"), 1000) or 0, total_ns)
+    if capture_ns and not metrics.get("runtime_triton_autotune_time_us"):
+        return {"cudagraph_capture": total_ns}
+    return {"autotune": total_ns - capture_ns} | ({"cudagraph_capture": capture_ns} if capture_ns else {})

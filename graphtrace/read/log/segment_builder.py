@@ -29,7 +29,14 @@ _BODY_IS_READ = {
 }
 _SINGLES_AT_ONCE = 4096
 _LONGEST_METRIC = 200
-_LONG_METRICS_KEPT = ("fail_reason", "restart_reasons", "recompile_reason", "co_filename", "co_name")
+_LONG_METRICS_KEPT = (
+    "fail_reason",
+    "restart_reasons",
+    "recompile_reason",
+    "cudagraph_skip_reason",
+    "co_filename",
+    "co_name",
+)
 _COMPILE_EVENT = b'{"chromium_event"'
 _BATCH = b'{"%s": ' % schema.EXECUTION.encode()
 _SINGLE_EXECUTION = b'{"artifact": {"name": "%s"' % schema.EXECUTION.encode()

@@ -26,6 +26,8 @@ class Recorded(NamedTuple):
     groups: dict[str, int]  # the size of each process group
     undefined: list[int]  # outputs that hold whatever was in memory
     incomparable: str | None  # why no output can be compared
+    tf32: bool = False  # whether the job allowed it for CUDA's matrix products
+    is_kernel: bool = False  # one kernel's ops, and not a whole graph
 
 
 FUSER_SETTINGS: dict[str, dict[str, Any]] = {
@@ -130,6 +132,20 @@ def fake_argument(device: torch.device, spec: Any) -> Any:
     if not isinstance(spec, Input):
         return spec
     return torch.empty_strided(spec.shape, spec.stride, dtype=spec.dtype, device="cpu" if spec.on_host else device)
+
+
+@contextlib.contextmanager
+def tf32_allowed(wanted: bool) -> Iterator[None]:
+    """An imported module may have allowed it already, by either of PyTorch's two settings."""
+    matmul = torch.backends.cuda.matmul
+    if not wanted or getattr(matmul, "fp32_precision", None) == "tf32" or matmul.allow_tf32:
+        yield
+        return
+    matmul.allow_tf32 = True
+    try:
+        yield
+    finally:
+        matmul.allow_tf32 = False
 
 
 @contextlib.contextmanager

@@ -1,13 +1,14 @@
 """Compile, compare and time."""
 
 import argparse
+import functools
 import importlib
 import time
 from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch.utils.benchmark import Measurement, Timer
+from torch.utils.benchmark import Measurement, TaskSpec, Timer
 
 from graphtrace.replay.runtime.compare import Reference, find_reference
 from graphtrace.replay.runtime.fusers import (
@@ -17,6 +18,7 @@ from graphtrace.replay.runtime.fusers import (
     compiled_runner,
     eager_runner,
     fake_groups,
+    tf32_allowed,
 )
 
 BLOCK_SECONDS = 0.005
@@ -30,7 +32,7 @@ def measure(recorded: Recorded, device_name: str, fusers: list[str], announce: C
         # The timer waits for the current device only.
         torch.get_device_module(device).set_device(device)
     verdicts, errors = {}, {}
-    with torch.no_grad(), fake_groups(recorded.groups):
+    with torch.no_grad(), fake_groups(recorded.groups), tf32_allowed(recorded.tf32):
         announce("running eager")
         eager = eager_runner(recorded, device)
         reference = find_reference(eager, recorded.inputs(**recorded.sizes), device, recorded.undefined)
@@ -47,7 +49,7 @@ def measure(recorded: Recorded, device_name: str, fusers: list[str], announce: C
                 errors[fuser] = error
                 reference.arguments.restore(list(reference.arguments.storages))
         announce("timing")
-        measured = time_in_turns(runners, reference)
+        measured = choose_timing(recorded, device)(runners, reference)
     return {
         "times_ms": {fuser: result.median * 1e3 for fuser, result in measured.items()},
         "spread": {fuser: result.iqr / result.median for fuser, result in measured.items()},
@@ -55,6 +57,30 @@ def measure(recorded: Recorded, device_name: str, fusers: list[str], announce: C
         "errors": errors,
         "plain": reference.arguments.style.plain,
     }
+
+
+def choose_timing(recorded: Recorded, device: torch.device) -> Callable[[dict[str, Runner], Reference], dict[str, Any]]:
+    """Launching a kernel can take longer than running it. For a whole graph, that is a part of what it costs."""
+    return time_on_the_gpu if recorded.is_kernel and device.type == "cuda" else time_in_turns
+
+
+def time_on_the_gpu(runners: dict[str, Runner], reference: Reference) -> dict[str, Any]:
+    """As Inductor times the kernels that it tunes: between two CUDA events, with the L2 cache flushed."""
+    from torch._inductor.runtime.benchmarking import benchmarker
+
+    arguments = reference.arguments
+    changed, indices = changed_inputs(reference)
+
+    def call(runner: Runner) -> None:
+        runner(list(arguments.values))
+        arguments.restore(indices)
+
+    seconds: dict[str, list[float]] = {fuser: [] for fuser in runners}
+    for turn in range(FEWEST_ROUNDS):
+        for fuser in reversed(runners) if turn % 2 else runners:
+            arguments.restore(changed)
+            seconds[fuser].append(benchmarker.benchmark_gpu(functools.partial(call, runners[fuser])) / 1e3)
+    return {fuser: Measurement(1, times, TaskSpec("", "")) for fuser, times in seconds.items()}
 
 
 def time_in_turns(runners: dict[str, Runner], reference: Reference) -> dict[str, Any]:
@@ -73,11 +99,16 @@ def time_in_turns(runners: dict[str, Runner], reference: Reference) -> dict[str,
     return {fuser: Measurement.merge(results)[0] for fuser, results in blocks.items()}
 
 
-def make_timer(runner: Runner, reference: Reference) -> Any:
-    """Changed inputs are put back before each block; indices, which would leave their range, after each call."""
+def changed_inputs(reference: Reference) -> tuple[list[int], list[int]]:
+    """All are put back before each block; the indices among them, which would leave their range, after each call."""
     arguments = reference.arguments
     changed = [position for position in arguments.storages if f"input {position}" in reference.expected]
-    indices = [position for position in changed if arguments.specs[position].values in ("index", "distinct")]
+    return changed, [position for position in changed if arguments.specs[position].values in ("index", "distinct")]
+
+
+def make_timer(runner: Runner, reference: Reference) -> Any:
+    arguments = reference.arguments
+    changed, indices = changed_inputs(reference)
     return Timer(
         "run(list(arguments.values))" + ("; arguments.restore(indices)" if indices else ""),
         setup="arguments.restore(changed)",
@@ -104,6 +135,8 @@ def main(recorded: Recorded) -> None:
         matches, reason = result["verdicts"].get(fuser, ("baseline", ""))
         verdict = {True: "matches eager", False: "MISMATCH: ", None: "not compared: "}.get(matches, matches)
         print(f"{fuser:<13}{milliseconds:10.4f} ms ±{result['spread'][fuser]:<4.0%} {verdict}{reason}")
+    if "eager" in result["times_ms"]:
+        print("eager is the decomposed graph, run op by op, and not the model without torch.compile.")
     if recorded.groups:
         print("The process groups are fake: no communication was timed.")
     for error in result["errors"].values():
