@@ -12,6 +12,7 @@ from pathlib import Path
 from graphtrace._output import open_output
 from graphtrace._text import count
 from graphtrace.analyze.graphs.distinct import DistinctGraph, model_name
+from graphtrace.analyze.graphs.kernel_times import kernel_times
 from graphtrace.draw.dot import labelled_dot
 from graphtrace.draw.graphviz import Graphviz, GraphvizMissing, LayoutError
 from graphtrace.draw.layout import Layout, lay_out
@@ -80,9 +81,11 @@ def _start(
         note(f"{distinct.stem}: not drawn: {error}")
         return
     remarks: str | None = f"{distinct.stem}: {kernels.remarks}"
+    profiled = kernel_times(distinct.copies, kernels.calls).by_call
+    figures = {index: [f"{time} (profile)"] for index, time in profiled.items()}
     for view in options.views:
         try:
-            picture = build_view(kernels, view, options.fold)
+            picture = build_view(kernels, view, options.fold, figures)
         except ParseError as error:
             note(f"{distinct.stem}: no {view} view: {error}")
             continue

@@ -25,14 +25,14 @@ class Execution:
     @property
     def device_ns(self) -> int | None:
         """The sum of its kernels' times, if a profile shows them."""
-        return call.device_ns if (call := self._profiled) else None
+        return call.device_ns if (call := self.profiled_call) else None
 
     @property
     def kernels(self) -> tuple[Kernel, ...]:
-        return call.kernels if (call := self._profiled) else ()
+        return call.kernels if (call := self.profiled_call) else ()
 
     @property
-    def _profiled(self) -> ProfiledCall | None:
+    def profiled_call(self) -> ProfiledCall | None:
         return self.graph.profile.call_for(self.start_ns, self.thread) if self.graph.profile else None
 
 
@@ -66,11 +66,17 @@ class Executions(ColumnTable[Execution]):
         """A column like the others, made on each use."""
         profiles = [graph.profile for graph in self.graphs]
         usual = [each.median_call.device_ns if each and each.by_execution is None else NO_TIME for each in profiles]
-        column = np.array(usual, np.int64)[self.graph_index]
-        starts = [start or 0 for each in profiles if each and each.by_execution for start, _ in each.by_execution]
-        rows = np.flatnonzero(np.isin(self.start_ns, starts)) if starts else np.empty(0, np.intp)
-        column[rows] = [NO_TIME if each.device_ns is None else each.device_ns for each in self.take(rows)]
+        column, rows = np.array(usual, np.int64)[self.graph_index], self.profiled_rows()
+        column[rows] = [each.device_ns or 0 for each in self.take(rows)]
         return column
+
+    def profiled_rows(self) -> NDArray[np.intp]:
+        """Those that a profile measured themselves. Others can have the times of another run's calls."""
+        own = [graph.profile.by_execution or {} if graph.profile else {} for graph in self.graphs]
+        starts = [start or 0 for calls in own for start, _ in calls]
+        rows = np.flatnonzero(np.isin(self.start_ns, starts)) if starts else np.empty(0, np.intp)
+        keys = zip(*(column[rows].tolist() for column in (self.graph_index, self.start_ns, self.thread)), strict=True)
+        return rows.compress([(start, or_none(thread)) in own[graph] for graph, start, thread in keys])
 
     def call_counts(self) -> NDArray[np.intp]:
         """How often each of `graphs` ran."""

@@ -40,6 +40,12 @@ class ProfiledCall:
     is_whole: bool  # False if the profile lacks some of its kernels
 
     @property
+    def span_ns(self) -> tuple[int, int]:
+        """From the start of its first kernel to the end of its last."""
+        starts = self.columns.start_ns[self.rows]
+        return int(starts.min()), int((starts + self.columns.duration_ns[self.rows]).max())
+
+    @property
     def kernels(self) -> tuple[Kernel, ...]:
         all_, rows = self.columns, self.rows
         columns = all_.name_index, all_.duration_ns, all_.start_ns, all_.stream_index

@@ -105,9 +105,8 @@ class _RankEvents:
     def _kernels(self) -> Iterator[Event]:
         """Each on the track of its stream. Those of another run have no place in this one's time."""
         executions = self._rank.executions
-        is_own = [bool(graph.profile and graph.profile.by_execution) for graph in executions.graphs]
-        rows = np.flatnonzero(np.array(is_own, bool)[executions.graph_index] & (executions.device_ns != NO_TIME))
-        kernels = [(kernel, index) for index in rows.tolist() for kernel in executions[index].kernels]
+        rows = executions.profiled_rows().tolist()
+        kernels = [(kernel, index) for index in rows for kernel in executions[index].kernels]
         kernels.sort(key=lambda pair: pair[0].start_ns)
         names = list({kernel.name for kernel, _ in kernels})
         masked = dict(zip(names, self._mask(names), strict=True))

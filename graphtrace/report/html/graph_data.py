@@ -25,4 +25,6 @@ def graph_outline(graph: Graph, table: GraphTable, timing: Timing) -> GraphOutli
         "total": timing.total,
         "median": timing.median,
         "p99": timing.p99,
+        "deviceMedian": timing.device_median,
+        "deviceTotal": timing.device_total,
     }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from statistics import median_low
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from graphtrace.analyze.graphs.estimates import Estimates
 from graphtrace.analyze.graphs.identity import content_key, role
+from graphtrace.analyze.graphs.kernel_times import profiled_calls
 from graphtrace.model import Graph, Rank
 from graphtrace.report.html.scope import Scope
 
@@ -27,6 +28,16 @@ class Timing(NamedTuple):
     total: int | None = None
     median: int | None = None
     p99: int | None = None
+    device_median: int | None = None
+
+    @property
+    def device_total(self) -> int | None:
+        """A profile covers only some calls, so the rest are taken to be like those."""
+        return self.device_median and (self.device_median * self.calls or None)
+
+    def with_profiles_of(self, graphs: Iterable[Graph]) -> Timing:
+        times = [call.device_ns for call in profiled_calls(graphs)]
+        return self._replace(device_median=median_low(times)) if times else self
 
 
 @dataclass(eq=False)
@@ -84,6 +95,10 @@ class GraphTable:
             timings = [self.timing[row.graph] for row in self.rows]
         for row, timing in zip(self.rows, timings, strict=True):
             row.timing = timing
+        if scope.trace.profiles:
+            self.timing = {graph: timing.with_profiles_of([graph]) for graph, timing in self.timing.items()}
+            for row in self.rows:
+                row.timing = row.timing.with_profiles_of(graph for _, graph in row.members)
 
     def _assign_colours(self) -> dict[Hashable, int]:
         """In order of appearance, so that they stay the same from run to run; past eight, the most used first."""

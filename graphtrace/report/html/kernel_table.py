@@ -5,24 +5,30 @@ from __future__ import annotations
 from collections import defaultdict
 from contextlib import suppress
 
+from graphtrace.analyze.graphs.distinct import DistinctGraph
+from graphtrace.analyze.graphs.kernel_times import kernel_times
 from graphtrace.ir.calls import KernelCall
 from graphtrace.ir.fx import Node, parse_graph
 from graphtrace.ir.kernels import KernelMap
 from graphtrace.ir.logged_groups import read_provenance
 from graphtrace.ir.source_comments import Source
 from graphtrace.ir.syntax import ParseError
-from graphtrace.model import Graph
 from graphtrace.report.html.benchmarks import UNPLACED_SOURCE, Benchmarks
 from graphtrace.report.html.payload.graphs import KernelCallData, KernelTableData, TimeData
+from graphtrace.report.html.profile_data import time_data
 
 
 class KernelTable:
-    def __init__(self, graph: Graph, kernels: KernelMap, bench: Benchmarks) -> None:
-        self.graph = graph
+    def __init__(self, distinct: DistinctGraph, kernels: KernelMap, bench: Benchmarks) -> None:
+        self.graph = graph = distinct.graph
         self.kernels = kernels
         nodes = (node for subgraph in kernels.graphs.values() for node in subgraph.nodes.values())
         self.numbers = {node: number for number, node in enumerate(nodes)}
-        self.times = {call.index: bench.of_kernel(graph, call.index, call.name) for call in kernels.calls}
+        self.profiled = kernel_times(distinct.copies, kernels.calls)
+        self.times = {
+            call.index: time_data(self.profiled.by_call.get(call.index)) + bench.of_kernel(graph, call.index, call.name)
+            for call in kernels.calls
+        }
         self.figures = {index: list(map(_figure, times)) for index, times in self.times.items()}
 
     def data(self) -> KernelTableData:
@@ -32,7 +38,7 @@ class KernelTable:
         # Every layer's ops can come from one source line, so their lists of lines are stored once.
         line_sets = {lines: number for number, lines in enumerate(dict.fromkeys([(), *early_lines.values()]))}
         return {
-            "remarks": self.kernels.remarks,
+            "remarks": f"{self.kernels.remarks} {self.profiled.remark}".strip(),
             "sizes": self.kernels.program.sizes,
             "graphDump": self.kernels.graph_kind,
             "earlyDump": early_kind,

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from graphtrace._text import count
 from graphtrace.analyze.graphs.distinct import DistinctGraph, group_graphs
+from graphtrace.analyze.graphs.kernel_times import kernel_times, profiled_calls
 from graphtrace.ir.kernels import kernel_dumps, map_kernels
 from graphtrace.ir.syntax import ParseError
 from graphtrace.model import Graph
@@ -17,8 +18,9 @@ from graphtrace.report.html.benchmarks import Benchmarks
 from graphtrace.report.html.blobs import Blobs
 from graphtrace.report.html.graph_table import GraphTable
 from graphtrace.report.html.kernel_table import KernelTable
-from graphtrace.report.html.payload.graphs import KernelTableData, PictureData, PicturesData, RunKernels
+from graphtrace.report.html.payload.graphs import KernelTableData, PictureData, PicturesData, RunKernel, RunKernels
 from graphtrace.report.html.payload.json_blob import store
+from graphtrace.report.html.profile_data import profile_notes, unplaced_kernels
 from graphtrace.report.html.run_kernels import run_kernels
 from graphtrace.report.html.scope import Scope
 
@@ -48,7 +50,8 @@ def add_pictures(
     ranks = {graph: rank.number for rank in scope.complete for graph in rank.graphs if "output_code" in graph.dumps}
     calls = {graph: timing.calls for graph, timing in graphs.timing.items()}
     entries = [_Entry(distinct) for distinct in group_graphs(ranks, calls)]
-    _add_tables(entries, blobs, bench, _MOST_PARSED_BYTES[draw or bool(bench)], deadline)
+    entries.sort(key=lambda entry: -sum(graphs.timing[graph].device_total or 0 for graph in entry.distinct.copies))
+    _add_tables(entries, blobs, bench, _MOST_PARSED_BYTES[bool(draw or bench or scope.trace.profiles)], deadline)
     no_graphviz = _add_views(entries, blobs, deadline) if draw else None
     undrawn = [entry for entry in entries if "message" not in entry.data and len(entry.data.get("views", ())) < 2]
     reason = no_graphviz or (f"drawing is limited to {BUDGET_S:g} s" if draw else "it was made with --no-pictures")
@@ -63,18 +66,27 @@ def add_pictures(
 
 
 def _kernel_list(entries: list[_Entry], ranks: dict[Graph, int], graphs: GraphTable, scope: Scope) -> RunKernels:
-    kernels = []
+    kernels: list[RunKernel] = []
+    listed: set[Graph] = set()
     for entry in entries:
-        if entry.table_data:
+        if entry.table and entry.table_data:
             graph, row = entry.distinct.graph, graphs.row_of[entry.distinct.graph]
             copies = set(entry.distinct.copies)
             # Ranks whose dumps were left out for size are not among the copies, but they ran the graph too.
             others = (other for _, other in row.members if other not in ranks and row.graph in copies)
             calls = entry.distinct.calls + sum(graphs.timing[other].calls for other in others)
-            kernels += run_kernels(
-                entry.table_data, ranks[graph], graph.name, row.number, calls if scope.has_order else None
-            )
-    return {"kernels": kernels, "graphsLeftOut": sum(entry.table is None for entry in entries)}
+            place = ranks[graph], graph.name, row.number, calls if scope.has_order else None
+            kernels += run_kernels(entry.table_data, *place)
+            kernels += unplaced_kernels(entry.table.profiled.unplaced, entry.distinct.copies, *place)
+            listed |= copies
+    for row in graphs.rows:
+        # Stand-ins, graphs of other backends, and those whose code was not read: the profile names their kernels.
+        members = [graph for _, graph in row.members]
+        if listed.isdisjoint(members):
+            place = row.members[0][0], row.graph.name, row.number, row.timing.calls if scope.has_order else None
+            kernels += unplaced_kernels(kernel_times(members).unplaced, members, *place)
+    left_out = sum(entry.table is None and not profiled_calls(entry.distinct.copies) for entry in entries)
+    return {"kernels": kernels, "graphsLeftOut": left_out, "notes": profile_notes(scope.trace)}
 
 
 def _add_tables(entries: list[_Entry], blobs: Blobs, bench: Benchmarks, room: int, deadline: float) -> None:
@@ -91,7 +103,7 @@ def _add_tables(entries: list[_Entry], blobs: Blobs, bench: Benchmarks, room: in
         except ParseError as error:
             entry.data["message"] = f"This graph cannot be drawn: {error}."
             continue
-        entry.table = KernelTable(graph, kernels, bench)
+        entry.table = KernelTable(entry.distinct, kernels, bench)
         entry.table_data = entry.table.data()
         entry.data["table"] = store(blobs, entry.table_data)
 

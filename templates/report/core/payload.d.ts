@@ -54,6 +54,8 @@ export interface GraphOutline {
   total: number | null;
   median: number | null;
   p99: number | null;
+  deviceMedian: number | null;
+  deviceTotal: number | null;
 }
 
 /** The place in a lane that a finding points at. */
@@ -123,6 +125,8 @@ export interface RunGraph {
   total: number | null;
   median: number | null;
   p99: number | null;
+  deviceMedian: number | null;
+  deviceTotal: number | null;
   rank: number;
   ranks: Array<number>;
   times: Array<TimeData>;
@@ -154,6 +158,7 @@ export interface SourceFileData {
 export interface RunKernels {
   kernels: Array<RunKernel>;
   graphsLeftOut: number;
+  notes: Array<string>;
 }
 
 export interface HeatMapData {
@@ -290,6 +295,8 @@ export interface GraphData {
   total: number | null;
   median: number | null;
   p99: number | null;
+  deviceMedian: number | null;
+  deviceTotal: number | null;
   compile: number | null;
   dumps: Array<DumpRef>;
   pictures: PicturesData | null;

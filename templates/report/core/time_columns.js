@@ -21,7 +21,7 @@ export function timeColumn(source, timesOf) {
   const own = (times) => times.find((time) => time.source === source);
   return {
     title: capitalised(source),
-    hint: "Of one call. For a benchmark: the median, ± the interquartile range",
+    hint: "The median of one call. For a benchmark, ± the interquartile range",
     numeric: true,
     wraps: true,
     value: (row) => own(timesOf(row))?.ns,

@@ -1,7 +1,7 @@
 // A graph's kernel calls, with their ops, bytes and times.
 
 import { h } from "../core/dom.js";
-import { formatBytes, formatCount } from "../core/format.js";
+import { formatBytes, formatCount, shortened } from "../core/format.js";
 import { DataTable } from "../core/table.js";
 import { timeColumns } from "../core/time_columns.js";
 import { kernelChoice } from "./links.js";
@@ -11,6 +11,8 @@ import { kernelChoice } from "./links.js";
  * @import { Column } from "../core/table.js"
  * @import { Choose, Show } from "./links.js"
  */
+
+const LONGEST_NAME = 140;
 
 /**
  * @param {KernelCallData[]} calls
@@ -75,10 +77,13 @@ export function kernelCell({ name, kind, ops, prepares }) {
     length > 1 ? `${op}\u00a0×${length}` : op,
   );
   const purpose = [counted.join(", "), prepares.length > 0 && `prepares ${prepares.join(", ")}`];
-  const breakableName = name.split(/(?<=[_.])/).map((part) => [part, h("wbr")]);
+  // A library's kernels have names of hundreds of letters.
+  const breakableName = shortened(name, LONGEST_NAME)
+    .split(/(?<=[_.])/)
+    .map((part) => [part, h("wbr")]);
   return h(
     `div.picture-kernel.${kind}`,
-    h("div.mono", breakableName),
+    h("div.mono", { title: name.length > LONGEST_NAME ? name : null }, breakableName),
     h("div.muted", purpose.filter(Boolean).join("; ") || "ops unknown"),
   );
 }

@@ -18,7 +18,10 @@ import { ranksColumn } from "./ranks_column.js";
 
 /** @param {RunGraph[]} graphs */
 export function launchNote(graphs) {
-  const note = "* Launch time. The graph runs on a GPU, where its kernels may finish later.";
+  const advice = graphs.some(({ deviceMedian }) => deviceMedian !== null)
+    ? ""
+    : " For their times, pass a torch.profiler trace together with the trace folder.";
+  const note = `* Launch time. The graph runs on a GPU, where its kernels may finish later.${advice}`;
   return graphs.some((graph) => graph.launch && graph.total !== null) && h("p.footnote", note);
 }
 
@@ -68,6 +71,7 @@ export function graphColumns(graphs, merged) {
     },
     known("median") && timeColumn("Median", "median"),
     known("p99") && timeColumn("p99", "p99"),
+    ...(known("deviceMedian") ? deviceColumns(graphs) : []),
     known("compileTime") && {
       title: "Compile time",
       hint: merged ? "The median over ranks" : null,
@@ -78,6 +82,28 @@ export function graphColumns(graphs, merged) {
     { title: "Cache", value: ({ cache }) => cache, cell: ({ cache }) => cacheBadge(cache) },
     graphs.some(({ estimates }) => estimates.length) && estimateColumn,
     ...timeColumns(graphs, ({ times }) => times),
+  ];
+}
+
+/** @type {(graphs: RunGraph[]) => (Column<RunGraph> | false)[]} */
+function deviceColumns(graphs) {
+  const where = graphs.some(({ launch }) => launch) ? "Device" : "Kernel";
+  const longest = graphs.reduce((most, { deviceTotal }) => Math.max(most, deviceTotal ?? 0), 0);
+  return [
+    {
+      title: `${where} time`,
+      hint: "The sum of its kernels' times: the median of the calls that a profile measured",
+      numeric: true,
+      value: ({ deviceMedian }) => deviceMedian,
+      cell: ({ deviceMedian }) => formatDuration(deviceMedian),
+    },
+    longest > 0 && {
+      title: `${where} total`,
+      hint: "That median, times all its calls",
+      numeric: true,
+      value: ({ deviceTotal }) => deviceTotal,
+      cell: ({ deviceTotal }) => deviceTotal !== null && [formatDuration(deviceTotal), meter(deviceTotal / longest)],
+    },
   ];
 }
 

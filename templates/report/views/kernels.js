@@ -23,28 +23,32 @@ const LONGEST_CODE = 200;
 /** @param {RunKernel} kernel */
 const timesOf = ({ call }) => call.times;
 
+/** @param {RunKernel} kernel */
+const isInCode = ({ call }) => call.index >= 0;
+
 /** @type {import("../core/slot.js").View} */
 export const kernelsView = {
   title: "Kernels",
   applies: () => run.kernels !== null,
   async render(box) {
     if (!run.kernels) return;
-    const { kernels, graphsLeftOut } = await readJson(run.kernels);
+    const { kernels, graphsLeftOut, notes } = await readJson(run.kernels);
     const sources = timeSources(kernels, timesOf);
     const costs = sources.map((source) => costColumns(kernels, source, sources.length > 1));
     const table = new DataTable({
       name: "kernels",
       rows: kernels,
-      columns: [...kernelColumns(), bytesColumn, ...costs.flat()],
+      columns: [...kernelColumns(kernels), kernels.some(isInCode) && bytesColumn, ...costs.flat()],
       largestFirst: costs[0]?.at(-1) ?? bytesColumn,
       filter: "Filter by kernel, op or line",
       tools: h("span.muted", timingNote(kernels)),
       empty: "No kernel is in this report.",
-      onSelect: ({ rank, graph, call }) =>
+      onSelect: (kernel) =>
         go({
-          ...graphRoute(rank, graph),
-          dump: route.dump === "fusion" ? "fusion" : "kernels",
-          kernel: call.index + 1,
+          ...graphRoute(kernel.rank, kernel.graph),
+          ...(isInCode(kernel)
+            ? { dump: route.dump === "fusion" ? "fusion" : "kernels", kernel: kernel.call.index + 1 }
+            : { dump: "summary" }),
         }),
       isSelected: ({ rank, graph, call }) =>
         rank === routeRank() && graph === route.graph && call.index + 1 === routeNumber("kernel"),
@@ -62,17 +66,18 @@ export const kernelsView = {
         run.benchWarnings.map((warning) => notice(warning)),
         table.element,
         leftOut,
+        notes.length > 0 && h("p.footnote", notes.join(" ")),
       ),
     );
     return () => table.showSelection();
   },
 };
 
-/** @returns {(Column<RunKernel> | false)[]} */
-function kernelColumns() {
+/** @type {(kernels: RunKernel[]) => (Column<RunKernel> | false)[]} */
+function kernelColumns(kernels) {
   return [
     { title: "Kernel and its ops", value: ({ call }) => kernelWords(call), cell: ({ call }) => kernelCell(call) },
-    {
+    kernels.some(isInCode) && {
       title: "Source",
       value: ({ sources }) => sources.map((source) => `${formatPlace(source)} ${source.code}`).join(" "),
       cell: sourceCell,
@@ -149,12 +154,14 @@ function timingNote(kernels) {
   if (untimed.length === kernels.length) {
     const command = h("code", "graphtrace bench PATH --kernels -o k.json");
     return [
-      "Bytes are only a hint of cost. For times, run ",
+      "Bytes are only a hint of cost. For times, pass a torch.profiler trace too, or run ",
       command,
       " and render with ",
       h("code", "--bench k.json"),
     ];
   }
-  const why = untimed.some(({ call }) => call.kind !== "generated") ? "; bench times only generated kernels" : "";
+  const isProfiled = timeSources(kernels, timesOf).includes("profile");
+  const hasExtern = untimed.some(({ call }) => call.kind !== "generated");
+  const why = hasExtern && !isProfiled ? "; bench times only generated kernels" : "";
   return untimed.length > 0 && `No time for ${untimed.length} of ${formatCount(kernels.length, "row")}${why}.`;
 }

@@ -21,7 +21,7 @@ class LineRange(TypedDict):
 
 
 class KernelCallData(TypedDict):
-    index: int
+    index: int  # -1 for a kernel of a profile whose call in the code is not known
     name: str
     kind: str
     line: int  # in the output code, as is `definition`
@@ -79,6 +79,7 @@ class RunKernel(TypedDict):
 class RunKernels(TypedDict):
     kernels: list[RunKernel]
     graphsLeftOut: int  # whose code is too long for the budget, or cannot be read
+    notes: list[str]  # on the profiles
 
 
 class PictureData(TypedDict, total=False):
@@ -111,6 +112,8 @@ class GraphOutline(TypedDict):
     total: int | None
     median: int | None
     p99: int | None
+    deviceMedian: int | None  # of the sum of its kernels' times, over the calls that a profile measured
+    deviceTotal: int | None  # that, times its calls
 
 
 class GraphData(GraphOutline):

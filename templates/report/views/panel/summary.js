@@ -87,6 +87,7 @@ function graphFigures(graph) {
     [`Total${launch}`]: formatDuration(graph.total),
     [`Median${launch}`]: formatDuration(graph.median),
     [`p99${launch}`]: formatDuration(graph.p99),
+    "In kernels (profile)": formatDuration(graph.deviceMedian),
     "Compile time": formatDuration(graph.compileTime),
     Devices: graph.devices.join(", "),
     ...Object.fromEntries(measured),
