@@ -15,6 +15,7 @@ from graphtrace.analyze.wording import with_reason
 from graphtrace.model import Graph
 
 _MOST_LINES = 40
+_OWN_CHANGES = "missed the cache because they or their inputs changed, the first as follows"
 
 
 class _Cause(NamedTuple):
@@ -31,7 +32,8 @@ def compare_caches(pairs: list[Pair]) -> Iterator[Change]:
     for group in groups.values():
         graphs, (_, cause) = [graph for graph, _ in group], group[0]
         removed, added = ([each[side] for each in cause.differences[:_MOST_LINES]] for side in (1, 2))
-        yield Change("cache-miss", f"{first_and_more(graphs)} {cause.text}.", graphs[0].function, removed, added)
+        text = cause.text if all(other.text == cause.text for _, other in group) else _OWN_CHANGES
+        yield Change("cache-miss", f"{first_and_more(graphs)} {text}.", graphs[0].function, removed, added)
 
 
 def _counterparts(pair: Pair) -> list[tuple[Graph, Graph]]:
@@ -57,7 +59,7 @@ def _cause(before: Graph, after: Graph) -> _Cause | None:
         # Graphs have inputs of their own, but a setting is the process's.
         settings = tuple(each for each in differences if each.is_setting)
         text = f"missed the cache because the key differs in {subjects(differences)}"
-        return _Cause((settings, text), text, differences)
+        return _Cause((settings, text) if settings else None, text, differences)
     if was.key != now.key:
         return _Cause("unlogged", "missed the cache under another key; the log does not show which part differs", [])
     if now.failed_guard is not None and was.failed_guard != now.failed_guard:

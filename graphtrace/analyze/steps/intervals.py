@@ -38,7 +38,7 @@ class Intervals:
         return Intervals(np.append(self.starts, other.starts), np.append(self.ends, other.ends))
 
     def __sub__(self, other: Intervals) -> Intervals:
-        borders = np.unique(np.concatenate([self.starts, self.ends, other.starts, other.ends]))
+        borders = np.sort(np.concatenate([self.starts, self.ends, other.starts, other.ends]), kind="stable")
         kept = self.holds(borders[:-1]) & ~other.holds(borders[:-1])
         return Intervals(borders[:-1][kept], borders[1:][kept])
 
