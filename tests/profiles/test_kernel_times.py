@@ -119,6 +119,20 @@ def test_the_costliest_kernel_is_one_click_from_its_ops_and_line(keys, tmp_path,
     assert "500 µs, 50% of its graph" in (tmp_path / "mlp_inference_kernels.dot").read_text()
 
 
+def test_the_timeline_shows_kernels_that_run_long_after_their_launch(tmp_path, open_report):
+    profile = GpuProfile()
+    for microseconds in (3000, 7000):
+        with profile.call("fkey"):
+            profile.run("aten::mm", ("gemm", microseconds))
+    graphtrace.render(graphtrace.load_trace(profile.write(tmp_path / "p.json")), tmp_path / "r.html")
+    page = open_report(tmp_path / "r.html", "view=timeline")
+    click(page.get_by_role("button", name="Whole run"))
+    box = page.locator("canvas.lanes").bounding_box()
+    page.mouse.click(box["x"] + 0.7 * box["width"], box["y"] + 36)
+    expect_seen(page.locator("#detail header"), "kernels took 7 ms")
+    assert route_of(page)["at"] == "1"
+
+
 def test_a_profile_alone_lists_its_kernels_as_text(tmp_path, open_report):
     profile = GpuProfile()
     with profile.op("Torch-Compiled Region: 0/0"):

@@ -23,6 +23,7 @@ from graphtrace.report.run_identity import started
 _ORDER_NOTES = {
     "pytorch": "The order on {} is PyTorch's own record: it has no times, and cache hits spoil its ids.",
     "single-records": "The order on {} comes from PyTorch's first records: starts to the millisecond, and no ends.",
+    "profile": "The order on {} comes from a profile, and has only the calls of the profiled steps.",
 }
 
 

@@ -18,6 +18,7 @@ export interface RunData {
   problems: Array<ProblemData>;
   hasEvents: boolean;
   hasSpans: boolean;
+  hasDeviceTimes: boolean;
   callTables: JsonBlob<Array<CallTableData>> | null;
   usualStep: UsualStep | null;
   ranks: Array<RankEntry>;
@@ -364,6 +365,7 @@ export interface LaneData {
   tick: number;
   kept: Array<Stretch>;
   times: CallTimesData | null;
+  device: DeviceTimesData | null;
   steps: LaneStepsData | null;
   events: EventsData | null;
   stalls: Array<StallData>;
@@ -466,6 +468,11 @@ export interface Stretch {
 }
 
 export interface CallTimesData {
+  columns: string;
+  start: number;
+}
+
+export interface DeviceTimesData {
   columns: string;
   start: number;
 }

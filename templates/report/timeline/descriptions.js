@@ -28,9 +28,20 @@ export function executionFacts(lane, index) {
     `execution ${formatNumber(index)}`,
     time && `at ${formatMoment(time.start, 1e3)}`,
     time?.duration != null && `${verb} ${formatDuration(time.duration)}`,
+    kernelFact(lane, index),
     outcome === "open" && `never returned${time ? ` (open for ${formatDuration(time.end - time.start)})` : ""}`,
     outcome === "raised" && "raised",
   ]).join(" · ");
+}
+
+/**
+ * Its own time, or else that of the calls that were profiled.
+ * @type {(lane: Lane, index: number) => string | false}
+ */
+function kernelFact(lane, index) {
+  const [own, usual] = [lane.device?.sumOf(index) ?? null, lane.graphAt(index).deviceMedian];
+  if (own !== null) return `kernels took ${formatDuration(own)}`;
+  return usual !== null && `kernels usually take ${formatDuration(usual)}`;
 }
 
 /**

@@ -1,4 +1,5 @@
-// The measures of a lane, in pixels. Spans lie above the bars and collectives below, where the run has any.
+// The measures of a lane, in pixels. Spans lie above the bars and kernels and collectives below, where
+// the run has any.
 
 import { run } from "../core/run.js";
 
@@ -10,14 +11,19 @@ import { run } from "../core/run.js";
 export const BAR_HEIGHT = 23;
 export const COLUMN_WIDTH = 5;
 const SPAN_HEIGHT = 12;
+const DEVICE_HEIGHT = 14;
 const CALL_HEIGHT = 14;
 
-/** @returns {Record<BandName, Band> & { height: number }} */
+/** @returns {Record<BandName | "device", Band> & { height: number }} */
 export function laneGeometry() {
   const spans = { top: 5, height: run.hasSpans ? SPAN_HEIGHT : 0 };
   const work = { top: spans.top + spans.height, height: BAR_HEIGHT };
-  const calls = { top: work.top + work.height + 1, height: run.callTables ? CALL_HEIGHT : 0 };
-  return { spans, work, calls, height: calls.top + calls.height + 3 };
+  const device = { top: work.top + work.height + 2, height: run.hasDeviceTimes ? DEVICE_HEIGHT : 0 };
+  const calls = {
+    top: device.top + (device.height ? device.height + 1 : -1),
+    height: run.callTables ? CALL_HEIGHT : 0,
+  };
+  return { spans, work, device, calls, height: calls.top + calls.height + 3 };
 }
 
 /**

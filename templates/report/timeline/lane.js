@@ -11,6 +11,7 @@ import { orderTrack, timeTracks } from "./tracks.js";
 /**
  * @import { Compile, Rank } from "../core/rank.js"
  * @import { Axis, Interval } from "./axis.js"
+ * @import { DeviceTimes } from "./device_times.js"
  * @import { LaneEvents } from "./lane_events.js"
  * @import { LaneSteps } from "./lane_steps.js"
  * @import { OrderColumns } from "./order_columns.js"
@@ -31,14 +32,16 @@ export class Lane {
    * @param {Float64Array[] | null} timeColumns
    * @param {LaneSteps | null} steps
    * @param {LaneEvents | null} events
+   * @param {DeviceTimes | null} device
    */
-  constructor(rank, order, columns, timeColumns, steps, events) {
+  constructor(rank, order, columns, timeColumns, steps, events, device) {
     const data = rank.lane;
     this.#order = order;
     this.rank = rank;
     this.columns = columns;
     this.steps = steps;
     this.events = events;
+    this.device = device;
     this.stalls = data.stalls;
     this.finalStall = data.stalls.find((stall) => stall.isFinal) ?? null;
     this.first = data.offset;
@@ -199,6 +202,7 @@ export class Lane {
   #timeExtent() {
     const stepTimes = this.steps?.times;
     const tracks = [...this.tracks.time, ...Object.values(this.events?.tracks ?? {})];
+    if (this.device) tracks.push(this.device.track);
     const edges = [
       ...this.spans.slice(0, this.first > 0 ? 0 : 1).flatMap((span) => [span.start, span.end]),
       ...this.spans.filter((span) => span.compile.status === "unfinished").map((span) => span.end),

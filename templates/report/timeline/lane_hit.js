@@ -52,9 +52,10 @@ export function laneHit(lane, point) {
   return point.axis === "time" ? summaryHit(lane, point, 0) : null;
 }
 
-/** @type {(y: number) => BandName} */
+/** @type {(y: number) => BandName | "device"} */
 function bandAt(y) {
-  const { spans, work, calls } = laneGeometry();
+  const { spans, work, device, calls } = laneGeometry();
+  if (device.height && y >= device.top && y < calls.top) return "device";
   return spans.height && y < work.top ? "spans" : calls.height && y >= calls.top ? "calls" : "work";
 }
 
@@ -84,9 +85,11 @@ function markHit(lane, { axis, position, y, pixel }) {
 
 /** @type {HitTest} */
 function executionHit(lane, point, reach) {
-  if (point.axis === "time" && bandAt(point.y) !== "work") return null;
+  const band = point.axis === "time" ? bandAt(point.y) : "work";
+  const tracks =
+    band === "work" ? lane.tracks[point.axis] : band === "device" && lane.device ? [lane.device.track] : [];
   let best = { distance: reach, index: -1 };
-  lane.tracks[point.axis].forEach((track, level) => {
+  tracks.forEach((track, level) => {
     if (!level || point.y >= laneGeometry().work.top + trackInset(level))
       best = nearestBar(track, point, best.distance) ?? best;
   });

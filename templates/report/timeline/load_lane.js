@@ -4,6 +4,7 @@ import { readColumns, readJson } from "../core/blobs.js";
 import { memoised } from "../core/collections.js";
 import { runningSum } from "../core/numbers.js";
 import { loadRank } from "../core/rank.js";
+import { DeviceTimes } from "./device_times.js";
 import { Lane } from "./lane.js";
 import { LaneEvents } from "./lane_events.js";
 import { LaneSteps } from "./lane_steps.js";
@@ -41,6 +42,10 @@ async function readEvents({ events, lastSeen }) {
 /** @param {LaneData} lane */
 const readOrderColumns = async ({ shifts }) => new OrderColumns(...(shifts ? await readSums(shifts) : []));
 
+/** @param {LaneData} lane */
+const readDeviceTimes = async ({ device, offset }) =>
+  device && new DeviceTimes(device, await readColumns(device.columns), offset);
+
 /** @type {(number: number) => Promise<Lane>} */
 export const loadLane = memoised(async (number) => {
   const rank = await loadRank(number);
@@ -52,6 +57,7 @@ export const loadLane = memoised(async (number) => {
     times,
     readSteps(lane),
     readEvents(lane),
+    readDeviceTimes(lane),
   ]);
   return new Lane(rank, ...parts);
 });

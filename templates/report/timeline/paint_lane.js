@@ -5,6 +5,7 @@ import { formatDuration, shortened } from "../core/format.js";
 import { firstIndex } from "../core/numbers.js";
 import { paintBox, paintHatching, paintLabel, paintTriangle } from "../core/paint.js";
 import { run } from "../core/run.js";
+import { paintDeviceTimes } from "./device_times.js";
 import { stallName } from "./event_words.js";
 import { BAR_HEIGHT, COLUMN_WIDTH, trackInset } from "./geometry.js";
 import { paintEvents, paintStalls } from "./paint_events.js";
@@ -28,6 +29,7 @@ export function paintLane(strip, selected) {
   if (axis === "time") {
     paintStalls(strip);
     if (lane.events) paintEvents(strip, lane.events, selected);
+    if (lane.device) paintDeviceTimes(strip, lane.device, selected);
     for (const span of lane.spans) if (strip.shows(span.start, span.end)) paintCompile(strip, span);
     paintLastSeen(strip);
   }

@@ -20,7 +20,7 @@ import { barsBetween } from "./tracks.js";
  * @typedef {{ rank: number, target: Target, graphRow: number | null, event: LaneEvent | null }} Selected
  */
 
-const INK_ON_SERIES = "#14181d";
+export const INK_ON_SERIES = "#14181d";
 
 /** @type {Partial<Record<string, { sign: string, note: string }>>} */
 const TROUBLES = { open: { sign: "▷", note: "never returned" }, raised: { sign: "✕", note: "raised" } };

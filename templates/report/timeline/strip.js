@@ -27,11 +27,11 @@ export class Strip {
     this.to = to;
     this.width = width;
     this.top = top;
-    const { spans, work, calls, height } = laneGeometry();
+    const { spans, work, device, calls, height } = laneGeometry();
     /** @param {Band} band */
     const placed = (band) => ({ top: top + band.top, height: band.height });
     this.height = height;
-    this.bands = { spans: placed(spans), work: placed(work), calls: placed(calls) };
+    this.bands = { spans: placed(spans), work: placed(work), device: placed(device), calls: placed(calls) };
     this.barTop = top + work.top;
     this.barBottom = this.barTop + BAR_HEIGHT;
     this.scale = width / (to - from);

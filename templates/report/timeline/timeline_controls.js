@@ -25,6 +25,7 @@ export function zoomToolbar(timeline) {
       h("button", { onclick: () => timeline.showAll() }, "Whole run"),
     ),
     launch && h("span.badge.warning", { title: LAUNCH_HINT }, "GPU graphs show launch times"),
+    run.hasDeviceTimes && h("span.muted.hint", "The thin bars are kernels, from the profile"),
     h("span.spacer"),
     h("span.muted.hint", "Scroll to zoom, drag to pan, click to open. Keys: ← → ↑ ↓ + − 0, N P E F"),
   );

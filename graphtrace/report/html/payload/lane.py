@@ -15,6 +15,13 @@ class CallTimesData(TypedDict):
     start: int
 
 
+class DeviceTimesData(TypedDict):
+    # A blob, a row for each profiled execution: the differences from row to row of its index and of its first kernel's
+    # start; the time from that to its last kernel's end; the sum of its kernels. In nanoseconds.
+    columns: str
+    start: int
+
+
 class StepTimesData(TypedDict):
     # A blob, a row for `stride` steps: the slack before them; then the time in graphs, loading, in the optimizer,
     # waiting, compiling, in none of those, and from the last event to the end of a record that stops short.
@@ -54,6 +61,7 @@ class LaneData(TypedDict):
     tick: int
     kept: list[Stretch]  # the executions that have their own times
     times: CallTimesData | None
+    device: DeviceTimesData | None
     steps: LaneStepsData | None
     events: EventsData | None
     stalls: list[StallData]  # the latest first

@@ -21,5 +21,6 @@ class Target(TypedDict):
 class TimelineData(TypedDict):
     hasEvents: bool  # besides executions and marks
     hasSpans: bool
+    hasDeviceTimes: bool  # from a profile of this run
     callTables: JsonBlob[list[CallTableData]] | None  # None without collectives
     usualStep: UsualStep | None  # the one that `check` gives
