@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
 
 from graphtrace.analyze.analysis import Analysis
@@ -10,10 +10,11 @@ from graphtrace.analyze.checks import CHECKS, Check, job_end
 from graphtrace.analyze.diagnosis import diagnose_analysis
 from graphtrace.analyze.finding import Finding
 from graphtrace.analyze.watching import Watching
+from graphtrace.analyze.wording import functions_of
 from graphtrace.masking import Secrets, secrets_of
 from graphtrace.model import Problem, Trace
 from graphtrace.watch.news import News
-from graphtrace.watch.status import Status, pace_of, places_of
+from graphtrace.watch.status import Status, moved_on, pace_of, places_of
 from graphtrace.watch.step_numbers import ShortenedGap, StepCounter
 
 # What is true of a job for a while, or only once it is over.
@@ -75,12 +76,24 @@ class Checker:
         if pending.findings or compiles != self._compiles_masked:
             pending.secrets, self._compiles_masked = secrets_of(trace, enabled=pending.secrets.enabled), compiles
 
-    def take_pace(self, of_the_first_rank: Trace) -> None:
+    def take_pace(self, of_the_first_rank: Trace, moving: Set[int]) -> None:
         gap = ShortenedGap(of_the_first_rank)
         step, step_ns = pace_of(Analysis(of_the_first_rank), gap, self._counter)
-        self._pending.status = replace(self._pending.status, step=step, step_ns=step_ns)
+        status = self._pending.status
+        places = status.places if step == status.step else moved_on(status.places, moving)
+        self._pending.status = replace(status, step=step, step_ns=step_ns, places=places)
 
 
 def _findings(analysis: Analysis, checks: Sequence[Check]) -> list[Finding]:
     findings = diagnose_analysis(analysis, checks).findings
-    return [each for each in findings if analysis.watching is None or each.kind not in _NOT_YET]
+    if analysis.watching is None:
+        return findings
+    # The name of a function, and what becomes of it, are not settled until its first compile is over.
+    compiles = (entry for rank in analysis.trace.ranks.values() for entry in rank.compiles[-1:])
+    unsettled = set(
+        functions_of(
+            entry for entry in compiles if entry.status == "unfinished" and not entry.compile_id.frame_compile_id
+        )
+    )
+    settled = (each for each in findings if each.severity == "error" or unsettled.isdisjoint(each.functions))
+    return [each for each in settled if each.kind not in _NOT_YET]

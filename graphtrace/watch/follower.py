@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import compress
 
+from graphtrace.analyze import thresholds
 from graphtrace.analyze.watching import Watching
 from graphtrace.model import Problem, Trace, TraceError
 from graphtrace.read.live.folder import LiveFolder, LiveRun
@@ -45,7 +46,9 @@ class Follower:
         still_ns = [each.still_ns(now_ns) for each in compress(run.mains, running)]
         with self._schedule.next_work(now_ns, running, still_ns) as work, self._going_on_after_a_fault():
             if work is Work.PACE:
-                self._checker.take_pace(self._folder.trace(run, now_ns, first_rank_only=True))
+                stood = zip(compress(run.ranks, running), still_ns, strict=True)
+                moving = {number for number, ns in stood if ns < thresholds.HANG_LEAST_NS}
+                self._checker.take_pace(self._folder.trace(run, now_ns, first_rank_only=True), moving)
             elif work:
                 self._folder.read_for_the_checks(run)
                 watching = Watching(self._patience_ns, frozenset(compress(run.ranks, running)))

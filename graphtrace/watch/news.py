@@ -10,7 +10,11 @@ from graphtrace.analyze.finding import Finding
 _OF_A_STEP = ("hang", "slow-step")
 # These are about ranks. The rest are about functions.
 _OF_RANKS = ("collective-mismatch", "compile-wait", "crashed", "divergence", "straggler")
-_OF_THE_JOB = ("died", "died-in-compile", "died-in-graph", "killed", "nothing-compiled", "slowdown")
+# Each of these sums up the job, so the functions that it names change.
+_OF_THE_JOB = (
+    *("cache-mismatch", "internal-graph-break", "killed", "never-ran", "nothing-compiled"),
+    *("shared-frame", "slow-compile", "slow-guards", "slowdown"),
+)
 _NUMBERS = re.compile(r"(?<![:\d])\d[\d.,]*")  # but those of lines
 
 
@@ -47,8 +51,10 @@ class News:
 def _subject(finding: Finding) -> Hashable:
     if finding.kind in _OF_A_STEP:
         return finding.kind, finding.step
+    if finding.kind.startswith("died"):
+        return "died"
     if finding.kind in _OF_THE_JOB:
-        return finding.kind.partition("-")[0]
+        return finding.kind
     return (
         finding.kind,
         finding.severity,

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Set
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,12 @@ def places_of(analysis: Analysis, gap: ShortenedGap) -> list[Place]:
         Place([each.number for each in group], step_of(group[0]), phrase(group[0]), still_ns(group))
         for group in grouped(standings(analysis).values(), lambda each: (step_of(each), phrase(each)))
     ]
+
+
+def moved_on(places: list[Place], moving: Set[int]) -> list[Place]:
+    """Between two checks, all that is known of a rank that has gone on to other steps is that it works."""
+    left = [replace(place, ranks=[number for number in place.ranks if number not in moving]) for place in places]
+    return [place for place in (Place(sorted(moving), None, "at work", 0), *left) if place.ranks]
 
 
 def pace_of(analysis: Analysis, gap: ShortenedGap, counter: StepCounter) -> tuple[int | None, int | None]:

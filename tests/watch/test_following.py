@@ -48,7 +48,9 @@ def len_of_what_is_kept(job):
 @pytest.mark.parametrize("is_here", [True, False])
 def test_a_late_hang_is_named_once_in_time_and_as_check_names_it(tmp_path, is_here, checks_only_when_due):
     job = PlayedJob(tmp_path, 3, 50, is_here, patience_s=20).run(100, watched=False).run(3)
-    assert job.status.step == job.steps - 1
+    assert job.status.step == job.steps - 1 and [(each.ranks, each.place) for each in job.status.places] == [
+        ([0, 1, 2], "at work")
+    ]
     began = job.stall(1).seconds
     [(second, hang)] = job.run(28).errors()
     assert 20 <= second - began <= 25
@@ -107,6 +109,14 @@ def test_steps_that_only_a_loader_tells_are_counted_past_the_window(tmp_path, ch
         rank.log.write_text(rank.log.read_text().replace('"kind": "optimizer"', '"kind": "span"'))
     job.run(15)
     assert job.status.step == job.steps - 1 and job.status.step_ns == pytest.approx(SECOND / 100, rel=0.01)
+
+
+def test_a_check_that_fails_is_told_and_tried_again(tmp_path, monkeypatch, checks_every_second):
+    job = PlayedJob(tmp_path).run(1, watched=False)
+    with monkeypatch.context() as broken:
+        broken.setattr("graphtrace.watch.checker.diagnose_analysis", None)
+        [problem] = job.follower.refresh(job.now + job.offset).problems
+    assert "could not be checked" in problem.message and job.run(1).status.step == job.steps - 1
 
 
 def test_a_folder_that_is_removed_ends_the_watch(tmp_path):
