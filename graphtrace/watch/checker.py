@@ -69,7 +69,7 @@ class Checker:
                 found = _findings(Analysis(trace, watching), checks)
             new = self._news.among(found)
             self._news.add(new)
-            pending.findings += new
+            pending.findings += [_with_true_index(each, trace, watching) for each in new]
         passing = _PASSING_PROBLEMS if watching else ("gap",)
         self.warn_of(each for each in trace.problems if each.cause not in passing)
         compiles = sum(len(rank.compiles) for rank in trace.ranks.values())
@@ -82,6 +82,13 @@ class Checker:
         status = self._pending.status
         places = status.places if step == status.step else moved_on(status.places, moving)
         self._pending.status = replace(status, step=step, step_ns=step_ns, places=places)
+
+
+def _with_true_index(finding: Finding, trace: Trace, watching: Watching | None) -> Finding:
+    number = finding.ranks[0] if finding.ranks else finding.spot.rank if finding.spot else None
+    if watching is None or finding.index is None or number not in trace.ranks:
+        return finding
+    return replace(finding, index=watching.index_in_the_run(trace.ranks[number], finding.index))
 
 
 def _findings(analysis: Analysis, checks: Sequence[Check]) -> list[Finding]:

@@ -51,7 +51,7 @@ class Follower:
                 self._checker.take_pace(self._folder.trace(run, now_ns, first_rank_only=True), moving)
             elif work:
                 self._folder.read_for_the_checks(run)
-                watching = Watching(self._patience_ns, frozenset(compress(run.ranks, running)))
+                watching = Watching(self._patience_ns, frozenset(compress(run.ranks, running)), run.left_out())
                 self._checker.check(self._folder.trace(run, now_ns), watching, only_its_end=work is Work.JOB_END)
 
     @contextmanager

@@ -28,8 +28,8 @@ def verdict(program, size=3, **options):
     return diagnosis(program, size, **options).findings[0]
 
 
-def watcher_sees_a_hang(seconds, patience_s=None, action=SAVE, others=()):
-    trace = simulate(training({0: action}, others), 3, ending="running", wait_s=seconds)
+def watcher_sees_a_hang(seconds, patience_s=None, action=SAVE, others=(), size=3):
+    trace = simulate(training({0: action}, others), size, ending="running", wait_s=seconds)
     watching = Watching(patience_s and patience_s * 1000 * MS, frozenset(trace.ranks))
     return diagnose_analysis(Analysis(trace, watching)).findings[0].kind == "hang"
 

@@ -144,7 +144,7 @@ class PlayedJob:
     def stall(self, stuck):
         """One rank stays in its next fetch, and the others in the collective that follows."""
         for rank in self.ranks:
-            rows = self._steps(1)[:, : 1 if rank is self.ranks[stuck] else self.kinds.index("collective") + 1]
+            rows = self.rows_of_steps(1)[:, : 1 if rank is self.ranks[stuck] else self.kinds.index("collective") + 1]
             rows[schema.DURATION, -1], rows[schema.OUTCOME, -1] = -1, schema.OPEN
             rank.add(rows)
         self.steps_a_second = 0
@@ -165,10 +165,10 @@ class PlayedJob:
 
     def _add_steps(self):
         for rank in self.ranks:
-            rank.add(self._steps(self.steps_a_second))
+            rank.add(self.rows_of_steps(self.steps_a_second))
         self.steps += self.steps_a_second
 
-    def _steps(self, count):
+    def rows_of_steps(self, count):
         rows = np.tile(self.step, count)
         each_ns = SECOND // self.steps_a_second // self.step.shape[1]
         rows[schema.START], rows[schema.DURATION] = self.now + each_ns * np.arange(rows.shape[1]), each_ns - 1000

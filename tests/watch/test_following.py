@@ -3,6 +3,7 @@
 import shutil
 import tracemalloc
 
+import numpy as np
 import pytest
 
 import graphtrace
@@ -56,9 +57,26 @@ def test_a_late_hang_is_named_once_in_time_and_as_check_names_it(tmp_path, is_he
     assert 20 <= second - began <= 25
     [checked] = [each for each in graphtrace.diagnose(graphtrace.load_trace(tmp_path)).findings if each.kind == "hang"]
     assert (hang.kind, hang.ranks, hang.step) == ("hang", [1], job.steps) == (checked.kind, checked.ranks, checked.step)
+    assert hang.index == checked.index > 10_000
     assert hang.message.partition(" for ")[0] == checked.message.partition(" for ")[0]
     assert hang.details[-1].rpartition("collective")[2] == checked.details[-1].rpartition("collective")[2]
     assert [(place.ranks, place.step) for place in job.status.places] == [([0, 2], job.steps), ([1], job.steps)]
+
+
+def test_a_skipped_graph_has_the_step_and_the_index_that_check_gives_it(tmp_path, checks_every_second):
+    job = PlayedJob(tmp_path, 3, 50).run(60, watched=False).run(1)
+    for rank in job.ranks:
+        rows = job.rows_of_steps(50)
+        rank.add(np.delete(rows, job.kinds.index("graph"), axis=1) if rank is job.ranks[2] else rows)
+    job.now += SECOND
+    [(_, shown)] = job.run(4).errors()
+    [checked] = [each for each in graphtrace.diagnose(graphtrace.load_trace(tmp_path)).findings if each.ranks == [2]]
+    assert (shown.kind, shown.step) == ("divergence", 5 + 61 * 50)
+    assert checked.message.startswith(shown.message[:-1]) and (shown.index, shown.details) == (
+        checked.index,
+        checked.details,
+    )
+    assert len(job.end().errors()) == 1
 
 
 def test_the_default_patience_is_two_minutes(tmp_path, checks_only_when_due):

@@ -37,6 +37,10 @@ class LiveRun:
     def mains(self) -> list[LiveProcess]:
         return [processes[0] for processes in self.ranks.values()]
 
+    def left_out(self) -> dict[int, int]:
+        """By rank, how many executions its windows have let go."""
+        return {n: sum(window.executions_left_out for window in own[0].windows) for n, own in self.ranks.items()}
+
     def running(self, now_ns: int) -> list[bool]:
         """For each rank."""
         return [process.may_be_running(now_ns) for process in self.mains]

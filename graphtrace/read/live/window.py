@@ -27,6 +27,7 @@ class Window:
         # On the process's clock: when it last began or ended something, and its last sign of life.
         self.progress_ns = self.alive_ns = 0
         self.is_cut = False
+        self.executions_left_out = 0
         self.end: Item | None = None
         self._items: list[Item] = []
         self._latest: dict[str, deque[Item]] = {name: deque(maxlen=most) for name, most in _LATEST_ITEMS.items()}
@@ -105,6 +106,7 @@ class Window:
                 ).tolist()
                 if not self.is_cut:
                     self._count(entries[:first], FIRST_ENTRIES)
+                self.executions_left_out += int(np.count_nonzero(entries.kind[counted:kept] == schema.KIND_EXECUTION))
                 self._count(entries[counted:kept], kept_from - self._kept_from)
                 entries, self._kept_from, self.is_cut = merge([entries[:first], entries[kept:]]), kept_from, True
             self._entries, self._unmerged = [entries], 0

@@ -76,7 +76,7 @@ def _finding(analysis: Analysis, severity: str, differences: list[OrderDifferenc
     involved = involved or odd.graphs()
     where = "" if first.step is None else str(StepPlace(first.step, first.is_after))
     where = "in the warm-up" if _in_warm_up(analysis, first) else where
-    where = f"{where} (index {odd.start})" if where else f"at index {odd.start}"
+    where = f"{where} (index {_index(analysis, odd)})" if where else f"at index {_index(analysis, odd)}"
     if first.one_sided:
         text = _only_some_ranks_ran(differences, where)
     else:
@@ -89,7 +89,7 @@ def _finding(analysis: Analysis, severity: str, differences: list[OrderDifferenc
         first.step,
         odd.start,
         functions_of(involved),
-        [f"{ranks(side.numbers)}: {_context(side)}" for side in first.sides[:_MOST_DETAILS]],
+        [f"{ranks(side.numbers)}: {_context(analysis, side)}" for side in first.sides[:_MOST_DETAILS]],
         None if severity == "info" else FIX,
         _spot(first),
     )
@@ -127,9 +127,13 @@ def _only_some_ranks_ran(differences: list[OrderDifference], where: str) -> str:
     return f"{who}, {times(runs)}, first {where}; {ranks(others.numbers)} never did"
 
 
-def _context(side: Side) -> str:
+def _index(analysis: Analysis, side: Side) -> int:
+    return analysis.watching.index_in_the_run(side.rank, side.start) if analysis.watching else side.start
+
+
+def _context(analysis: Analysis, side: Side) -> str:
     """What a side ran from the difference on."""
     executions = side.rank.executions
     shown = executions[side.start : side.start + min(max(side.end - side.start + 1, 2), 6)]
     names = [graph_phrase(execution.graph) for execution in shown]
-    return f"from index {side.start}: {' → '.join(names)}" if names else "no further graph"
+    return f"from index {_index(analysis, side)}: {' → '.join(names)}" if names else "no further graph"

@@ -59,9 +59,16 @@ def awaits_a_request(end: Ending, standing: Standing) -> bool:
     return not (trains or standing.inside or standing.compiling)
 
 
+def _is_not_meant_to_idle(standing: Standing) -> bool:
+    """Whoever gives a watcher its patience expects a job that has begun to go on, as long as it is in its own code."""
+    watching, location = standing.analysis.watching, standing.location
+    has_begun = len(standing.rank.executions) > 0 or standing.place is not None
+    return bool(watching and watching.patience_ns and has_begun and location and not location.in_library)
+
+
 def has_work_in_hand(standing: Standing) -> bool:
     """For a rank that nobody waits for. Outside its training loop it may be a server, a notebook, or simply done."""
-    if standing.inside or standing.compiling:
+    if standing.inside or standing.compiling or _is_not_meant_to_idle(standing):
         return True
     rank = standing.rank
     if not _trains(rank):
