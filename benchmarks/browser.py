@@ -1,6 +1,7 @@
 """Times a report in Chromium: python -m benchmarks.browser REPORT.html
 
-Gives the time to the first view, and the frames a second while zooming and panning with every lane open.
+Gives the time to the first view, and the frames a second while zooming and panning with every lane open. Beside
+each stands the CPU time of the page's main thread, which a busy machine changes little.
 """
 
 import statistics
@@ -30,19 +31,29 @@ GESTURE = """async ([gesture, frames]) => {
 }"""
 
 
-def first_view_s(browser, address):
+def cpu_s(session):
+    metrics = session.send("Performance.getMetrics")["metrics"]
+    return next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime")
+
+
+def first_view(browser, address):
     page = browser.new_page(viewport={"width": 1600, "height": 1000})
     page.goto(address, wait_until="commit")
-    return settled(page), page.evaluate("performance.now()") / 1000
+    seconds = settled(page).evaluate("performance.now()") / 1000
+    session = page.context.new_cdp_session(page)
+    session.send("Performance.enable")
+    return page, session, (seconds, cpu_s(session))
 
 
-def report_frames(page, axis):
+def report_frames(page, session, axis):
     page.get_by_role("button", name=axis, exact=True).click()
     for gesture in ("zoom", "pan"):
         page.get_by_role("button", name="Whole run").click()
+        before = cpu_s(session)
         gaps = sorted(page.evaluate(GESTURE, [gesture, FRAMES]))
+        cost = f"{1000 * (cpu_s(session) - before) / FRAMES:.1f} ms of CPU each"
         rate, slow = 1000 * len(gaps) / sum(gaps), gaps[int(0.95 * len(gaps))]
-        print(f"{gesture} on the {axis.lower()} axis: {rate:.0f} frames a second, 95% within {slow:.0f} ms")
+        print(f"{gesture} on the {axis.lower()} axis: {rate:.0f} frames a second, 95% within {slow:.0f} ms, {cost}")
 
 
 def main(report):
@@ -50,16 +61,17 @@ def main(report):
         browser = playwright.chromium.launch(executable_path=find_chromium(), args=["--disable-gpu"])
         times = []
         for repeat in range(REPEATS):
-            page, seconds = first_view_s(browser, report.resolve().as_uri())
+            page, session, seconds = first_view(browser, report.resolve().as_uri())
             times.append(seconds)
             if repeat < REPEATS - 1:
                 page.close()
         print(f"{report.stat().st_size / 1e6:.1f} MB, Chromium {browser.version} without a GPU")
-        print(f"first view: {statistics.median(times):.2f} s (median of {REPEATS}; the slowest {max(times):.2f} s)")
+        wall, cpu = map(statistics.median, zip(*times, strict=True))
+        print(f"first view: {wall:.2f} s, {cpu:.2f} s of CPU (medians of {REPEATS}; the slowest {max(times)[0]:.2f} s)")
         for group in page.locator(".lane-labels .group").all()[:1]:
             group.click()
         for axis in ("Time", "Order"):
-            report_frames(page, axis)
+            report_frames(page, session, axis)
 
 
 if __name__ == "__main__":

@@ -22,23 +22,26 @@ JOBS = {
     "dynamo_troubles": {},
     "hang": {},
     "lone_recompile": {"ranks": 2},
-    "pipeline": {"ranks": 2},
     "raising": {"check": False},
     "skipped_graph": {},
+    "slower_after_new_shape": {},
+    "slows_down": {"SLOW": 1},
     "straggler": {},
     "trainer": {},
+    "unrolled_loop": {},
 }
 
-# Points at each pixel down a lane, and gives the tooltips. It does not scroll.
-TIPS = """([share, lane]) => {
+# Points all the way down a lane at each share of its width, and gives the tooltips. It does not scroll.
+TIPS = """([shares, lane]) => {
   const canvas = document.querySelector("canvas.lanes");
   const [box, label] = [canvas, document.querySelectorAll(".lane-labels button")[lane]].map((each) =>
     each.getBoundingClientRect());
-  const [clientX, tips] = [box.left + share * box.width, new Set()];
-  for (let clientY = label.top + 2; clientY < label.bottom; clientY += 3) {
-    document.elementFromPoint(clientX, clientY)?.dispatchEvent(new PointerEvent("pointermove", { clientX, clientY }));
-    const tip = document.querySelector(".tooltip:not([hidden])");
-    if (tip) tips.add(tip.innerText);
+  const tips = new Set();
+  for (const clientX of shares.map((share) => box.left + share * box.width)) {
+    for (let clientY = label.top + 8; clientY < label.bottom; clientY += 11) {
+      document.elementFromPoint(clientX, clientY)?.dispatchEvent(new PointerEvent("pointermove", { clientX, clientY }));
+      tips.add(document.querySelector(".tooltip:not([hidden])")?.textContent ?? "");
+    }
   }
   canvas.dispatchEvent(new PointerEvent("pointerleave"));
   return [...tips];
@@ -76,33 +79,36 @@ def assert_is_shown(trace, finding, page):
         expect(part).to_be_in_viewport(ratio=0.99, timeout=5000)
     if finding.step is not None and len(Analysis(trace).steps[spot.rank]):
         assert re.search(rf"step {finding.step}\b", page.locator("canvas.ruler").get_attribute("aria-label")), finding
-    if named := what_it_names(trace, finding, route):
-        start, end, words = named
-        low, high = float(route["from"]), float(route["to"])
-        assert low <= start < high, finding
-        tips = page.evaluate(TIPS, [((start + min(end, high)) / 2 - low) / (high - low), lane])
+    words, events = what_it_names(trace, finding, route)
+    if words:
+        tips = page.evaluate(TIPS, [where_to_point(trace, events, route), lane])
         assert any(all(word in tip for word in words) for tip in tips), (finding, words, tips)
 
 
 def what_it_names(trace, finding, route):
-    """Its start and end on the axis, and words that its tooltip must have. All from the trace, and not the page."""
+    """Words that a tooltip must have, and the events or spans to point at. All from the trace, and not the page."""
     spot, rank = finding.spot, trace.ranks[finding.spot.rank]
-    words = [f"Finding: {finding.kind}"] if finding.severity == "error" and not finding.cause else []
-    if route.get("axis") != "time":
-        return None
     if spot.row is not None:
         event = rank.timeline[spot.row]
-        words.append({"loader": "fetch", "gc": "collector"}.get(event.kind, event.name.rpartition("#")[2]))
-    elif "at" in route:
-        event = rank.executions[spot.index]
-        words += [event.graph.label, f"execution {spot.index:,}"]
-    elif "compile" in route:
-        spans = rank.compiles[spot.compile].spans
-        event = next(span for span in spans if span.start_ns - trace.start_ns >= float(route["from"]))
-    else:
-        return None
-    start = event.start_ns - trace.start_ns
-    return start, float("inf") if event.duration_ns is None else start + event.duration_ns, words
+        return [{"loader": "fetch", "gc": "collector"}.get(event.kind, event.name.rpartition("#")[2])], [event]
+    if spot.skipped_before is not None:
+        return [f"before execution {spot.skipped_before:,}"] * (spot.skipped_before < len(rank.executions)), []
+    if "at" in route:
+        execution = rank.executions[spot.index]
+        return [execution.graph.label, f"execution {spot.index:,}"], [execution]
+    if "compile" in route:
+        return [str(rank.compiles[spot.compile].compile_id)], rank.compiles[spot.compile].spans
+    return ["until the record ends"] * spot.at_end, []
+
+
+def where_to_point(trace, events, route):
+    low, high = float(route["from"]), float(route["to"])
+    if route["axis"] == "order":
+        return [(column + 0.5 - low) / (high - low) for column in range(max(int(low), 0), int(high))]
+    starts = [(event.start_ns - trace.start_ns, event.duration_ns) for event in events]
+    middles = [(start + (high if length is None else min(start + length, high))) / 2 for start, length in starts]
+    places = [*middles, *(start for start, _ in starts)]
+    return [(place - low) / (high - low) for place in places] or [share / 20 for share in range(1, 20)]
 
 
 @pytest.mark.parametrize("name", SAMPLE_NAMES)
@@ -129,14 +135,11 @@ def assert_figures_are_those_of_check(shown, page):
 @pytest.mark.parametrize("job", JOBS)
 def test_on_a_recorded_job(recorded, report_of, open_report, job):
     trace = graphtrace.load_trace(recorded(job, **JOBS[job]))
-    followed = follow_every_show(trace, open_report(report_of(trace)))
-    assert followed or job == "pipeline"
+    assert follow_every_show(trace, open_report(report_of(trace)))
 
 
 def test_on_real_ranks_that_hang_or_die(recorded, report_of, open_report):
-    folders = sorted(recorded("forked_faults").glob("*/killed"))
-    folders += sorted(recorded("forked_faults").glob("*/ended"))
-    page, followed = None, 0
+    folders, followed = sorted(recorded("forked_faults").glob("*/*ed")), 0
     for folder in folders:
         trace = graphtrace.load_trace(folder)
         if any(finding.severity == "error" for finding in graphtrace.diagnose(trace).findings):

@@ -15,6 +15,7 @@ class Clocks:
         starts = (rank.start_ns - shifts[number] for number, rank in ranks.items() if rank.start_ns is not None)
         start = min(starts, default=0)
         self.origins = {number: start + shift for number, shift in shifts.items()}  # each on that rank's clock
+        self.end = max((rank.last_seen_ns or 0) - self.origins[number] for number, rank in ranks.items())
         self._moved = {number: shifts[number] for number in scope.ranks if shifts[number]}
 
     @property

@@ -17,7 +17,7 @@ from graphtrace.report.html.order_columns import OrderColumns
 from graphtrace.report.html.payload.lane import CallTimesData, LaneData, MarkData, Stretch
 from graphtrace.report.html.payload.timeline import TimelineData
 from graphtrace.report.html.scope import Scope, Window
-from graphtrace.report.html.stalls import stalls_data
+from graphtrace.report.html.stalls import last_standing, stalls_data
 from graphtrace.report.html.step_data import usual_step_data
 
 TIMES_BUDGET = 2_500_000  # executions with times of their own
@@ -73,8 +73,19 @@ class Lanes:
             "marks": self._marks(rank, held, kept, origin),
             "gaps": [gap.index - offset for gap in rank.gaps if gap.index in held],
             "lastSeen": rank.last_seen_ns and rank.last_seen_ns - origin,
+            "silentUntil": self._silent_until(rank),
             "ended": rank.ended,
         }
+
+    def _silent_until(self, rank: Rank) -> int | None:
+        """A rank that died or froze shows no life while the others wait. One that is only stuck does, to the end."""
+        errors = (finding for finding in self._scope.findings if finding.severity == "error")
+        is_blamed = any(each.spot and each.spot.at_end and rank.number in each.ranks for each in errors)
+        standing = last_standing(self._scope, rank)
+        if not is_blamed or rank.ended is not False or standing is None:
+            return None
+        silence = self._clocks.end - (standing.until_ns - self._clocks.origins[rank.number])
+        return self._clocks.end if silence > standing.still_ns else None
 
     def _order(self, executions: Executions) -> tuple[str, list[int]]:
         """Graphs are renumbered in order of their first call, so that ranks that agree give one and the same blob."""

@@ -3,7 +3,7 @@
 from typing import TypedDict
 from urllib.parse import urlencode
 
-from graphtrace.analyze.finding import Diagnosis, Finding
+from graphtrace.analyze.finding import Diagnosis, Finding, Spot
 from graphtrace.report.html.payload.run import Axis, SpotData
 from graphtrace.report.html.payload.timeline import Target
 from graphtrace.report.html.scope import Scope
@@ -76,7 +76,8 @@ def _target(finding: Finding, scope: Scope) -> Target | None:
         return None
     rank = scope.ranks[spot.rank]
     window, ending = scope.window(rank), unfinished_step(scope, rank)
-    step = ending.row if spot.at_end and ending else finding.step if finding.step in window.steps else None
+    is_held = finding.step in window.steps or (ending is not None and finding.step == ending.row)
+    step = ending.row if spot.at_end and ending else finding.step if is_held else None
     target = Target(at=None, event=None, stall=None, skip=None, compile=None, step=step)
     holds_the_end = bool(window.rows) and window.rows.stop == len(rank.timeline)
     if spot.row is not None and spot.row in window.rows:
@@ -85,13 +86,20 @@ def _target(finding: Finding, scope: Scope) -> Target | None:
         target["compile"] = spot.compile
     elif spot.at_end and holds_the_end and (standing := last_standing(scope, rank)) and standing.inside_row is None:
         target["stall"] = 0
-    elif spot.index is not None and spot.index in window.indexes:
+    elif spot.index is not None and spot.index in window.indexes and _is_near(finding, spot, scope):
         target["at" if spot.skipped_before is None else "skip"] = spot.skipped_before or spot.index
-    elif step is not None:
+    elif step is not None or (
+        finding.step is not None and spot.compile is not None and holds_the_end and not scope.steps
+    ):
         target["compile"] = spot.compile
     else:
         return None
     return target
+
+
+def _is_near(finding: Finding, spot: Spot, scope: Scope) -> bool:
+    """A compile's execution is the next one to run, which can be steps later and of another function."""
+    return spot.compile is None or bool(spot.graph and finding.step == scope.analysis.step_at(spot.rank, spot.index))
 
 
 def _link(finding: Finding, scope: Scope) -> str | None:

@@ -373,6 +373,7 @@ export interface LaneData {
   marks: Array<MarkData>;
   gaps: Array<number>;
   lastSeen: number | null;
+  silentUntil: number | null;
   ended: boolean | null;
 }
 

@@ -19,21 +19,24 @@ export const EVENT_KINDS = {
   collective: { title: "collective", tone: "waiting" },
 };
 
-/** @param {LaneEvent} event */
+/**
+ * Such as "all_reduce #31", or "send #2 to rank 1".
+ * @param {LaneEvent} event
+ */
 export const eventName = ({ site, number }) =>
-  site.collective && number !== null ? `${site.name} #${number}` : site.name;
+  site.collective && number !== null ? site.name.replace(/^\S+/, `$& #${number}`) : site.name;
 
 /** @param {LaneEvent} event */
 export const eventKind = ({ site }) => EVENT_KINDS[site.kind]?.title ?? site.kind;
 
 /**
- * Such as "Tokens.__getitem__ (data.py:42)", or "train.py:61, in backward" at the top level of a script.
+ * Such as "Tokens.__getitem__ (data.py:42)", or at the top level of a script the call, as in "backward (train.py:61)".
  * @param {{ place: Place | null, called: string | null }} where
  */
 export function standingPlace({ place, called }) {
   if (!place) return null;
-  const named = place.function && place.function !== "<module>";
-  return named ? `${place.function} (${formatPlace(place)})` : formatPlace(place) + (called ? `, in ${called}` : "");
+  const name = place.function === "<module>" ? called : place.function;
+  return name ? `${name} (${formatPlace(place)})` : formatPlace(place);
 }
 
 /** @param {LaneEvent} event */

@@ -208,7 +208,7 @@ export class Lane {
       ...this.spans.filter((span) => span.compile.status === "unfinished").map((span) => span.end),
       ...tracks.flatMap((track) => (track.length ? [track.start(0), track.end(track.length - 1)] : [])),
       ...(stepTimes ? [stepTimes.starts[0], lastOf(stepTimes.ends)] : []),
-      ...(this.lostAt !== null && !run.someSteps ? [this.lostAt] : []),
+      ...(this.lostAt !== null && !run.someSteps ? [this.rank.lane.silentUntil ?? this.lostAt] : []),
     ];
     return edges.length ? { from: Math.min(...edges), to: Math.max(...edges) } : null;
   }

@@ -3,10 +3,11 @@
 import { h } from "../core/dom.js";
 import { formatMoment } from "../core/format.js";
 import { firstIndex } from "../core/numbers.js";
-import { NO_SELECTION, compileRoute, eventRoute, graphRoute } from "../core/route.js";
+import { NO_SELECTION, compileRoute, eventRoute } from "../core/route.js";
 import { compileTip, executionTip, skipTip, stepTip } from "./descriptions.js";
 import { eventTip, stallTip } from "./event_words.js";
 import { laneGeometry, trackInset } from "./geometry.js";
+import { executionRoute, lastPlaceRoute } from "./lane_routes.js";
 import { isBare } from "./paint_events.js";
 
 /**
@@ -28,12 +29,6 @@ import { isBare } from "./paint_events.js";
 const REACH_PIXELS = 4;
 const SLIVER_PIXELS = 1.5;
 
-/** @type {(lane: Lane, index: number) => RouteChanges} */
-export const executionRoute = (lane, index) => ({
-  ...graphRoute(lane.rank.number, lane.graphAt(index).name),
-  at: index,
-});
-
 /**
  * What is painted there, from the top down; or else what is near.
  * @type {(lane: Lane, point: Point) => Hit<RouteChanges> | null}
@@ -41,7 +36,16 @@ export const executionRoute = (lane, index) => ({
 export function laneHit(lane, point) {
   const tests =
     point.axis === "time"
-      ? [markHit, eventHit("spans"), eventHit("calls"), executionHit, compileHit, eventHit("work"), stallHit]
+      ? [
+          markHit,
+          eventHit("spans"),
+          eventHit("calls"),
+          executionHit,
+          compileHit,
+          eventHit("work"),
+          stallHit,
+          silenceHit,
+        ]
       : [markHit, compileHit, executionHit, skipHit];
   for (const pixels of [0, REACH_PIXELS]) {
     for (const test of tests) {
@@ -109,6 +113,23 @@ const eventHit = (band) => (lane, point, reach) => {
 function stallHit(lane, { position }) {
   const stall = lane.stalls.findIndex((each) => isBare(each) && each.start <= position && position <= each.end);
   return stall < 0 ? null : { tip: stallTip(lane, stall), target: { ...NO_SELECTION, rank: lane.rank.number, stall } };
+}
+
+/**
+ * It leads to where the rank was last seen.
+ * @type {HitTest}
+ */
+function silenceHit(lane, { position }) {
+  const { lostAt, finalStall: stall } = lane;
+  if (lostAt === null || !stall || position < lostAt || position > (lane.rank.lane.silentUntil ?? -Infinity))
+    return null;
+  const event = stall.event === null ? null : lane.events?.ofRow(stall.event);
+  const inGraph = stall.execution !== null && lane.holds(stall.execution) && executionTip(lane, stall.execution);
+  const last = event ? eventTip(lane, event) : inGraph || stallTip(lane, 0);
+  return {
+    tip: [h("div.error", `No sign of life after ${formatMoment(lostAt)}. It was last in:`), last],
+    target: lastPlaceRoute(lane),
+  };
 }
 
 /** @type {HitTest} */

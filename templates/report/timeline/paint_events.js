@@ -113,10 +113,12 @@ function labelEvent(strip, event, { left, right }, name) {
   const { lane, colours } = strip;
   const stall = lane.stallInEvent(event.row);
   const standing = name === "work" && stall && standingPlace(stall);
-  const awaited = event.unmet?.note ?? (event.wait && `waits for rank ${event.wait.rank}`);
+  const { wait, start, end: until } = event;
+  const mostlyWaits = wait && 2 * (wait.until - start) > until - start;
+  const awaited = event.unmet?.note ?? (mostlyWaits && `waits for rank ${wait.rank}`);
   const [title, note] = [eventName(event), standing || awaited];
   const length = name !== "spans" && event.end > event.start && formatDuration(event.end - event.start);
-  const texts = [[title, note, length], [title, note], standing ? [standing] : [title, length], [title]];
+  const texts = [[title, note, length], [title, note], note ? [note] : [title, length], [title]];
   const labels = [...texts.map((parts) => present(parts).join(" · ")), event.site.name];
   if (event.site.kind === "optimizer") labels.push("opt");
   // A graph or a compile that runs inside it is painted over it.

@@ -130,10 +130,15 @@ function paintCompileTicks(strip) {
 /** @param {Strip} strip */
 function paintLastSeen(strip) {
   const { context, colours, lane } = strip;
-  if (lane.lostAt === null || !strip.shows(lane.lostAt)) return;
+  const { silentUntil } = lane.rank.lane;
+  if (lane.lostAt === null || !strip.shows(lane.lostAt, silentUntil ?? lane.lostAt)) return;
   const left = strip.x(lane.lostAt);
+  if (silentUntil === null) strip.label(colours.muted, ["last seen"], left + 2, strip.width);
+  else {
+    paintBox(context, colours.stalled, left, strip.barTop, strip.x(silentUntil) - left, BAR_HEIGHT);
+    strip.label(colours.text, ["no sign of life"], left + 2, strip.x(silentUntil));
+  }
   paintBox(context, colours.error, left, strip.barTop - 2, 2, BAR_HEIGHT + 4);
-  paintLabel(context, colours.muted, ["last seen"], left + 7, strip.barTop + BAR_HEIGHT / 2, 80);
 }
 
 /**

@@ -3,16 +3,15 @@
 import { readColumns, readJson } from "../core/blobs.js";
 import { memoised } from "../core/collections.js";
 import { firstIndex, runningSum } from "../core/numbers.js";
-import { NO_SELECTION, compileRoute, eventRoute } from "../core/route.js";
+import { NO_SELECTION, eventRoute } from "../core/route.js";
 import { knownRank, run } from "../core/run.js";
 import { OUTCOMES } from "./lane_events.js";
-import { executionRoute } from "./lane_hit.js";
+import { lastPlaceRoute } from "./lane_routes.js";
 import { loadLane } from "./load_lane.js";
 
 /**
  * @import { CallVersion } from "../core/payload.js"
  * @import { RouteChanges } from "../core/route.js"
- * @import { Lane } from "./lane.js"
  * @import { LaneEvent } from "./lane_events.js"
  */
 
@@ -67,14 +66,4 @@ export async function awaitedRoute(event) {
   if (event.unmet) return lastPlaceRoute(await loadLane(rank));
   const member = (await readCall(event))?.members.find((each) => each.rank === rank);
   return member ? eventRoute(rank, member.row) : { ...NO_SELECTION, rank };
-}
-
-/** @type {(lane: Lane) => RouteChanges} */
-export function lastPlaceRoute(lane) {
-  const [rank, stall] = [lane.rank.number, lane.finalStall];
-  const compile = stall?.inCompile && lane.spans.at(-1)?.compile;
-  if (compile) return compileRoute(rank, compile.index);
-  if (stall && stall.execution !== null && lane.holds(stall.execution)) return executionRoute(lane, stall.execution);
-  if (stall) return stall.event === null ? { ...NO_SELECTION, rank, stall: 0 } : eventRoute(rank, stall.event);
-  return lane.events ? eventRoute(rank, lane.events.rows[lane.events.length - 1]) : { ...NO_SELECTION, rank };
 }

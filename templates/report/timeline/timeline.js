@@ -9,8 +9,8 @@ import { NO_SELECTION, eventRoute, go, remember, route, routeNumber, routeRank }
 import { rankEntry, run } from "../core/run.js";
 import { padded } from "./axis.js";
 import { heatMap } from "./heat_map.js";
-import { executionRoute } from "./lane_hit.js";
 import { LaneList, MOST_OPEN_LANES, laneGroups } from "./lane_list.js";
+import { executionRoute } from "./lane_routes.js";
 import { loadLane } from "./load_lane.js";
 import { paintRuler } from "./ruler.js";
 import { awaitedRoute } from "./shared_calls.js";
@@ -93,7 +93,9 @@ export class Timeline {
     this.#lanes = new LaneList(this, groups);
     const ruler = h("canvas.ruler", { role: "img" });
     this.#ruler = new LiveCanvas(ruler, (context, width) => {
-      const steps = paintRuler(context, width, this.viewport, this.#lane, this.selected.target.step);
+      // A rank that stopped in its first compile has no steps of its own.
+      const lane = [this.#lane, ...this.#knownLanes].find((each) => each.steps) ?? this.#lane;
+      const steps = paintRuler(context, width, this.viewport, lane, this.selected.target.step);
       ruler.ariaLabel = `In sight: ${steps.join(", ") || "no step"}`;
     });
     /** @type {Partial<Record<Axis, string>>} */

@@ -38,9 +38,9 @@ export function viewportOf(lane, axis, target, others) {
   const index = at ?? (axis === "order" ? lane.columns.indexAt(spot.from) : null);
   const { from, to } =
     index === null || spot.isFinal ? aroundTime(lane, spot, others) : aroundExecution(lane, axis, index, spot);
-  const within = hasStep ? steps.interval(step, axis) : null;
-  const margin = (to - from) / 5;
-  if (!within || within.from > to + 10 * margin || within.to < from - 10 * margin) return { axis, from, to };
+  if (!hasStep || Math.abs(steps.nearest(spot.from, axis) - step) > 1) return { axis, from, to };
+  const within = steps.interval(step, axis);
+  const margin = (Math.max(to, within.from) - Math.min(from, within.to)) / 8;
   return { axis, from: Math.min(from, within.to - margin), to: Math.max(to, within.from + margin) };
 }
 
@@ -65,7 +65,7 @@ function aroundStep(steps, axis, step) {
 function aroundTime(lane, { from, to, isFinal }, others) {
   const reach = run.usualStep?.duration || nearbyLength(lane, from) || to - from || 1e6;
   if (!isFinal)
-    return { from: from - Math.max(0.8 * reach, (to - from) / 12), to: to + Math.max(0.6 * reach, (to - from) / 12) };
+    return { from: from - Math.max(0.6 * reach, (to - from) / 12), to: to + Math.max(1.1 * reach, (to - from) / 12) };
   const begun = others.map((other) => other.finalStall?.start ?? from).filter((start) => start < from + 6 * reach);
   const [start, latest] = [from - 1.3 * reach, Math.max(from, ...begun)];
   return { from: start, to: latest + Math.max(0.9 * reach, 0.45 * (latest - start)) };

@@ -44,7 +44,7 @@ export function stepTimesCard(lane) {
       {
         title: "Step",
         value: (row) => row,
-        cell: (row) => [steps.nameOfRow(row), steps.isUnfinished(row) && [" ", h("span.badge.error", "unfinished")]],
+        cell: (row) => [steps.nameOfRow(row), steps.isUnfinished(row) && [" ", h("span.badge", "unfinished")]],
       },
       { title: "Executions", numeric: true, value: executions, cell: (row) => formatNumber(executions(row)) },
       {

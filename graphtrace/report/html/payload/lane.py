@@ -69,4 +69,5 @@ class LaneData(TypedDict):
     marks: list[MarkData]
     gaps: list[int]  # the index that follows each
     lastSeen: int | None
+    silentUntil: int | None  # the end of the run, if an error is about this rank's end, and it fell silent before
     ended: bool | None

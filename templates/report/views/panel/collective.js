@@ -8,8 +8,9 @@ import { eventRoute, go } from "../../core/route.js";
 import { knownRank } from "../../core/run.js";
 import { DataTable } from "../../core/table.js";
 import { eventName, stallName } from "../../timeline/event_words.js";
+import { lastPlaceRoute } from "../../timeline/lane_routes.js";
 import { loadLane } from "../../timeline/load_lane.js";
-import { ABSENCES, NOT_ENTERED, awaitedRoute, lastPlaceRoute, readCall } from "../../timeline/shared_calls.js";
+import { ABSENCES, NOT_ENTERED, awaitedRoute, readCall } from "../../timeline/shared_calls.js";
 
 /**
  * @import { Child } from "../../core/dom.js"
@@ -84,7 +85,7 @@ async function absentee(rank) {
  */
 function arrivals(lane, members) {
   const rows = members.filter(({ row }) => row >= 0).sort((one, other) => other.entered - one.entered);
-  const ends = rows.map(({ entered, duration }) => entered + (duration ?? entered / 3));
+  const ends = rows.map(({ entered, duration }) => entered + (duration ?? 4 * entered));
   const whole = ends.reduce((most, end) => Math.max(most, end), 1);
 
   /** @param {Member} member */

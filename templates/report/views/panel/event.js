@@ -3,7 +3,7 @@
 import { card, factList, notice } from "../../core/cards.js";
 import { joined } from "../../core/collections.js";
 import { fill, h } from "../../core/dom.js";
-import { capitalised } from "../../core/format.js";
+import { capitalised, formatNumber } from "../../core/format.js";
 import { placeLink } from "../../core/links.js";
 import { route, routeRank } from "../../core/route.js";
 import { run } from "../../core/run.js";
@@ -50,7 +50,8 @@ function caller({ site: { place, called, name } }) {
 async function eventBody(lane, event) {
   const stall = lane.stallInEvent(event.row);
   const { site, number } = event;
-  const facts = { "Recorded as": h("code", site.fullName), "Number at this place": number };
+  const earlier = number !== null && formatNumber(number);
+  const facts = { "Recorded as": h("code", site.fullName), "Earlier ones of its series": earlier };
   return h(
     "div.event-body",
     site.collective && (await collectiveSection(lane, event, site.collective)),
