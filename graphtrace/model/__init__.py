@@ -1,7 +1,16 @@
 """What a trace holds, as plain data. Times are nanoseconds since the epoch, on each rank's own clock."""
 
 from graphtrace.model.columns import NO_TIME
-from graphtrace.model.compile import Compile, CompileEvent, CompileId, Frame, Link, Span, Specialization
+from graphtrace.model.compile import (
+    Compile,
+    CompileEvent,
+    CompileId,
+    Frame,
+    Link,
+    Span,
+    Specialization,
+    UncalledWrapper,
+)
 from graphtrace.model.dump import Dump
 from graphtrace.model.executions import Execution, Executions
 from graphtrace.model.graph import Graph
@@ -41,4 +50,5 @@ __all__ = [
     "Timeline",
     "Trace",
     "TraceError",
+    "UncalledWrapper",
 ]

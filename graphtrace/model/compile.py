@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from graphtrace.model.graph import Graph
 
 _TORCH_FILE = re.compile(r"(^|[/\\])torch[/\\]|^<|^_(dynamo|inductor|functorch)/")
-_LIBRARY_FILE = re.compile(r"[/\\](site|dist)-packages[/\\]|[/\\]lib[/\\]python\d")
+_PACKAGE_FILE = re.compile(r"[/\\](site|dist)-packages[/\\]")
+_STANDARD_FILE = re.compile(r"[/\\]lib(64)?[/\\]python\d|\\Lib\\")
 _USER_PSEUDO_FILES = ("<string>", "<stdin>", "<ipython-", "<python-input-")
 
 
@@ -49,7 +50,11 @@ class Frame:
     @property
     def in_library(self) -> bool:
         """In torch, another installed package or the standard library."""
-        return self.in_torch or bool(_LIBRARY_FILE.search(self.filename))
+        return self.in_torch or bool(_PACKAGE_FILE.search(self.filename) or _STANDARD_FILE.search(self.filename))
+
+    @property
+    def in_standard_library(self) -> bool:
+        return bool(_STANDARD_FILE.search(self.filename)) and not _PACKAGE_FILE.search(self.filename)
 
     def __str__(self) -> str:
         name = base_name(self.filename) or ""
@@ -65,10 +70,10 @@ class CompileEvent:
     """
 
     kind: str
-    reason: str  # one line; for a recompile, the failed guard of the newest earlier compile
+    reason: str  # one line; for a recompile, the failed guard of the earlier compile most like this one
     detail: str  # all that PyTorch said
-    location: Frame | None = None  # where it happened, which can be inside torch; the stack has the user's frames
-    stack: tuple[Frame, ...] = ()  # outermost first
+    location: Frame | None = None  # the user's innermost line or, in a function of a package, that package's
+    stack: tuple[Frame, ...] = ()  # outermost first; it ends where Dynamo stood, which can be inside torch
     time_ns: int | None = None
 
 
@@ -100,12 +105,22 @@ class Span:
     compile_id: CompileId | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class UncalledWrapper:
+    """What torch.compile returned, where the job went to its end without calling it."""
+
+    function: Frame
+    is_module: bool
+    location: Frame | None  # the user's line that made it
+    time_ns: int
+
+
 @dataclass(eq=False)
 class Compile:
     """All attempts at one frame."""
 
     compile_id: CompileId
-    function: str | None = None  # the user's name, also for a frame that resumes after a break
+    function: str | None = None  # the user's name, also behind a wrapper or after a break
     filename: str | None = None
     line: int | None = None
     resumed_at: int | None = None  # the line of the break after which this frame goes on
@@ -128,6 +143,14 @@ class Compile:
     # Every dump, in log order, by kind; the last attempt's first one has the plain key, others "kind#2", ...
     dumps: dict[str, Dump] = field(default_factory=dict, repr=False)
     graphs: list[Graph] = field(default_factory=list, repr=False)
+    owner: str | None = field(default=None, repr=False)  # the class, for a method of an installed package
+    wrapper: Frame | None = field(default=None, repr=False)  # the frame that Dynamo took on, if it only wraps this one
+    part: str | None = field(default=None, repr=False)  # set where a break left that wrapper a compile of its own
+
+    @property
+    def label(self) -> str | None:
+        """What to call its function: "T5Stack.forward"."""
+        return f"{self.owner}.{self.function}" if self.owner else self.function
 
     @property
     def attempt(self) -> int:

@@ -40,6 +40,8 @@ class Graph:
     def label(self) -> str:
         """What to call it, without the direction: "forward_loss after line 27"."""
         name = self.function or (str(self.compile_id) if self.compile_id else self.name)
+        if self.compile and self.compile.owner:
+            name = f"{self.compile.owner}.{name}"
         resumed = "" if self.resumed_at is None else f" after line {self.resumed_at}"
         return f"{name}{resumed} [{self.part}]" if self.part else name + resumed
 

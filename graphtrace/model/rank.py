@@ -7,7 +7,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from graphtrace.model.compile import Compile, CompileEvent, Frame, Link, Span
+from graphtrace.model.compile import Compile, CompileEvent, Frame, Link, Span, UncalledWrapper
 from graphtrace.model.dump import Dump
 from graphtrace.model.executions import Executions
 from graphtrace.model.graph import Graph
@@ -72,6 +72,7 @@ class Rank:
     stacks: list[Stack] = field(default_factory=list)
     samples: Timeline = field(default_factory=Timeline)  # of the working thread's line, about ten a second
     group_statuses: list[GroupStatus] = field(default_factory=list)  # at stalls, oldest first
+    uncalled: list[UncalledWrapper] = field(default_factory=list)
 
     def __repr__(self) -> str:
         return f"Rank(number={self.number}, executions={self.executions!r}, order_source={self.order_source!r})"

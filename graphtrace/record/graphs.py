@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from graphtrace import schema
 from graphtrace.record import compat, faults
 from graphtrace.record.optimizers import CompiledSteps
 
@@ -93,4 +94,9 @@ class Graphs:
         if compat.COMPILE_START in envelope:
             self._functions[key] = {}
         elif compat.COMPILE_END in envelope and key in self._functions:
-            self._functions[key].update(compat.compiled_function(envelope))
+            self._functions[key].update(self._functions[key] or compat.compiled_function(envelope))
+
+    def name_after(self, key: compat.CompileKey, wrapped: schema.SourceLine) -> None:
+        """For a compile that has begun, and whose frame only wraps this function."""
+        if key in self._functions:
+            self._functions[key].update(zip(("filename", "line", "function"), wrapped, strict=True))

@@ -7,13 +7,20 @@ from functools import cache, partial
 from graphtrace.record import compat, fusion, patches, probe
 from graphtrace.record.imports import Callback, Finder, when_imported
 from graphtrace.record.lost_marks import connect_marks
-from graphtrace.record.probes import collectives, gc_pauses, graph_calls, other_backends, spans, stacks
+from graphtrace.record.probes import collectives, gc_pauses, graph_calls, names, other_backends, spans, stacks
 from graphtrace.record.probes.base import RecorderProbe
 from graphtrace.record.recorder import Recorder
 from graphtrace.record.torch_log import TorchLog
 from graphtrace.record.worker import Task, Worker
 
-_PROBES = [collectives.Collectives, spans.Spans, gc_pauses.GcPauses, stacks.Stacks, other_backends.OtherBackends]
+_PROBES = [
+    collectives.Collectives,
+    spans.Spans,
+    gc_pauses.GcPauses,
+    stacks.Stacks,
+    other_backends.OtherBackends,
+    names.Names,
+]
 
 is_installed = False
 is_for_good = False

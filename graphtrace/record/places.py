@@ -7,13 +7,13 @@ from types import CodeType, FrameType
 import torch
 
 from graphtrace import schema
+from graphtrace.record.libraries import PACKAGE_FOLDERS
 
 _MACHINERY, _LIBRARY, _USER = range(1, 4)
 _OUR_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")
 _TORCH_FILES = (os.path.join(os.path.dirname(torch.__file__), ""), "<eval_with_key>")
 _COMPILED_CODE_CALLS = os.path.join(_TORCH_FILES[0], "_dynamo", "eval_frame.py")
 _STANDARD_FILES = (os.path.join(sysconfig.get_path("stdlib"), ""), "<frozen ")
-_PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 # The script that pip writes for a command only starts the program.
 _SCRIPTS_FOLDER = os.path.join(sysconfig.get_path("scripts"), "")
 _MOST_FILES = 10_000
@@ -22,6 +22,15 @@ _MOST_FRAMES = 200
 Stack = tuple[schema.SourceLine, ...]
 
 _owners: dict[str, int] = {}
+_libraries: tuple[str, ...] = ()
+
+
+def set_libraries(folders: tuple[str, ...]) -> None:
+    """Those of packages that are installed outside `site-packages`."""
+    global _libraries
+    if folders != _libraries:
+        _libraries = folders
+        _owners.clear()
 
 
 def users_frame(frame: FrameType | None) -> FrameType | None:
@@ -68,6 +77,14 @@ def is_users(frame: FrameType) -> bool:
     return _owner(frame) == _USER
 
 
+def is_users_code(code: CodeType) -> bool:
+    return _owner_of_file(code.co_filename, "__main__") == _USER
+
+
+def is_torchs(code: CodeType) -> bool:
+    return code.co_filename.startswith(_TORCH_FILES)
+
+
 def is_ours(frame: FrameType) -> bool:
     return frame.f_code.co_filename.startswith(_OUR_FOLDER)
 
@@ -87,16 +104,19 @@ def _qualified_name(code: CodeType) -> str:
 
 
 def _owner(frame: FrameType) -> int:
-    filename, module = frame.f_code.co_filename, str(frame.f_globals.get("__name__"))
-    # Inductor's generated code is a module of PyTorch's, in whatever folder it is cached.
-    if filename.startswith((_OUR_FOLDER, *_TORCH_FILES)) or module.startswith("torch."):
-        owner = _MACHINERY
-    elif not _PACKAGE_FOLDERS.isdisjoint(filename.split(os.sep)):
-        owner = _LIBRARY
-    elif filename.startswith(_STANDARD_FILES) or (filename == "<string>" and module != "__main__"):
-        owner = _MACHINERY
-    else:
-        owner = _LIBRARY if filename.startswith(_SCRIPTS_FOLDER) else _USER
+    filename = frame.f_code.co_filename
+    owner = _owner_of_file(filename, str(frame.f_globals.get("__name__")))
     if len(_owners) < _MOST_FILES:
         _owners[filename] = owner
     return owner
+
+
+def _owner_of_file(filename: str, module: str) -> int:
+    # Inductor's generated code is a module of PyTorch's, in whatever folder it is cached.
+    if filename.startswith((_OUR_FOLDER, *_TORCH_FILES)) or module.startswith("torch."):
+        return _MACHINERY
+    if not PACKAGE_FOLDERS.isdisjoint(filename.split(os.sep)):
+        return _LIBRARY
+    if filename.startswith(_STANDARD_FILES) or (filename == "<string>" and module != "__main__"):
+        return _MACHINERY
+    return _LIBRARY if filename.startswith((_SCRIPTS_FOLDER, *_libraries)) else _USER

@@ -40,6 +40,7 @@ class Recorder:
         self._graphs = Graphs()
         self.lifecycle = Lifecycle(worker, self._graphs, self._exit)
         self.routes = self._graphs.routes
+        self.name_after = self._graphs.name_after
         self.step_aside = self.lifecycle.step_aside
         # For a probe whose events end unseen: other probes call it where one is likely to have.
         self.notice_ends: Callable[[], None] = lambda: None
@@ -47,6 +48,8 @@ class Recorder:
         self.notice_compile: Callable[[], KnownGraph | None] = lambda: None
         # For the same probe, which adds to the frame the graphs that it has wrapped.
         self.notice_earlier: Callable[[CompiledFrame], None] = lambda frame: None
+        # For the probe of names. Sees each of PyTorch's records, on the thread that logs it.
+        self.notice_record: Callable[[dict[str, Any]], None] = lambda envelope: None
         entries = (Recorder.register, Recorder.route, Recorder.catch_up, Recorder.mark, Recorder.filter)
         for entry in (*entries, Recorder.end, Recorder.look_around, Recorder._restart_in_child):
             compat.hide_from_dynamo(entry, callees=True)
@@ -84,6 +87,7 @@ class Recorder:
         is_milestone = compat.COMPILE_START in envelope or compat.COMPILE_END in envelope
         if is_milestone or self._torch_log.is_news(envelope) or not (is_ready and compat.has_open_file(handler)):
             self.wait_for(partial(self.lifecycle.prepare_for, envelope))
+        self.notice_record(envelope)
         recording = self.lifecycle.recording
         is_failing = recording and recording.log.is_failing and handler in compat.trace_logger.handlers
         return not is_failing or compat.has_open_file(handler)

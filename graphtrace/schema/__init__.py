@@ -10,6 +10,9 @@ FORMAT_VERSION = 2
 PROCESS = "graphtrace_process"
 GRAPH = "graphtrace_graph"
 FUSION = "graphtrace_fusion"
+FRAME = "graphtrace_frame"
+LIBRARIES = "graphtrace_libraries"
+UNCALLED = "graphtrace_uncalled"
 LABEL = "graphtrace_label"
 SITE = "graphtrace_site"
 GROUP = "graphtrace_group"
@@ -23,7 +26,7 @@ END = "graphtrace_end"
 # An artifact's name for single executions, and a top-level key for batches.
 EXECUTION = "inductor_graph_execution"
 RECORD_KEYS = (
-    *(PROCESS, GRAPH, FUSION, LABEL, SITE, GROUP, COUNTS),
+    *(PROCESS, GRAPH, FUSION, FRAME, LIBRARIES, UNCALLED, LABEL, SITE, GROUP, COUNTS),
     *(STACKS, SAMPLES, STATUS, NOTICE, ALIVE, END, EXECUTION),
 )
 PYTORCH_ORDER = "graph_execution"

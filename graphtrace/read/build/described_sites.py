@@ -6,7 +6,7 @@ from typing import Any
 from graphtrace import schema
 from graphtrace.ir.collectives import Collective
 from graphtrace.ir.values import short_dtype
-from graphtrace.model import Frame, ProcessGroup, Site
+from graphtrace.model import Frame, ProcessGroup, Site, UncalledWrapper
 from graphtrace.read import limits
 from graphtrace.read.runs.process_log import ProcessLog
 from graphtrace.read.values import as_dict, as_int, as_list, as_text
@@ -30,6 +30,18 @@ def _shared_frame(filename: Any = None, line: Any = None, function: Any = None, 
 
 def source_lines(value: Any) -> tuple[Frame, ...]:
     return tuple(filter(None, map(source_line, as_list(value))))
+
+
+def uncalled_wrappers(log: ProcessLog) -> list[UncalledWrapper]:
+    found = []
+    for body in (
+        as_dict(each) for item in log.named(schema.UNCALLED)[-1:] for each in as_list(item.body.get("wrappers"))
+    ):
+        time_ns = (as_int(body.get("time_ns")) or 0) + log.clock_offset_ns
+        if function := source_line(body.get("function")):
+            location = source_line(body.get("location"))
+            found.append(UncalledWrapper(function, body.get("is_module") is True, location, time_ns))
+    return found
 
 
 def groups_of(log: ProcessLog, suffix: str) -> dict[str, ProcessGroup]:

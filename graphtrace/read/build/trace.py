@@ -7,7 +7,7 @@ from itertools import count, takewhile
 from graphtrace import _text, schema
 from graphtrace.model import Compile, Dump, Graph, Process, Rank, Trace
 from graphtrace.read import limits
-from graphtrace.read.build.described_sites import source_line, source_lines
+from graphtrace.read.build.described_sites import source_line, source_lines, uncalled_wrappers
 from graphtrace.read.build.pytorch_order import fill_from_pytorch
 from graphtrace.read.build.timeline import RecordedProcess, fill_recorded
 from graphtrace.read.compiles.compile import build_compile
@@ -18,6 +18,7 @@ from graphtrace.read.compiles.late import LateCompiles
 from graphtrace.read.compiles.lowerings import Lowering, find_lowerings
 from graphtrace.read.compiles.naming import EarlierCompiles
 from graphtrace.read.compiles.phases import PhaseReader
+from graphtrace.read.compiles.recorded import RecordedFrames, sources_of
 from graphtrace.read.log.segment import Item
 from graphtrace.read.problems import Problems
 from graphtrace.read.runs.process_log import ProcessLog
@@ -80,17 +81,18 @@ def _add_compiles(rank: Rank, processes: list[_ProcessParts], run_index: DumpInd
     earlier = EarlierCompiles()
     more_dumps: dict[Rank | Compile, list[Dump]] = defaultdict(list)
     for parts in processes:
-        strings, unfinished = parts.log.strings(), _unfinished_groups(parts)
+        sources, frames, unfinished = sources_of(parts.log), RecordedFrames(parts.log), _unfinished_groups(parts)
+        rank.uncalled += uncalled_wrappers(parts.log)
         for group, lowerings in parts.groups:
             compile = None
             if group.compile_id is None:
                 more_dumps[rank] += group.dumps
-                rank.events += events_outside_compiles(group, strings)
+                rank.events += events_outside_compiles(group, sources.strings)
                 rank.links += links_of(group)
             elif _belongs_to_a_parent(parts, group) and (compile := earlier.latest_by_id.get(group.compile_id)):
                 more_dumps[compile] += group.dumps
             else:
-                compile = build_compile(group, group.compile_id, strings, earlier)
+                compile = build_compile(group, group.compile_id, frames.take(group.compile_id), sources, earlier)
                 rank.compiles.append(compile)
                 earlier.add(compile)
                 if compile.status == "unknown" and group in unfinished:

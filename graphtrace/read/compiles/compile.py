@@ -1,16 +1,16 @@
 """From the items of one compile id to a Compile."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from graphtrace import schema
 from graphtrace.model import Compile, CompileId
 from graphtrace.read.compiles import reasons
-from graphtrace.read.compiles.events import events_of
+from graphtrace.read.compiles.events import events_of, where_it_stopped
 from graphtrace.read.compiles.frames import logged_stack
 from graphtrace.read.compiles.group import CompileItems, keyed_dumps, links_of
-from graphtrace.read.compiles.naming import EarlierCompiles, name_compile
+from graphtrace.read.compiles.locations import Sources
+from graphtrace.read.compiles.naming import EarlierCompiles, name_compile, wrapper_part
 from graphtrace.read.compiles.times import add_times
 from graphtrace.read.log.dump_kinds import METRICS
 from graphtrace.read.values import as_text
@@ -19,8 +19,14 @@ _LIMIT_FAILURES = ("RecompileLimitExceeded", "CacheLimitExceeded", "FailOnRecomp
 
 
 def build_compile(
-    group: CompileItems, compile_id: CompileId, strings: Mapping[int, str], earlier: EarlierCompiles
+    group: CompileItems,
+    compile_id: CompileId,
+    recorded: dict[str, Any] | None,
+    sources: Sources,
+    earlier: EarlierCompiles,
 ) -> Compile:
+    """`recorded` is what the recorder saw of its frame."""
+    strings = sources.strings
     attempt = max((item.compile_id.attempt for item in group.items if item.compile_id), default=0)
     compile = Compile(replace(compile_id, attempt=attempt), links=links_of(group))
     compile.dumps = keyed_dumps(group.dumps)
@@ -33,10 +39,11 @@ def build_compile(
             compile.backward_metrics = compile.backward_metrics or _clean(item.body)
     specializations = (reasons.specialization(item, strings) for item in group.items)
     compile.specializations = list(dict.fromkeys(filter(None, specializations)))
-    name_compile(compile, group.named(schema.GRAPH), earlier)
+    name_compile(compile, group.named(schema.GRAPH), recorded, where_it_stopped(group), sources, earlier)
     add_times(compile, group)
     compile.status = _status(compile, group)
-    compile.events = events_of(compile, group, strings)
+    compile.events = events_of(compile, group, sources, earlier)
+    compile.part = wrapper_part(compile)
     return compile
 
 

@@ -1,21 +1,55 @@
 """Gathering a compile's breaks, recompiles and failures from its items."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from graphtrace.model import Compile, CompileEvent, Frame
 from graphtrace.read.compiles import reasons
+from graphtrace.read.compiles.autograd import autograd_recompile
+from graphtrace.read.compiles.frames import original_function
 from graphtrace.read.compiles.group import CompileItems
+from graphtrace.read.compiles.locations import Sources
+from graphtrace.read.compiles.naming import EarlierCompiles
+from graphtrace.read.compiles.nearest import nearest_first
 from graphtrace.read.log.dump_kinds import METRICS
 from graphtrace.read.values import as_text, as_texts
 
+_WITH_TRACEBACKS = ("graph-break", "recompile", "recompile-limit", "failure")
 
-def events_of(compile: Compile, group: CompileItems, strings: Mapping[int, str]) -> list[CompileEvent]:
+
+def where_it_stopped(group: CompileItems) -> tuple[Frame, ...]:
+    """The traceback of the compile's break or failure."""
+    texts = (
+        item.dump.text
+        for name in ("dynamo_graph_break_reason", "dynamo_error")
+        for item in group.named(name)
+        if item.dump
+    )
+    return next(filter(None, map(reasons.user_stack, texts)), ())
+
+
+def events_of(compile: Compile, group: CompileItems, sources: Sources, earlier: EarlierCompiles) -> list[CompileEvent]:
+    earlier.functions.add((compile.filename, (compile.function or "").rpartition(".")[2]))
+    if wrapper := compile.wrapper:
+        earlier.functions.add((wrapper.filename, original_function(wrapper.function or "")[0]))
+    return [
+        replace(event, location=sources.location_of(event, compile, earlier.functions))
+        if event.kind in _WITH_TRACEBACKS
+        else event
+        for event in _as_logged(compile, group, sources.strings, earlier)
+    ]
+
+
+def _as_logged(
+    compile: Compile, group: CompileItems, strings: Mapping[int, str], earlier: EarlierCompiles
+) -> list[CompileEvent]:
     frame = Frame(compile.filename, compile.line, compile.function) if compile.filename else None
-    found = _logged_events(group, strings)
+    found = _logged_events(group, strings, lambda guards: nearest_first(guards, compile, earlier.latest_by_id))
     metrics, end_ns = compile.metrics, next((i.time_ns for i in group.named("compilation_metrics")), None)
     if "recompile_reasons" not in group.names and compile.compile_id.frame_compile_id:
-        found.insert(0, reasons.recompile(as_text(metrics.get("recompile_reason")) or "", compile.start_ns))
+        found.insert(0, reasons.recompile([as_text(metrics.get("recompile_reason")) or ""], compile.start_ns))
+    elif again := autograd_recompile(compile, earlier):
+        found.insert(0, again)
     for index, event in enumerate(found):
         if event.kind == "recompile":
             kind = "recompile-limit" if compile.status == "limit" else "recompile"
@@ -35,13 +69,15 @@ def events_of(compile: Compile, group: CompileItems, strings: Mapping[int, str])
     return found
 
 
-def _logged_events(group: CompileItems, strings: Mapping[int, str]) -> list[CompileEvent]:
+def _logged_events(
+    group: CompileItems, strings: Mapping[int, str], cause_first: Callable[[Sequence[str]], list[str]] = list
+) -> list[CompileEvent]:
     found: dict[tuple[str, str, Frame | None], CompileEvent] = {}
     for item in group.items:
         if item.name == "dynamo_graph_break_reason" and item.dump:
             event: CompileEvent | None = reasons.graph_break(item.dump.text, item.time_ns)
         elif item.name == "recompile_reasons" and item.dump:
-            event = reasons.recompile(item.dump.text, item.time_ns)
+            event = reasons.recompile(cause_first(reasons.failed_guards(item.dump.text)), item.time_ns)
         else:
             event = reasons.export_event(item, strings)
         if event:

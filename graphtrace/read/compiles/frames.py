@@ -8,6 +8,7 @@ from graphtrace.model import Frame
 from graphtrace.read.values import as_dict, as_int, as_list, as_text
 
 _RESUMED = re.compile(r"(?:torch_dynamo_)?resume_in_(.+)_at_(\d{1,9})|<(?:resume|graph break) in (.+)>", re.DOTALL)
+_GUARD_PLACE = re.compile(r"(\S+):(\d{1,9}) in (\S+)")
 _TRACEBACK_FRAME = re.compile(r'^ *File "(.*)", line (\d{1,9}), in (.*)$(?:\n {4,}(?!File ")(\S.*))?', re.MULTILINE)
 
 
@@ -33,6 +34,16 @@ def traceback_stack(text: str) -> tuple[Frame, ...]:
         Frame(filename, int(line), original_function(function)[0], code or None)
         for filename, line, function, code in _TRACEBACK_FRAME.findall(text)
     )
+
+
+def commented_frame(guard: str) -> Frame | None:
+    """From `x == 1  # if x:  # model.py:7 in forward`, whose path lacks its start."""
+    _, *comments = guard.split("  # ")
+    for position, comment in enumerate(comments):
+        if place := _GUARD_PLACE.match(comment.lstrip("(")):
+            code = "  # ".join(comments[:position]).strip() or None
+            return Frame(place[1], int(place[2]), original_function(place[3].rstrip(")"))[0], code)
+    return None
 
 
 def innermost_user_frame(stack: Sequence[Frame]) -> Frame | None:

@@ -10,8 +10,9 @@ from graphtrace.model import Compile, Dump, Graph
 from graphtrace.read.compiles.frames import original_function
 from graphtrace.read.compiles.group import CompileItems, parse_compile_id
 from graphtrace.read.compiles.lowerings import Lowering
-from graphtrace.read.compiles.naming import COMPILED_AUTOGRAD, first_user_line, registered_frame
+from graphtrace.read.compiles.naming import COMPILED_AUTOGRAD, registered_frame
 from graphtrace.read.compiles.other_backends import backend_of, stand_in_lowerings
+from graphtrace.read.compiles.wrappers import first_user_line
 from graphtrace.read.log.segment import Item
 from graphtrace.read.values import as_int, as_ns, as_text, as_texts
 
@@ -122,7 +123,7 @@ def _graph(
     graph.optimizer_part = as_int(facts.get("optimizer_part")) or 0
     if compile:
         graph.compile_id, graph.function, graph.resumed_at = compile.compile_id, compile.function, compile.resumed_at
-        graph.filename, graph.line = compile.filename, compile.line
+        graph.filename, graph.line, graph.part = compile.filename, compile.line, compile.part
         graph.dumps = {kind: compile.dumps[kind] for kind in _FROM_THE_COMPILE if kind in compile.dumps}
         if compile.compile_id.compiled_autograd_id is not None:
             graph.kind = "backward"

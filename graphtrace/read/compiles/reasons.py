@@ -1,19 +1,18 @@
 """Graph breaks, recompiles, failures and export problems, from the words in which PyTorch logs them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from graphtrace.model import CompileEvent, Frame, Specialization
-from graphtrace.read.compiles.frames import innermost_user_frame, logged_stack, original_function, traceback_stack
+from graphtrace.read.compiles.frames import commented_frame, innermost_user_frame, logged_stack, traceback_stack
 from graphtrace.read.log.segment import Item
 from graphtrace.read.values import as_text, as_texts, parse_json
 
 _BREAK_PLACE = re.compile(r"in user code at (.*):(\d{1,9})$", re.MULTILINE)
-_HEADLINE = re.compile(r"^(?:Graph Break Reason: |Reason: )?(.+)\n +Explanation:", re.MULTILINE)
+_HEADLINE = re.compile(r"^(?:Graph Break Reason: |Reason: )?(.+)\n(?: +Higher Order .*\n)? +Explanation:", re.MULTILINE)
 _OLD_HEADLINE = re.compile(r"^(?:Graph Break )?Reason: (.+)", re.MULTILINE)
 _USER_TRACEBACK = re.compile(r"^(?:User code traceback|User stack trace|from user code):\n((?: .*\n?)+)", re.MULTILINE)
-_GUARD_PLACE = re.compile(r"# (\S+):(\d{1,9}) in (\S+)")
 _COMPILE_ID_PREFIX = re.compile(r"^!?\d+(/\d+){1,2}(_\d+)?: ")
 _EXPORT_KINDS = {
     "missing_fake_kernel": "missing-fake-kernel",
@@ -31,7 +30,7 @@ def first_line(text: str) -> str:
 
 def graph_break(text: str, time_ns: int | None) -> CompileEvent:
     headline = _HEADLINE.search(text) or _OLD_HEADLINE.search(text)
-    stack = _user_stack(text)
+    stack = user_stack(text)
     location = stack[-1] if stack else None
     if place := _BREAK_PLACE.search(text):
         here = (frame for frame in reversed(stack) if (frame.filename, frame.line) == (place[1], int(place[2])))
@@ -40,21 +39,22 @@ def graph_break(text: str, time_ns: int | None) -> CompileEvent:
     return CompileEvent("graph-break", reason or "no reason was logged", text, location, stack, time_ns)
 
 
-def recompile(text: str, time_ns: int | None) -> CompileEvent:
+def failed_guards(text: str) -> list[str]:
     """`text` is one reason, or a JSON list with one for each earlier compile."""
     try:
-        reasons = as_texts(parse_json(text.encode())) if text.lstrip().startswith("[") else [text]
+        return as_texts(parse_json(text.encode())) if text.lstrip().startswith("[") else [text]
     except ValueError:
-        reasons = [line.strip(' ",') for line in text.split("\n")[1:]]
-    newest = reasons[0] if reasons else ""
-    guard, _, comment = _COMPILE_ID_PREFIX.sub("", first_line(newest)).partition("  # ")
-    stack = _user_stack(newest)
-    location = stack[-1] if stack else None
-    if location is None and (place := _GUARD_PLACE.search(f"# {comment}")):
-        code = comment.partition("  # ")[0] if "  # " in comment else None
-        location = Frame(place[1], int(place[2]), original_function(place[3])[0], code)
-    detail = "\n".join(reason.rstrip() for reason in reasons) or text
-    return CompileEvent("recompile", guard.strip() or "no reason was logged", detail, location, stack, time_ns)
+        return [line.strip(' ",') for line in text.split("\n")[1:]]
+
+
+def recompile(reasons: Sequence[str], time_ns: int | None) -> CompileEvent:
+    """The first of `reasons` is the cause."""
+    cause = reasons[0] if reasons else ""
+    guard = _COMPILE_ID_PREFIX.sub("", first_line(cause))
+    stack = user_stack(cause)
+    location = stack[-1] if stack else commented_frame(guard)
+    reason = guard.partition("  # ")[0].partition(" (HINT: ")[0].strip() or "no reason was logged"
+    return CompileEvent("recompile", reason, "\n".join(each.rstrip() for each in reasons), location, stack, time_ns)
 
 
 def failure(metrics: dict[str, Any], error_text: str, frame: Frame | None, time_ns: int | None) -> CompileEvent:
@@ -62,7 +62,7 @@ def failure(metrics: dict[str, Any], error_text: str, frame: Frame | None, time_
     fail_reason = as_text(metrics.get("fail_reason")) or ""
     headline = _HEADLINE.search(fail_reason)
     summary = headline[1] if headline else " ".join(fail_reason.strip().split("\n\n")[0].split("\n")[:2])
-    stack = _user_stack(error_text)
+    stack = user_stack(error_text)
     filename, line = as_text(metrics.get("fail_user_frame_filename")), metrics.get("fail_user_frame_lineno")
     location = stack[-1] if stack else Frame(filename, line if type(line) is int else None) if filename else frame
     reason = f"{fail_type.rpartition('.')[2]}: {summary.strip()}".removesuffix(": ")
@@ -103,6 +103,6 @@ def _stack_of(item: Item, strings: Mapping[int, str]) -> tuple[Frame, ...]:
     return logged_stack(item.body.get("user_stack"), strings) or logged_stack(item.body.get("stack"), strings)
 
 
-def _user_stack(text: str) -> tuple[Frame, ...]:
+def user_stack(text: str) -> tuple[Frame, ...]:
     match = _USER_TRACEBACK.search(text)
     return traceback_stack(match[1]) if match else ()

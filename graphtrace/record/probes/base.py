@@ -17,5 +17,8 @@ class RecorderProbe(Probe):
 
         The worker runs no handlers, so it tries the same again. `work` must have no effects.
         """
-        self._recorder.wait_for(partial(self.attempt, work))
+        self._on_the_worker(work)
         return not self.is_on
+
+    def _on_the_worker(self, work: Callable[[], object]) -> None:
+        self._recorder.wait_for(partial(self.attempt, work))

@@ -74,9 +74,6 @@ class OtherBackends(RecorderProbe):
     def _patch_with(self, patch: Callable[[ModuleType], None], module: ModuleType) -> None:
         self._on_the_worker(partial(patch, module))
 
-    def _on_the_worker(self, work: Callable[[], object]) -> None:
-        self._recorder.wait_for(partial(self.attempt, work))
-
     def _patch_backend_caller(self, module: ModuleType) -> None:
         """Dynamo calls a backend through this class, and DDPOptimizer does so for each of its parts."""
         original = module.WrapBackendDebug.__call__

@@ -24,7 +24,9 @@ _KINDS_THAT_RECOMPILE = ("TENSOR_MATCH", "EQUALS_MATCH", "LENGTH_CHECK", "LAMBDA
 
 
 def compile_label(compile: Compile) -> str:
-    name = compile.function or str(compile.compile_id)
+    name = compile.label or str(compile.compile_id)
+    if compile.part:
+        return f"{name} [{compile.part}]"
     return name if compile.resumed_at is None else f"{name} after line {compile.resumed_at}"
 
 
