@@ -40,6 +40,16 @@ class RanEagerly:
 
 
 @dataclass(frozen=True)
+class BrokeAt:
+    place: str
+
+
+@dataclass(frozen=True)
+class NeverCalled:
+    """What torch.compile returned."""
+
+
+@dataclass(frozen=True)
 class Recompiled:
     function: Hashable
 

@@ -14,7 +14,21 @@ _STRING = _OPENING + r"""(?:'(?:\\.|[^'\\])*'?|"(?:\\.|[^"\\])*"?)"""
 _COMPARISON = rf" (?:==|!=|is|(?:not )?in) (?:{_STRING}|\S)+"
 _PIECE = re.compile(rf"{_STRING}(?:{_COMPARISON})?|(?:(?!{_OPENING})[^\s()\[\],])+|.")
 _PLAIN_WORDS = re.compile(r"[A-Za-z -]+")
-_HINT = re.compile(r"Hint: (.+)")
+_KEYWORD = re.compile(r"\bkwargs\['(\w+)'\]")
+# The first part is text that the pattern needs. Looking for it is far quicker than trying the pattern.
+_REWORDINGS = [
+    (clue, re.compile(pattern), wording)
+    for clue, pattern, wording in (
+        ("_type_id", r"^___check_type_id\((.*), \d+\), type=<class '(.*)'>$", r"type(\1) is \2"),
+        ("_type_id", r"^___check_type_id\((.*), \d+\)$", r"type(\1) is unchanged"),
+        ("_obj_id", r"^___check_obj_id\((.*), \d+\)(, type=.*)?$", r"\1 is the same object"),
+        ("_contains", r"^not ___dict_contains\(('.*?'), (.*)\)$", r"\1 not in \2"),
+        ("_contains", r"^___dict_contains\(('.*?'), (.*)\)$", r"\1 in \2"),
+        ("s['", r"\._(?:modules|parameters|buffers)\['(\w+)'\]", lambda match: f".{match[1]}"),
+        ("['", r"\b[LG]\['(\w+)'\]", lambda match: match[1]),
+        ("__import_", r"__import_(\w+)", lambda match: match[1].replace("_dot_", ".")),
+    )
+]
 
 
 def shorten(text: str, most: int = 160) -> str:
@@ -39,12 +53,20 @@ def reason_phrase(event: CompileEvent, code: bool, most: int = 160) -> str:
 
 def _is_headline(text: str, event: CompileEvent) -> bool:
     """PyTorch takes the line above an explanation from a fixed list."""
-    return f"{text}\n  Explanation:" in event.detail
+    return any(f"{text}\n  {label}:" in event.detail for label in ("Explanation", "Higher Order Operator"))
 
 
 def guard_phrase(event: CompileEvent) -> str:
     """Such as "x.size(0) == 4 (train.py:7)". It is code through and through."""
-    return with_notes(shorten(event.reason) or "PyTorch logged no reason", str(event.location or ""))
+    guard = in_plain_terms(_KEYWORD.sub(r"\1", event.reason))
+    return with_notes(shorten(guard) or "PyTorch logged no reason", str(event.location or ""))
+
+
+def in_plain_terms(guard: str) -> str:
+    for clue, pattern, wording in _REWORDINGS:
+        if clue in guard:
+            guard = pattern.sub(wording, guard)
+    return guard
 
 
 def break_place(event: CompileEvent, code: bool) -> str:
@@ -57,9 +79,3 @@ def break_place(event: CompileEvent, code: bool) -> str:
 
 def _without_comment(line: str) -> str:
     return line[: next((piece.start() for piece in _PIECE.finditer(line) if piece[0][0] == "#"), None)]
-
-
-def pytorch_hint(event: CompileEvent, code: bool) -> str | None:
-    """A hint can name the values and calls that it is about."""
-    hint = _HINT.search(event.detail) if code else None
-    return hint and f"{shorten(hint[1], 240)}."

@@ -157,3 +157,13 @@ MAIN_PHASE_SHARE = 0.8
 MOST_MODE_SWITCHES = 2
 # Times the lowest estimate. Uneven batches alone move Inductor's estimates by a few percent.
 ESTIMATE_RATIO = 1.1
+
+# What was compiled
+
+# Times the usual call of the first graph. Noise and somewhat larger inputs stay below it.
+SLOWER_DYNAMIC_GRAPH_RATIO = 2
+# Share of a forward call. A loop that spends less on a batch does not run the model on it.
+EVALUATION_WORK_SHARE = 0.25
+# Nanoseconds, and share of the run. An eager evaluation is often meant, and under either a compile would not pay.
+EAGER_EVALUATION_LEAST_NS = 30 * _SECOND
+EAGER_EVALUATION_SHARE = 0.1

@@ -26,7 +26,10 @@ def with_reason(text: str, reason: str) -> str:
 
 
 def graph_name(graph: Graph) -> str:
-    return f"{graph.label} backward" if graph.kind == "backward" else graph.label
+    if graph.kind != "backward":
+        return graph.label
+    # "forward backward" would read as two graphs.
+    return f"backward of {graph.label}" if "forward" in graph.label else f"{graph.label} backward"
 
 
 def graph_phrase(graph: Graph) -> str:
@@ -48,7 +51,11 @@ def slot_phrase(before: Graph, graph: Graph, inside: bool) -> str:
 
 
 def compile_phrase(entry: Compile) -> str:
-    return with_notes(entry.function or f"frame {entry.compile_id}", place(entry.filename, entry.line))
+    return with_notes(entry.label or f"frame {entry.compile_id}", place(entry.filename, entry.line))
+
+
+def frame_phrase(frame: Frame) -> str:
+    return with_notes(frame.function, str(frame)) if frame.function else str(frame)
 
 
 def tensor_phrase(dtype: str | None, shape: Sequence[int | str] | None) -> str:

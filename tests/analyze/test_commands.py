@@ -14,7 +14,7 @@ def test_check_gives_the_verdict_first_and_fails_on_an_error():
     result = graphtrace_cli("check", SAMPLES / "hang")
     assert result.returncode == 1
     assert result.stdout.splitlines()[2].startswith("error [hang] At step 5, rank 1 entered gather_stats")
-    assert "step 1: forward → forward backward → gather_stats → sync_loss" in result.stdout
+    assert "step 1: forward → backward of forward → gather_stats → sync_loss" in result.stdout
     assert "between graphs" in result.stdout and "Not checked" in result.stdout
 
 

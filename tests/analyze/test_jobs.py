@@ -164,7 +164,7 @@ def test_a_graph_that_never_ran(recorded):
     trace = graphtrace.load_trace(recorded("before"))
     trace.ranks[0].executions = trace.ranks[0].executions[:3]
     (finding,) = graphtrace.diagnose(trace).findings
-    assert finding.kind == "never-ran" and "forward backward" in finding.message
+    assert finding.kind == "never-ran" and "backward of forward" in finding.message
 
 
 def test_logs_without_an_order_are_not_called_consistent(public_logs):

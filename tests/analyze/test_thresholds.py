@@ -9,6 +9,7 @@ import graphtrace
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.model import Compile, CompileEvent, CompileId, Span
+from tests.analyze.compile_cases import evaluation_is_a_warning, evaluation_of, fix_for_a_dynamic_graph_of
 from tests.analyze.late_programs import is_straggler, waits_for_a_compile
 from tests.analyze.made_up import MS, compiled, dump_of, findings, loop, made_up, step_sizes
 from tests.analyze.recorded_endings import (
@@ -171,6 +172,10 @@ CASES = {
     "SLOW_STEP_RATIO": (lambda ms: slow_step(1000, ms), 19500, 20500),
     **SLOW_CASES,
     "MOST_MODE_SWITCHES": (warned_of_mode_switches, 2, 3),
+    "SLOWER_DYNAMIC_GRAPH_RATIO": (lambda ms: "mark_dynamic" not in fix_for_a_dynamic_graph_of(ms), 19, 21),
+    "EVALUATION_WORK_SHARE": (lambda ms: bool(evaluation_of(ms)), 23, 27),
+    "EAGER_EVALUATION_LEAST_NS": (lambda ms: evaluation_is_a_warning(ms, step_ms=1), 7000, 8000),
+    "EAGER_EVALUATION_SHARE": (lambda ms: evaluation_is_a_warning(ms, step_ms=90_000), 19_000, 21_000),
     "ESTIMATE_RATIO": (estimates_differ, 1090, 1110),
 }
 

@@ -23,6 +23,7 @@ KINDS = (
     "never-ran",
     "nothing-compiled",
     "raised",
+    "ran-eagerly",
     "recompile",
     "recompile-limit",
     "recompute-mismatch",

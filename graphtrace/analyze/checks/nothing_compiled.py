@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from graphtrace.analyze.analysis import Analysis
-from graphtrace.analyze.causes import RanEagerly
+from graphtrace.analyze.causes import NeverCalled, RanEagerly
 from graphtrace.analyze.check_results import Linked, Results
 from graphtrace.analyze.finding import Finding
 from graphtrace.analyze.graphs.compiles import definition_of, gave_up_at_a_break
@@ -25,15 +25,17 @@ def check(analysis: Analysis) -> Results:
     numbers = [rank.number for rank in idle]
     compiles, where = [entry for rank in idle for entry in rank.compiles], on_ranks(analysis.trace, numbers)
     inductor_only = [entry for rank in idle if "backends" not in rank.probes for entry in rank.compiles]
+    fix: str | None
     if any("dynamo_graph" in entry.dumps and entry.status != "failed" for entry in inductor_only):
         message, fix = f"No Inductor graph was compiled or run{where}, though Dynamo captured graphs.", _OTHER_BACKEND
     else:
         failed = any(entry.status == "failed" and not gave_up_at_a_break(entry) for entry in compiles)
         eager = "" if failed else ", so everything ran eagerly"
-        message, fix = f"No graph was compiled or run{where}{eager}.", _NOT_CALLED
+        is_explained = any(entry.status == "failed" for entry in compiles) or any(rank.uncalled for rank in idle)
+        message, fix = f"No graph was compiled or run{where}{eager}.", None if is_explained else _NOT_CALLED
     finding = Finding("nothing-compiled", "warning", message, numbers, functions=functions_of(compiles), fix=fix)
     given_up = [RanEagerly(rank.number, definition_of(entry)) for rank in idle for entry in rank.compiles]
-    yield Linked(finding, follows_from=given_up if fix == _NOT_CALLED else ())
+    yield Linked(finding, follows_from=() if fix == _OTHER_BACKEND else [*given_up, NeverCalled()])
 
 
 def _compiled_nothing(rank: Rank) -> bool:

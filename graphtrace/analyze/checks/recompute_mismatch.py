@@ -12,6 +12,7 @@ from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.causes import UncaughtException
 from graphtrace.analyze.check_results import Linked, Results
 from graphtrace.analyze.finding import Finding, spot_at
+from graphtrace.analyze.graphs.compiles import compile_time_ns
 from graphtrace.analyze.graphs.identity import Role, role
 from graphtrace.analyze.graphs.op_diff import op_difference
 from graphtrace.analyze.graphs.runs import runs_by
@@ -39,7 +40,9 @@ def check(analysis: Analysis) -> Results:
                 numbers[key] += group
     for key, example in examples.items():
         fatal = [UncaughtException(number) for number in numbers[key] if _checkpoint_failed(analysis.ranks[number])]
-        yield Linked(_finding(analysis, *example, sorted(numbers[key])), explains=fatal)
+        # It can make gradients wrong, so it is to come before the recompile that led to it.
+        cost_ns = sum(compile_time_ns(entry) for entry in example[0].compiles)
+        yield Linked(_finding(analysis, *example, sorted(numbers[key])), explains=fatal, cost_ns=cost_ns)
 
 
 def _forward_role(graph: Graph) -> Role:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -127,6 +127,12 @@ def shared_frame_compiles(analysis: Analysis) -> set[Compile]:
 
 def ranks_of(events: Iterable[PlacedEvent]) -> set[int]:
     return {placed.rank.number for placed in events}
+
+
+def with_functions_of(finding: Finding, events: Iterable[PlacedEvent]) -> Finding:
+    """For a finding that is about several compiles."""
+    functions = dict.fromkeys([*finding.functions, *functions_of(placed.compile for placed in events)])
+    return replace(finding, functions=list(functions))
 
 
 def compiles_checked(analysis: Analysis) -> Results:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from graphtrace.analyze.quoting import in_plain_terms
 from graphtrace.model import Dump, Frame
 
 _LEAF = re.compile(r"^[| ]*\+- ([A-Z][A-Z_0-9]+): (.*)$", re.MULTILINE)
@@ -15,20 +16,6 @@ _TENSOR = re.compile(
     r"check_tensor\((?P<source>.*), \w+, DispatchKeySet\((?P<keys>[^)]*)\), torch\.(?P<dtype>\w+), "
     r"device=(?P<device>\w+), requires_grad=(?P<grad>\w+), size=(?P<size>\[.*?\]), stride=(?P<stride>\[.*?\])\)"
 )
-# The first part is text that the pattern needs. Looking for it is far quicker than trying the pattern.
-_REWORDINGS = [
-    (clue, re.compile(pattern), wording)
-    for clue, pattern, wording in (
-        ("_type_id", r"^___check_type_id\((.*), \d+\), type=<class '(.*)'>$", r"type(\1) is \2"),
-        ("_type_id", r"^___check_type_id\((.*), \d+\)$", r"type(\1) is unchanged"),
-        ("_obj_id", r"^___check_obj_id\((.*), \d+\)(, type=.*)?$", r"\1 is the same object"),
-        ("_contains", r"^not ___dict_contains\(('.*?'), (.*)\)$", r"\1 not in \2"),
-        ("_contains", r"^___dict_contains\(('.*?'), (.*)\)$", r"\1 in \2"),
-        ("s['", r"\._(?:modules|parameters|buffers)\['(\w+)'\]", lambda match: f".{match[1]}"),
-        ("['", r"\b[LG]\['(\w+)'\]", lambda match: match[1]),
-        ("__import_", r"__import_(\w+)", lambda match: match[1].replace("_dot_", ".")),
-    )
-]
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +80,4 @@ def _readable(expression: str) -> str:
         grad = ", requires grad" if tensor["grad"] == "True" else ""
         size, stride = (tensor[name].replace("None", "*") for name in ("size", "stride"))
         expression = f"{tensor['source']} is {tensor['dtype']}{size} on {device}, stride {stride}{grad}"
-    for clue, pattern, wording in _REWORDINGS:
-        if clue in expression:
-            expression = pattern.sub(wording, expression)
-    return expression
+    return in_plain_terms(expression)
