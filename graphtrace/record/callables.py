@@ -43,7 +43,7 @@ def class_of_method(code: CodeType, instance: object) -> str | None:
     if not any(code.co_name in vars(each) for each in classes[:-1]) or issubclass(type(instance), torch.Tensor):
         return None
     outside = (each for each in classes[:-1] if not str(each.__module__).startswith("torch."))
-    return (classes[0] if places.is_torchs(code) else next(outside, classes[0])).__name__
+    return (classes[0] if places.is_torchs(code) else next(outside, classes[0])).__qualname__.rpartition(".")[2]
 
 
 def wrapped_by(code: CodeType, values: Mapping[str, Any], instance: object) -> Any:
