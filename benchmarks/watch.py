@@ -34,6 +34,12 @@ with tempfile.TemporaryDirectory() as folder:
         job.run(age_s - job.seconds, watched=False)
         print(f"catching up to second {age_s}: {cpu_seconds(job, 1)[0]:.2f} s")
         report(label, cpu_seconds(job, MEASURED_S))
+    spent, pace = [], job.steps_a_second
+    for _ in range(MEASURED_S // 5):
+        for job.steps_a_second, seconds in ((pace, 1), (0, 4)):
+            spent += cpu_seconds(job, seconds)
+    report("pausing for 4 s in every 5", spent)
+    job.steps_a_second = pace
     stalled_at = job.stall(1).seconds
     report("in a hang", cpu_seconds(job, MEASURED_S))
     for second, finding in job.errors():

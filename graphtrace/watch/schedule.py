@@ -17,7 +17,7 @@ class Work(Enum):
 
 
 # Of a core. That of JOB_END is for short stalls, of which a slow job has many: the ranks may be unable to meet.
-SHARES = {Work.ALL_CHECKS: 0.03, Work.JOB_END: 0.1, Work.PACE: 0.01}
+SHARES = {Work.ALL_CHECKS: 0.03, Work.JOB_END: 0.02, Work.PACE: 0.01}
 _QUICK_NS = _SECOND // 4
 # A stack is written a moment after a stall is seen, and the ranks that wait began to stand still a moment later.
 _AGAIN_AFTER_NS = (0, 2 * _SECOND)
@@ -55,7 +55,8 @@ class Schedule:
             pairs = list(zip(self._judged_ns, still_ns, strict=True))
             return any(before < limit <= now for limit in limits for before, now in pairs)
 
-        is_urgent = self._gone != self._gone_when_judged or has_passed(self._long_stalls)
-        if is_urgent or (has_passed(self._short_stalls) and is_allowed(Work.JOB_END)):
+        if self._gone != self._gone_when_judged or has_passed(self._long_stalls):
             return Work.ALL_CHECKS if self._cost_ns[Work.ALL_CHECKS] < _QUICK_NS else Work.JOB_END
+        if has_passed(self._short_stalls) and is_allowed(Work.JOB_END) and not is_allowed(Work.ALL_CHECKS):
+            return Work.JOB_END
         return next(filter(is_allowed, (Work.ALL_CHECKS, Work.PACE)), None)
