@@ -26,6 +26,7 @@ class CompiledFrame:
     code: CodeType  # the user's
     compile_id: str | None
     backend: str
+    wrapped: str | None  # the class of the module, where the frame is the one that PyTorch puts round its own
     # The global through which Dynamo's code calls what the backend made.
     scope: dict[str, Any]
     name: str
@@ -35,10 +36,8 @@ class CompiledFrame:
     @property
     def facts(self) -> dict[str, Any]:
         code = self.code
-        return {
-            **compat.function_fields(code.co_name, code.co_filename, code.co_firstlineno),
-            "earlier": self.compile_id,
-        }
+        function = compat.function_fields(code.co_name, code.co_filename, code.co_firstlineno)
+        return {**(function or {"function": self.wrapped}), "earlier": self.compile_id}
 
 
 def compiled_frames(graph_classes: tuple[type, ...]) -> list[CompiledFrame]:
@@ -56,11 +55,22 @@ def compiled_frames(graph_classes: tuple[type, ...]) -> list[CompiledFrame]:
     return frames
 
 
-def _cache_entry_facts(code: CodeType, made: CodeType) -> tuple[str | None, str]:
+def _cache_entry_facts(code: CodeType, made: CodeType) -> tuple[str | None, str, str | None]:
     entries = torch._C._dynamo.eval_frame._debug_get_cache_entry_list(code)
     entry = next((entry for entry in entries if entry.code is made), None)
     compile_id, backend = getattr(entry, "compile_id", None), getattr(entry, "backend", None)
-    return compile_id and str(compile_id), backend_compat.backend_name(backend) if backend else "unknown"
+    name = backend_compat.backend_name(backend) if backend else "unknown"
+    return compile_id and str(compile_id), name, _wrapped_module(entry)
+
+
+def _wrapped_module(entry: Any) -> str | None:
+    """From the guard on it. torch 2.8 does not tell."""
+    root = getattr(getattr(entry, "guard_manager", None), "root", None)
+    for guard in root.get_child_managers() if root else ():
+        if guard.get_source() == "L['fn']" and hasattr(guard, "get_type_of_guarded_value"):
+            kind = guard.get_type_of_guarded_value()
+            return kind.__name__ if isinstance(kind, type) and issubclass(kind, torch.nn.Module) else None
+    return None
 
 
 def _find_graphs(frame: CompiledFrame, graph_classes: tuple[type, ...]) -> None:

@@ -157,6 +157,15 @@ class Model(torch.nn.Module):
         return self.layers(x).sum()
 
 
+@pytest.mark.skipif(torch.__version__ < "2.9", reason="its guards do not tell the class")
+def test_one_of_pytorchs_own_modules_from_before_is_named_by_its_class():
+    model = torch.compile(torch.nn.Linear(4, 4), backend="eager")
+    model(X)
+    with graphtrace.recording() as run:
+        model(X)
+    assert ran(run.trace) == ["Linear"]
+
+
 def test_a_recompile_after_warm_up_is_found_with_its_place():
     double = torch.compile(lambda x: x * 2, backend="eager")
     double(X)
