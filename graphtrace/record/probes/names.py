@@ -52,7 +52,7 @@ class Names(RecorderProbe):
         self._traced: set[tuple[str, int | None]] = set()  # the file and first line of each function
         self._has_told_of_any = False
         self._described: set[compat.CompileKey] = set()
-        self._libraries_logged: tuple[int, tuple[str, ...]] | None = None
+        self._libraries_logged: tuple[int, int, tuple[str, ...]] | None = None
         patches.replace(self._recorder, "notice_record", self._notice_record)
         places.set_libraries(library_folders())
         for own in (Names._notice_wrapper, _FirstCall.__call__):
@@ -66,7 +66,10 @@ class Names(RecorderProbe):
         records = [wrapper.record for wrapper in unused.values() if wrapper.is_still_reachable()]
         if records or self._has_told_of_any:
             self._has_told_of_any = True
-            recording.log.add(schema.UNCALLED, {"wrappers": records})
+            recording.log.add_here(schema.UNCALLED, {"wrappers": records})
+            for block in recording.log.copies:
+                own = [record for record in records if record["time_ns"] >= block.process["monotonic_ns"]]
+                block.add_here(schema.UNCALLED, {"wrappers": own})
 
     def restart_in_child(self) -> None:
         self._wrappers = []
@@ -144,7 +147,7 @@ class Names(RecorderProbe):
     def _log_libraries(self, recording: Recording) -> None:
         folders = library_folders()
         places.set_libraries(folders)
-        if folders and self._libraries_logged != (now := (id(recording), folders)):
+        if folders and self._libraries_logged != (now := (id(recording), recording.logs_replaced, folders)):
             self._libraries_logged = now
             recording.log.add(schema.LIBRARIES, {"folders": folders})
 

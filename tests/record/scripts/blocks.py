@@ -186,6 +186,18 @@ def test_the_recipe_of_the_manual_passes_until_something_recompiles():
         names["test_no_recompile_after_warm_up"](model, [X, X[:3]])
 
 
+def test_a_wrapper_that_is_not_called_is_held_only_against_the_block_that_made_it():
+    class Unused(torch.nn.Module):
+        def forward(self, x):
+            return x
+
+    with graphtrace.recording() as outer:
+        torch.compile(Unused(), backend="eager")
+        with graphtrace.recording() as inner:
+            square(X)
+    assert (len(kinds(outer.trace)), kinds(inner.trace)) == (1, [])
+
+
 def test_blocks_nest_and_each_is_whole(train):
     with graphtrace.recording() as outer:
         graphtrace.mark("again")
