@@ -11,6 +11,7 @@ import click
 
 from graphtrace._text import count, printable
 from graphtrace.model import Trace, TraceError
+from graphtrace.model.profile import SEE_CPP_KERNELS
 
 _MOST_WARNINGS = 20
 _PATIENCE_S = 0.5
@@ -54,6 +55,8 @@ def load(paths: Sequence[str], run: int | None, strict: bool, dask: str | None) 
     if borrowed := [use.file for use in trace.profiles if not use.is_per_execution]:
         which = borrowed[0] if len(borrowed) == 1 else count(len(borrowed), "profile")
         note(f"{which}: joined by key and not by time, so each execution has the times of its graph's median call")
+    if any(use.lacks_cpp_kernels for use in trace.profiles):
+        note(f"kernel times leave out C++ kernels; {SEE_CPP_KERNELS}")
     for problem in trace.problems[:_MOST_WARNINGS]:
         note(f"warning: {problem}")
     if len(trace.problems) > _MOST_WARNINGS:

@@ -8,6 +8,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+SEE_CPP_KERNELS = "a profile shows those only if the job runs with TORCHINDUCTOR_CPP_ENABLE_KERNEL_PROFILE=1"
+
 
 @dataclass(frozen=True, slots=True)
 class Kernel:
@@ -85,3 +87,4 @@ class ProfileUse:
     calls: int  # of the rank's graphs
     device_ns: int  # of those calls
     other_device_ns: int | None  # of all other kernels; None if it is of a CPU alone
+    lacks_cpp_kernels: bool = False  # which Inductor marks only on request

@@ -31,6 +31,10 @@ class Trace:
         return [number for number in range(size) if number not in self.ranks]
 
     @property
+    def is_profile_alone(self) -> bool:
+        return bool(self.profiles) and not any(p.files for rank in self.ranks.values() for p in rank.processes)
+
+    @property
     def script(self) -> str | None:
         return next((p.script for rank in self.ranks.values() for p in rank.processes if p.script), None)
 

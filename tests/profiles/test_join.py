@@ -103,6 +103,16 @@ def test_torch_2_8_has_no_mark_for_a_graph_and_may_be_cut_before_its_base_time(t
     assert measured(graphtrace.load_trace(logs, edited(as_2_8)).ranks[1]) == first_of(trace)
 
 
+def test_it_is_said_when_cpp_kernels_were_not_profiled(trace, logs, edited):
+    def as_by_default(profile):
+        profile["traceEvents"] = [event for event in profile["traceEvents"] if "cpp_fused" not in event["name"]]
+
+    assert not any(use.lacks_cpp_kernels for use in trace.profiles)
+    assert (
+        "leave out C++ kernels" in graphtrace_cli("order", *logs, edited(as_by_default), "--strict", check=True).stderr
+    )
+
+
 def test_another_run_is_joined_by_key(recorded, folder, trace):
     (warm_log,) = recorded("profiled", "warm", ranks=1).glob("*.log")
     done = graphtrace_cli("check", warm_log, folder / "profiles/first_0.json")

@@ -126,7 +126,7 @@ def test_the_timeline_shows_kernels_that_run_long_after_their_launch(tmp_path, o
             profile.run("aten::mm", ("gemm", microseconds))
     graphtrace.render(graphtrace.load_trace(profile.write(tmp_path / "p.json")), tmp_path / "r.html")
     page = open_report(tmp_path / "r.html", "view=timeline")
-    click(page.get_by_role("button", name="Whole run"))
+    click(page.get_by_role("button", name="Profiled calls"))
     box = page.locator("canvas.lanes").bounding_box()
     page.mouse.click(box["x"] + 0.7 * box["width"], box["y"] + 36)
     expect_seen(page.locator("#detail header"), "kernels took 7 ms")

@@ -179,6 +179,12 @@ def test_commands_take_a_profile_alone(tmp_path, command):
     assert (done.returncode, "warning" in done.stderr) == (0, False), done.stderr
 
 
+@pytest.mark.parametrize("command", ["draw -o out", "bench", "diff p.json"])
+def test_commands_that_need_the_graphs_ask_for_the_trace(tmp_path, command):
+    done = graphtrace_cli(*command.split(), three_calls().write(tmp_path / "p.json"), cwd=tmp_path)
+    assert (done.returncode, "pass the TORCH_TRACE folder" in done.stderr) == (2, True), done.stderr
+
+
 tricky_text = st.lists(st.sampled_from(['}, {"ph":', "]", '"', "\\", "µ", "{", "\n"]), max_size=4).map("".join)
 nested = st.lists(st.dictionaries(st.sampled_from(["name", "ph"]), tricky_text), max_size=3)
 events = st.lists(st.fixed_dictionaries({"ph": tricky_text, "args": nested}), max_size=8)

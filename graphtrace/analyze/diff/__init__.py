@@ -27,6 +27,8 @@ def diff(before: Trace, after: Trace) -> Diff:
     for given in (before, after):
         if isinstance(given, str | os.PathLike):
             raise TraceError("diff compares loaded runs; pass graphtrace.load_trace(path)")
+        if given.is_profile_alone:
+            raise TraceError("a profile names no functions to compare; pass the TORCH_TRACE folder of each run")
     old, new = Analysis(before), Analysis(after)
     numbers = [(n, n) for n in before.ranks if n in after.ranks] or [(min(before.ranks), min(after.ranks))]
     numbers = [(a, b) for a, b in numbers if not (lost_compiles(before.ranks[a]) or lost_compiles(after.ranks[b]))]

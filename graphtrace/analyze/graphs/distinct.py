@@ -38,6 +38,8 @@ class DistinctGraph:
 
 def distinct_graphs(trace: Trace, pattern: str | None = None) -> list[DistinctGraph]:
     """Those that `--filter pattern` selects. Their stems do not depend on the filter."""
+    if trace.is_profile_alone:
+        raise TraceError("a profile holds no graph's ops or code; pass the TORCH_TRACE folder too")
     ranks = {graph: rank.number for rank in trace.ranks.values() for graph in rank.graphs}
     found = group_graphs(ranks, call_counts(trace.ranks.values()))
     for distinct in found:

@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import orjson
@@ -49,7 +50,7 @@ class EventStream:
             events, pending = _whole_events(pending) or self._one_by_one(pending, is_last=False)
             yield events
             if self.is_whole:
-                self.outside += next(self._pieces, b"")
+                self.outside += b"".join(islice(self._pieces, limits.EVENT_BYTES // _CHUNK_BYTES))
                 return
         yield self._one_by_one(pending, is_last=True)[0]
 
@@ -78,12 +79,11 @@ class EventStream:
             try:
                 event, position = _LENIENT.raw_decode(text, position)
                 events.append(event)
-            except (ValueError, RecursionError):
-                if not is_last and len(text) - position < limits.EVENT_BYTES:
-                    break  # the rest of it may be still to come
-                following = _NEXT_EVENT.search(text, position)
-                if following or not is_last:
-                    self._problems.add("bad-json", "has an event that is not valid JSON; it was left out")
+            except (ValueError, RecursionError) as error:
+                following = None if _ran_out(error, text) else _NEXT_EVENT.search(text, position)
+                if not following and (is_last or len(text) - position < limits.EVENT_BYTES):
+                    break  # it is cut, or the rest of it is still to come
+                self._problems.add("bad-json", "has an event that is not valid JSON; it was left out")
                 position = following.end() if following else len(text)
         return events, text[position:].encode(errors="surrogateescape")
 
@@ -98,6 +98,13 @@ def _whole_events(data: bytes) -> tuple[list[Any], bytes] | None:
             except orjson.JSONDecodeError:
                 break
     return None
+
+
+def _ran_out(error: Exception, text: str) -> bool:
+    """Whether the text ends inside a value, such as `-Infinity` or a string."""
+    if not isinstance(error, json.JSONDecodeError):
+        return False
+    return error.msg.startswith("Unterminated") or len(text) - error.pos < 10
 
 
 def _end_of(match: re.Match[str] | None) -> int:

@@ -10,7 +10,7 @@ from graphtrace.report.html.blobs import Blobs
 from graphtrace.report.html.budgets import allowances, kept_stretches, tick_of
 from graphtrace.report.html.clocks import Clocks
 from graphtrace.report.html.graph_table import GraphTable
-from graphtrace.report.html.lane_device import device_times
+from graphtrace.report.html.lane_device import device_times, profiled_stretch
 from graphtrace.report.html.lane_events import LaneEvents
 from graphtrace.report.html.lane_steps import LaneSteps
 from graphtrace.report.html.order_columns import OrderColumns
@@ -39,7 +39,7 @@ class Lanes:
         return {
             "hasEvents": any(self._events.counts.values()),
             "hasSpans": bool(self._events.kinds - {"loader", "optimizer", "gc", "collective"}),
-            "hasDeviceTimes": any(use.is_per_execution and use.calls for use in self._scope.trace.profiles),
+            "profiled": profiled_stretch(self._scope, self._clocks),
             "callTables": self._events.call_tables(),
             "usualStep": usual_step_data(self._scope, table),
         }

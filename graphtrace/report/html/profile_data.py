@@ -8,6 +8,7 @@ from graphtrace import _text
 from graphtrace.analyze.graphs.kernel_times import KernelTime, profiled_calls
 from graphtrace.ir.timed_calls import generated_name
 from graphtrace.model import Graph, Trace
+from graphtrace.model.profile import SEE_CPP_KERNELS
 from graphtrace.report.html.payload.graphs import KernelCallData, RunKernel, TimeData
 
 SOURCE = "profile"
@@ -70,8 +71,6 @@ def profile_notes(trace: Trace) -> list[str]:
     if outside := sum(use.other_device_ns or 0 for use in on_device):
         share = outside / (outside + sum(use.device_ns for use in on_device))
         notes.append(f"Another {_text.duration(outside)} of kernels ({share:.0%} of all) ran outside those calls.")
-    if len(on_device) < len(uses):
-        notes.append(
-            "On a CPU, a profile sees C++ kernels only if the job ran with TORCHINDUCTOR_CPP_ENABLE_KERNEL_PROFILE=1."
-        )
+    if any(use.lacks_cpp_kernels for use in uses):
+        notes.append(f"Times and shares leave out C++ kernels; {SEE_CPP_KERNELS}.")
     return notes

@@ -18,7 +18,7 @@ export interface RunData {
   problems: Array<ProblemData>;
   hasEvents: boolean;
   hasSpans: boolean;
-  hasDeviceTimes: boolean;
+  profiled: ProfiledStretch | null;
   callTables: JsonBlob<Array<CallTableData>> | null;
   usualStep: UsualStep | null;
   ranks: Array<RankEntry>;
@@ -75,6 +75,12 @@ export interface ProblemData {
   file: string | null;
   line: number | null;
   count: number;
+}
+
+export interface ProfiledStretch {
+  rank: number;
+  start: number;
+  end: number;
 }
 
 /** The calls that the members of one group make together. */

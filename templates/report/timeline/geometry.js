@@ -18,7 +18,7 @@ const CALL_HEIGHT = 14;
 export function laneGeometry() {
   const spans = { top: 5, height: run.hasSpans ? SPAN_HEIGHT : 0 };
   const work = { top: spans.top + spans.height, height: BAR_HEIGHT };
-  const device = { top: work.top + work.height + 2, height: run.hasDeviceTimes ? DEVICE_HEIGHT : 0 };
+  const device = { top: work.top + work.height + 2, height: run.profiled ? DEVICE_HEIGHT : 0 };
   const calls = {
     top: device.top + (device.height ? device.height + 1 : -1),
     height: run.callTables ? CALL_HEIGHT : 0,

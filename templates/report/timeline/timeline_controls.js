@@ -5,10 +5,12 @@ import { signButton } from "../core/controls.js";
 import { h } from "../core/dom.js";
 import { hitHandlers, onKeys, onPointer, onWheel } from "../core/gestures.js";
 import { clamp } from "../core/numbers.js";
+import { NO_SELECTION, go } from "../core/route.js";
 import { run } from "../core/run.js";
 import { onPinch } from "./pinch.js";
 
 /**
+ * @import { ProfiledStretch } from "../core/payload.js"
  * @import { LaneList } from "./lane_list.js"
  * @import { Timeline } from "./timeline.js"
  */
@@ -25,10 +27,17 @@ export function zoomToolbar(timeline) {
       h("button", { onclick: () => timeline.showAll() }, "Whole run"),
     ),
     launch && h("span.badge.warning", { title: LAUNCH_HINT }, "GPU graphs show launch times"),
-    run.hasDeviceTimes && h("span.muted.hint", "The thin bars are kernels, from the profile"),
+    run.profiled && profiledButton(run.profiled),
     h("span.spacer"),
     h("span.muted.hint", "Scroll to zoom, drag to pan, click to open. Keys: ← → ↑ ↓ + − 0, N P E F"),
   );
+}
+
+/** @param {ProfiledStretch} stretch */
+function profiledButton({ rank, start, end }) {
+  const margin = Math.round((end - start) / 50);
+  const onclick = () => go({ ...NO_SELECTION, rank, axis: "time", from: start - margin, to: end + margin });
+  return h("button", { onclick, title: "Under each, a thin bar shows when its kernels ran" }, "Profiled calls");
 }
 
 /** @type {(timeline: Timeline, lanes: LaneList, ruler: HTMLElement) => void} */

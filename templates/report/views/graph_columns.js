@@ -92,7 +92,7 @@ function deviceColumns(graphs) {
   return [
     {
       title: `${where} time`,
-      hint: "The sum of its kernels' times: the median of the calls that a profile measured",
+      hint: "The sum of the kernels that a profile shows, in the median of its calls. The Kernels view lists them",
       numeric: true,
       value: ({ deviceMedian }) => deviceMedian,
       cell: ({ deviceMedian }) => formatDuration(deviceMedian),

@@ -8,7 +8,7 @@ import numpy as np
 from graphtrace._text import count
 from graphtrace.ir.timed_calls import generated_name
 from graphtrace.model import Graph, Process, Rank, Site, Timeline, Trace
-from graphtrace.model.profile import GraphProfile, ProfiledCall, ProfileUse
+from graphtrace.model.profile import SEE_CPP_KERNELS, GraphProfile, ProfiledCall, ProfileUse
 from graphtrace.read.build.profiles.by_key import GraphFinder
 from graphtrace.read.build.profiles.by_time import join_by_time
 from graphtrace.read.build.profiles.source import Source
@@ -18,10 +18,7 @@ from graphtrace.read.profiles.calls import MarkedGraph
 from graphtrace.read.profiles.kernels import CallKernels
 from graphtrace.read.runs.runs import Run
 from graphtrace.read.values import as_int
-from graphtrace.schema import RETURNED
-
-_ON_DEVICE_HINT = "profile with ProfilerActivity.CUDA too"
-_ON_CPU_HINT = "set TORCHINDUCTOR_CPP_ENABLE_KERNEL_PROFILE=1 to see C++ kernels"
+from graphtrace.schema import INDUCTOR, RETURNED
 
 
 def add_profiles(trace: Trace, sources: list[Source], problems: Problems) -> None:
@@ -53,7 +50,7 @@ def runs_of(sources: list[Source]) -> list[list[Source]]:
     by_rank: dict[int, dict[object, list[Source]]] = defaultdict(lambda: defaultdict(list))
     for source in sources:
         if source.calls.graphs:
-            by_rank[source.rank or 0][(source.profile.host, *source.pids)].append(source)
+            by_rank[source.rank or 0][frozenset(source.pids)].append(source)
     runs: dict[int, list[Source]] = defaultdict(list)
     for processes in by_rank.values():
         for age, of_process in enumerate(reversed(processes.values())):
@@ -178,7 +175,11 @@ class _RankJoin:
         calls = kernels.measure(on_device, source.base_ns() if origin_ns is None else origin_ns)
         used = [call for graph, call in zip(graphs, calls, strict=True) if graph and call]
         if not used:
-            hint = _ON_DEVICE_HINT if on_device.any() else _ON_CPU_HINT
+            hint = (
+                "profile with ProfilerActivity.CUDA too"
+                if on_device.any()
+                else f"all are in C++, and {SEE_CPP_KERNELS}"
+            )
             advice = "" if source.profile.is_cut else f"; {hint}"
             self._problems.add("profile-partial", f"is a profile that shows no kernel of any graph{advice}", file=file)
         elif lacking := sum(not call.is_whole for call in used):
@@ -187,7 +188,10 @@ class _RankJoin:
         launched = [call for call, device in zip(calls, on_device.tolist(), strict=True) if call and device]
         eager_ns = kernels.all_device_ns and kernels.all_device_ns - sum(call.device_ns for call in launched)
         device_ns = sum(call.device_ns for call in used)
-        self.uses.append(ProfileUse(file, self._rank.number, origin_ns is not None, len(used), device_ns, eager_ns))
+        on_cpu = {graph for graph, device in zip(graphs, on_device.tolist(), strict=True) if graph and not device}
+        lacks_cpp = bool(used) and _lacks_cpp_kernels(source, on_cpu)
+        is_own = origin_ns is not None
+        self.uses.append(ProfileUse(file, self._rank.number, is_own, len(used), device_ns, eager_ns, lacks_cpp))
         return calls
 
 
@@ -197,6 +201,14 @@ def _add_call(graph: Graph, call: ProfiledCall | None, start_ns: int | None, thr
         assert graph.profile.by_execution is not None, "profiles of other runs come later"
         graph.profile.calls.append(call)
         graph.profile.by_execution[start_ns, thread] = call
+
+
+def _lacks_cpp_kernels(source: Source, on_cpu: set[Graph]) -> bool:
+    """A stand-in has no code, and may have any."""
+    if any((generated_name(name) or "").startswith("cpp_") for name in source.profile.names):
+        return False
+    codes = (graph.dumps.get("output_code") for graph in on_cpu if graph.backend == INDUCTOR)
+    return any(code is None or b"async_compile.cpp" in code.data for code in codes)
 
 
 def _generated(call: ProfiledCall | None) -> set[str]:

@@ -18,9 +18,15 @@ class Target(TypedDict):
     step: int | None
 
 
+class ProfiledStretch(TypedDict):
+    rank: int
+    start: int
+    end: int
+
+
 class TimelineData(TypedDict):
     hasEvents: bool  # besides executions and marks
     hasSpans: bool
-    hasDeviceTimes: bool  # from a profile of this run
+    profiled: ProfiledStretch | None  # the first rank's that a profile of this run covers
     callTables: JsonBlob[list[CallTableData]] | None  # None without collectives
     usualStep: UsualStep | None  # the one that `check` gives
