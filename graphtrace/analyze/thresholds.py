@@ -57,6 +57,15 @@ RUNNING_ELSEWHERE_NS = 15 * _SECOND
 # Nanoseconds since the last sign of life. After longer, a live process with that pid is probably another one.
 RUNNING_HERE_NS = 120 * _SECOND
 
+# Hosts that run ahead of a device
+
+# Nanoseconds for each execution that is not known to have ended. A CUDA graph that takes so long is launched at once.
+BACKLOG_OF_AN_EXECUTION_NS = 500 * _MS
+# Nanoseconds. Even a few launches can hold seconds of work, and the watchdog notes their ends late.
+BACKLOG_LEAST_NS = 12 * _SECOND
+# Nanoseconds. The launch queue is bounded, and a job must stay well within NCCL's timeout. Half of that.
+BACKLOG_MOST_NS = 300 * _SECOND
+
 # Stragglers
 
 # Nanoseconds. The scheduler of a busy host causes shorter delays.

@@ -73,7 +73,7 @@ class Op:
         return Call(
             self._op,
             group,
-            _name_of(group),
+            name_of(group),
             device,
             None if self._root is None else arguments[self._root],
             None if self._tag is None else arguments[self._tag],
@@ -120,7 +120,7 @@ def group_record(group: Any) -> schema.GroupRecord:
     # A group that was made without torch.distributed's own functions is not in this table.
     places = torch.distributed.distributed_c10d._world.pg_group_ranks.get(group)
     return {
-        "group": _name_of(group),
+        "group": name_of(group),
         "members": None if places is None else _as_ranges(sorted(places, key=places.get)),
         "backend": group._get_backend_name(),
         "description": group.group_desc,
@@ -136,7 +136,7 @@ def _reduction(boxed: Any) -> str | None:
     return _REDUCTIONS.get(boxed._get_method("op")()) if boxed._has_method("op") else None
 
 
-def _name_of(group: Any) -> str:
+def name_of(group: Any) -> str:
     return str(group.group_name or "unnamed")
 
 

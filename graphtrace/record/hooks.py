@@ -7,7 +7,17 @@ from functools import cache, partial
 from graphtrace.record import compat, fusion, patches, probe
 from graphtrace.record.imports import Callback, Finder, when_imported
 from graphtrace.record.lost_marks import connect_marks
-from graphtrace.record.probes import collectives, gc_pauses, graph_calls, names, other_backends, spans, stacks
+from graphtrace.record.probes import (
+    captures,
+    collectives,
+    gc_pauses,
+    graph_calls,
+    group_status,
+    names,
+    other_backends,
+    spans,
+    stacks,
+)
 from graphtrace.record.probes.base import RecorderProbe
 from graphtrace.record.recorder import Recorder
 from graphtrace.record.torch_log import TorchLog
@@ -20,6 +30,8 @@ _PROBES = [
     stacks.Stacks,
     other_backends.OtherBackends,
     names.Names,
+    group_status.GroupStatus,
+    captures.Captures,
 ]
 
 is_installed = False

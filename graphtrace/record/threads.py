@@ -5,7 +5,7 @@ import threading
 import traceback
 from itertools import accumulate, chain, repeat, starmap, takewhile
 from operator import attrgetter, methodcaller
-from types import FrameType, SimpleNamespace
+from types import CodeType, FrameType, SimpleNamespace
 from typing import Any, NamedTuple
 
 from graphtrace import schema
@@ -34,6 +34,12 @@ def all_stacks(newest_thread: int) -> list[Standing]:
     """The working thread first."""
     threads = _by_interest(newest_thread)[:_MOST_THREADS]
     return [_standing(thread, frame) for thread in threads if (frame := _copy_of_frames(thread))]
+
+
+def running_code() -> set[CodeType]:
+    """That of every frame of every thread."""
+    frames = filter(None, map(_copy_of_frames, _by_interest(0)))
+    return {each.f_code for frame in frames for each, _ in traceback.walk_stack(frame)}
 
 
 def _standing(thread: threading.Thread, frame: FrameType) -> Standing:

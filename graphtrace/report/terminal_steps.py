@@ -49,7 +49,8 @@ def _calls(rank: Rank, first: int, end: int) -> str:
 
 
 def usual_step_title(time: StepTime, names_rank: bool) -> str:
-    basis = f"the median of {len(time.steps):,} steps" if len(time.steps) > 1 else f"from step {time.steps[0]} alone"
+    average = "mean" if time.is_mean else "median"
+    basis = f"the {average} of {len(time.steps):,} steps" if len(time.steps) > 1 else f"from step {time.steps[0]} alone"
     return f"Usual step{f' on rank {time.rank}' if names_rank else ''}: {duration(time.ns)}, {basis}"
 
 
@@ -60,7 +61,9 @@ def usual_step_lines(time: StepTime) -> list[str]:
         "share": [share(part.ns, time.ns) for part in parts],
         "part": [f"{part.name} [sampled]" if part.kind == "line" else part.name for part in parts],
     }
-    note = ["These are the host's times: it only launches a graph, and waits for the device elsewhere."]
+    note = [
+        "These are the host's times. It can run many steps ahead of the device, and wait for it in any launch or line."
+    ]
     return table_lines(columns, left=["part"])[1:] + note * time.launch_times
 
 

@@ -9,6 +9,7 @@
 
 Times are milliseconds. `line` is a line of train.py. Group "0" holds all ranks.
 The actions are in simulated_actions.py, and `lose_events` in simulated_records.py makes a gap.
+simulated_device.py plays the same programs on GPUs.
 """
 
 import random
@@ -45,6 +46,11 @@ class Player:
     how: str = "killed"  # or "exited", "raised", "died"
     error: tuple | None = None  # type and message
     frozen_at: float = FOREVER
+
+    def count(self, done, series):
+        if series:
+            done.series, done.number = series, self.counts[series]
+            self.counts[series] += 1
 
 
 def simulate(
@@ -106,22 +112,22 @@ class Job:
                 player.end, player.how = player.now, "died"
                 yield
             case _:
-                if action.series:
-                    done.series, done.number = action.series, player.counts[action.series]
-                    player.counts[action.series] += 1
+                player.count(done, action.series)
                 if action.ms == FOREVER:
                     player.frozen_at = player.now if isinstance(action, Freeze) else FOREVER
                     yield
-                player.now += action.ms * (1 + self.jitter * self.random.uniform(-1, 1))
+                player.now += self.varied(player, action.ms)
                 for inner in action.holds:
                     yield from self.act(player, inner)
         done.end = player.now
 
+    def varied(self, player, ms):
+        return ms * (1 + self.jitter * self.random.uniform(-1, 1))
+
     def enter(self, player, done):
         call, members = done.action, self.groups[done.action.group]
-        done.series = collective_series(call.op, call.group, None if call.peer is None else members.index(call.peer), 0)
-        done.number = player.counts[done.series]
-        player.counts[done.series] += 1
+        peer = None if call.peer is None else members.index(call.peer)
+        player.count(done, collective_series(call.op, call.group, peer, 0))
         if call.op in ("send", "recv"):
             members = (player.number, call.peer) if call.op == "send" else (call.peer, player.number)
         key = call.group, members, call.op in ("send", "recv"), done.number

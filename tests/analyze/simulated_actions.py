@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from graphtrace.schema import CAPTURE_SERIES
+
 FOREVER = float("inf")
 
 
@@ -11,6 +13,7 @@ class Action:
     function = "main"  # the user's, in which the rank stands meanwhile
     called = None
     holds = ()
+    kernels = 1  # that it launches on a GPU
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,8 @@ class Run(Action):
     direction: str = "inference"
     holds: tuple = ()
     line: int = 55
+    kernels: int = 1
+    tunes_ms: float = 0  # on a GPU, in a first call
     kind = "graph"
 
 
@@ -90,11 +95,37 @@ class Optimize(Action):
     optimizer: int = 0
     holds: tuple = ()
     line: int = 63
+    kernels: int = 1
     kind, name, called = "optimizer", "Optimizer.step#AdamW.step", "step"
 
     @property
     def series(self):
         return f"optimizer {self.optimizer}"
+
+
+@dataclass(frozen=True)
+class Sync(Action):
+    """The host waits for its GPU, as in loss.item()."""
+
+    line: int = 66
+
+
+@dataclass(frozen=True)
+class Capture(Action):
+    """The job captures the graphs that this `holds` in a CUDA graph of its own."""
+
+    holds: tuple = ()
+    line: int = 40
+    kind, name, series, called = "span", "CUDA graph capture", CAPTURE_SERIES, "capture_begin"
+
+
+@dataclass(frozen=True)
+class Replay(Action):
+    """Of such a capture, which makes no event."""
+
+    ms: float
+    line: int = 41
+    called = "replay"
 
 
 @dataclass(frozen=True)

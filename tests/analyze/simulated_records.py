@@ -26,11 +26,11 @@ from tests.analyze.simulated_actions import FOREVER, Call, Collect, Compiling, F
 
 MS = 10**6
 EPOCH = 1_700_000_000 * 10**9
-PROBES = frozenset({"collectives", "spans", "gc", "stacks"})
+PROBES = frozenset({"collectives", "spans", "gc", "stacks", "status", "captures"})
 SCRIPT = "/job/train.py"
 THREAD = 1
 STALL_MS, SAMPLE_MS, HEARTBEAT_MS = 1500, 100, 1000
-PROBE_OF_KIND = {"collective": "collectives", "loader": "spans", "optimizer": "spans", "gc": "gc"}
+PROBE_OF_KIND = {"collective": "collectives", "loader": "spans", "optimizer": "spans", "gc": "gc", "span": "captures"}
 
 
 @dataclass(eq=False, slots=True)
@@ -43,13 +43,14 @@ class Done:
     number: int = -1
 
 
-def trace_of(players, groups, backend, is_live, rng, skew_ms=0, missing=(), probes=PROBES):
+def trace_of(players, groups, backend, is_live, rng, skew_ms=0, missing=(), probes=PROBES, record_of=None):
     groups = {name: ProcessGroup(name, members, backend) for name, members in groups.items()}
     ranks = {}
     for player in players:
         clock = EPOCH + int(rng.uniform(-skew_ms, skew_ms) * MS)
         if player.number not in missing:
-            ranks[player.number] = Record(player, groups, clock, frozenset(probes)).rank(is_live, skew_ms, rng)
+            record = (record_of or Record)(player, groups, clock, frozenset(probes))
+            ranks[player.number] = record.rank(is_live, skew_ms, rng)
     now = max(player.end for player in players) + (0 if is_live else 3_600_000)
     return Trace(ranks, world_size=len(players), read_at_ns=EPOCH + int(now * MS))
 
@@ -97,11 +98,8 @@ class Record:
         return self.clock + int(ms * MS)
 
     def rank(self, is_live, skew_ms, rng):
-        keys = dict.fromkeys((d.action.name, d.action.direction) for d in self.done if isinstance(d.action, Run))
-        graphs = {
-            (name, way): Graph(f"graph_{n}", CompileId(n, 0), way, name, SCRIPT, 10 + len(name), devices=("cpu",))
-            for n, (name, way) in enumerate(keys)
-        }
+        runs = {(d.action.name, d.action.direction): d.action for d in self.done if isinstance(d.action, Run)}
+        graphs = {key: self.graph(number, action) for number, (key, action) in enumerate(runs.items())}
         rank = Rank(self.player.number, timeline=self.timeline(graphs), graphs=list(graphs.values()))
         rank.order_source, rank.probes, rank.counts = "graphtrace", self.probes, counts_in(rank.timeline)
         used = {site.collective.group for site in rank.timeline.sites if site.collective}
@@ -111,6 +109,16 @@ class Record:
         if "stacks" in self.probes:
             rank.stacks, rank.samples = self.stacks_and_samples()
         return rank
+
+    def graph(self, number, action):
+        place = action.name, SCRIPT, 10 + len(action.name)
+        return Graph(f"graph_{number}", CompileId(number, 0), action.direction, *place, devices=("cpu",))
+
+    def keeps_the_gil(self, done):
+        return isinstance(done.action, Collect | Freeze)
+
+    def is_only_launched(self, done):
+        return isinstance(done.action, Call) and self.groups[done.action.group].backend != "gloo"
 
     def process(self, is_live, skew_ms, rng):
         player = self.player
@@ -146,7 +154,7 @@ class Record:
         return timeline_of(sites, rows)
 
     def outcome(self, done):
-        if isinstance(done.action, Call) and self.groups[done.action.group].backend != "gloo":
+        if self.is_only_launched(done):
             return 5000, RETURNED
         if done.end <= self.last:
             return int((done.end - done.start) * MS), RETURNED
@@ -174,7 +182,7 @@ class Record:
             progress = done.start if action.kind else progress
             stalled = progress + STALL_MS
             first = int(done.start // SAMPLE_MS) + 1
-            if first * SAMPLE_MS > end or isinstance(action, Collect | Freeze | Raise):
+            if first * SAMPLE_MS > end or isinstance(action, Raise) or self.keeps_the_gil(done):
                 continue
             frames, called = place_of(action)
             site = sites.setdefault(Site("sample", "sample", frames[-1], called=called), len(sites))

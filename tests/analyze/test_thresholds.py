@@ -31,6 +31,10 @@ def hangs(*scripts):
     return "hang" in kinds(made_up(*scripts))
 
 
+def hangs_on_a_gpu(steps, seconds):
+    return "hang" in kinds(made_up(f"{loop('f> f<', steps)} KILLED:{seconds}", device="cuda"))
+
+
 def late(delays, step=SYNC, steps=12, others=None):
     """The stragglers, where rank 1 is late by these milliseconds in these steps, and rank 0 by `others`."""
     scripts = (
@@ -168,6 +172,9 @@ CASES = {
     "FEWEST_COLLECTOR_PAUSES": (lambda steps: is_straggler(200, steps, cause="gc"), 4, 5),
     "COMPILE_WAIT_LEAST_NS": (lambda ms: waits_for_a_compile(0, ms), 900, 1100),
     "COMPILE_WAIT_RATIO": (lambda ms: waits_for_a_compile(5000, ms), 9500, 10500),
+    "BACKLOG_OF_AN_EXECUTION_NS": (lambda s: hangs_on_a_gpu(50, s), 49, 51),
+    "BACKLOG_LEAST_NS": (lambda s: hangs_on_a_gpu(3, s), 11.5, 12.5),
+    "BACKLOG_MOST_NS": (lambda s: hangs_on_a_gpu(500, s), 295, 305),
     "SLOW_STEP_LEAST_NS": (lambda ms: slow_step(1, ms), 4900, 5100),
     "SLOW_STEP_RATIO": (lambda ms: slow_step(1000, ms), 19500, 20500),
     **SLOW_CASES,

@@ -8,6 +8,7 @@ KINDS = (
     "compile-mismatch",
     "compile-wait",
     "crashed",
+    "cudagraph-capture",
     "cudagraph-skip",
     "died",
     "died-in-compile",

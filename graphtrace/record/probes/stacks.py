@@ -9,12 +9,11 @@ from graphtrace import schema
 from graphtrace.record import places, threads
 from graphtrace.record.batches import batch_record
 from graphtrace.record.probes.base import RecorderProbe
+from graphtrace.record.probes.stall import Stall
 from graphtrace.record.recording import Recording
 from graphtrace.record.sites import IN_FULL
 
-# Stacks are written once no event has begun for this long, and again when that time doubles or they settle elsewhere.
-_STALL_NS = 1_500_000_000
-_STALL_PAST_THE_SIZE_LIMIT_NS = 20 * _STALL_NS
+# Stacks are written at a stall, and again when its length doubles or they settle elsewhere.
 _LOOK_EVERY_NS = 500_000_000
 _SAMPLES_A_RECORD = 100
 _REMEMBERED_STACKS = 1000
@@ -30,8 +29,8 @@ class Stacks(RecorderProbe):
         self.restart_in_child()
 
     def restart_in_child(self) -> None:
-        self._progress: tuple[int, int] | None = None
-        self._progress_at = self._looked_at = self._written_at = 0
+        self._stall = Stall()
+        self._looked_at = self._written_at = 0
         # The working thread's stack at the last look, and in the last record.
         self._seen: places.Stack | None = None
         self._written: places.Stack | None = None
@@ -41,16 +40,15 @@ class Stacks(RecorderProbe):
         self._next_number = 0
 
     def poll(self, recording: Recording) -> None:
-        now, progress = time.monotonic_ns(), (recording.ring.begun_by_the_job(), recording.logs_replaced)
-        if progress != self._progress:
-            self._progress, self._progress_at, self._written = progress, now, None
+        now, stall = time.monotonic_ns(), self._stall
+        if stall.has_ended(recording, now):
+            self._written = None
         if not recording.log.started:
             return
-        stalled_ns = now - self._progress_at
-        if stalled_ns < (_STALL_PAST_THE_SIZE_LIMIT_NS if recording.is_full else _STALL_NS):
+        if not stall.is_long(recording, now):
             self._sample(recording, now)
         elif now - self._looked_at >= _LOOK_EVERY_NS:
-            self._look(recording, now, is_due=stalled_ns >= 2 * (self._written_at - self._progress_at))
+            self._look(recording, now, is_due=now - stall.since >= 2 * (self._written_at - stall.since))
 
     def finish(self, recording: Recording) -> None:
         if self._samples:

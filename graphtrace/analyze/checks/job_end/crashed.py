@@ -60,7 +60,8 @@ def _raised(end: Ending, raised: list[Standing], clue: str = "", *, blames: bool
 
     def text(code: bool) -> str:
         told = listing([f"{who(group)} raised {_what_and_where(group[0])}" for group in groups], most=3)
-        return with_reason(when(end, about) + told + clue, shorten(first.process.error_message or "", 240) * code)
+        first_paragraph = (first.process.error_message or "").strip().partition("\n\n")[0]
+        return with_reason(when(end, about) + told + clue, shorten(first_paragraph, 240) * code)
 
     finding = with_and_without_code(lambda code: end_finding(end, kind, text(code), about, _TRACEBACK, blames=blames))
     reasons = [UncaughtException(each.number) for each in raised]

@@ -7,7 +7,15 @@ from graphtrace.analyze.causes import FailedWaits
 from graphtrace.analyze.check_results import Linked
 from graphtrace.analyze.checks.job_end.ending import Ending
 from graphtrace.analyze.checks.job_end.verdict import Verdict, end_finding
-from graphtrace.analyze.checks.job_end.wording import by_place, waiting_phrase, when, where, who
+from graphtrace.analyze.checks.job_end.wording import (
+    by_host_place,
+    by_place,
+    step_place,
+    waiting_phrase,
+    when,
+    where,
+    who,
+)
 from graphtrace.analyze.evidence.last_state.standing import Fate, Standing
 
 _FIX = "Look for the signal in the launcher's output: SIGKILL often means out of memory, SIGSEGV a faulty kernel."
@@ -17,7 +25,7 @@ def died(end: Ending) -> Verdict | None:
     """It vanished while others lived on, or its loss made their wait fail."""
     silent = [each for each in end.unfinished if each.fate is Fate.SILENT and not each.has_failed_call]
     is_found_gone = [each for each in silent if each.process.running is False and end.running]
-    if dead := [each for each in silent if end.fell_silent(each)] or is_found_gone:
+    if dead := [each for each in silent if end.fell_silent(each) and not each.is_launching] or is_found_gone:
         return _died(end, dead)
     first = end.first_failed
     if first is None or end.timed_out or any(each.fate is Fate.INTERRUPTED for each in end.unfinished):
@@ -27,7 +35,7 @@ def died(end: Ending) -> Verdict | None:
     peers = set(table.members if table else [*end.every, *end.unseen])
     suspects = [each for each in end.numbered(peers) if end.may_have_died_first(each)]
     suspects = [each for each in suspects if not each.blocked_in] or suspects
-    if not suspects or not peers.isdisjoint(end.unseen):
+    if not suspects or any(each.is_launching for each in suspects) or not peers.isdisjoint(end.unseen):
         return None
     return _died(end, suspects) if len(suspects) == 1 else _one_died(end, suspects)
 
@@ -35,6 +43,7 @@ def died(end: Ending) -> Verdict | None:
 def died_at_work(end: Ending) -> Verdict | None:
     """With no rank that lived on, a kill from outside looks the same. It seldom hits a compile, though."""
     silent = [each for each in end.unfinished if each.fate is Fate.SILENT and not each.blocked_in]
+    silent = [each for each in silent if not each.is_launching]
     in_a_graph = [each for each in silent if end.is_alone and each.inside and each.inside.graph]
     dead = [each for each in silent if each.compiling] or in_a_graph
     if left_behind := [each for each in silent if each.number in end.waits.holding_up and _overran(end, each)]:
@@ -56,9 +65,12 @@ def _overran(end: Ending, standing: Standing) -> bool:
 def _died(end: Ending, dead: list[Standing], *, blames: bool = True) -> Verdict:
     first = dead[0]
     kind = "died-in-compile" if first.compiling else "died-in-graph" if first.inside and first.inside.graph else "died"
-    told = by_place(dead, lambda group: f"{who(group)} {'died' if blames else 'ended'} {where(group[0])}")
-    text = f"{when(end, dead)}{told}{waiting_phrase(end, dead)}"
-    return Verdict(Linked(end_finding(end, kind, text, dead, _FIX, blames=blames), [FailedWaits()]), dead)
+    verb, place = "died" if blames else "ended", step_place(end, dead)
+    told = by_place(dead, lambda group: f"{who(group)} {verb} {where(group[0])}")
+    if first.on_device and not first.compiling:
+        told, place = by_host_place(dead, verb), first.host_place
+    text = f"{f'{place}, ' if place else ''}{told}{waiting_phrase(end, dead)}"
+    return Verdict(Linked(end_finding(end, kind, text, dead, _FIX, blames=blames, place=place), [FailedWaits()]), dead)
 
 
 def _one_died(end: Ending, suspects: list[Standing]) -> Verdict:

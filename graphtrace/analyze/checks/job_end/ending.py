@@ -8,13 +8,16 @@ from functools import cached_property
 from graphtrace._text import duration, ranks
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.analysis import Analysis
-from graphtrace.analyze.checks.job_end.patience import longest_healthy_pause_ns
+from graphtrace.analyze.checks.job_end import device_wording
+from graphtrace.analyze.checks.job_end.patience import longest_healthy_pause_ns, trains
 from graphtrace.analyze.collectives.rank_calls import counts_are_exact
 from graphtrace.analyze.evidence.conflicts import Conflict, conflicts
 from graphtrace.analyze.evidence.last_state.clocks import clock_offsets
+from graphtrace.analyze.evidence.last_state.device_queues import device_queues
 from graphtrace.analyze.evidence.last_state.errors import WaitError
 from graphtrace.analyze.evidence.last_state.standing import Fate, Standing
 from graphtrace.analyze.evidence.last_state.waits import waits
+from graphtrace.analyze.graphs.launches import longest_lead_ns, own_capture
 
 
 class Ending:
@@ -26,6 +29,7 @@ class Ending:
         self.unfinished = [each for each in known if each.fate is not Fate.EXITED or each.calls]
         self.running = [each for each in known if each.fate is Fate.RUNNING]
         self.is_alone = len(analysis.trace.ranks) == 1 and not analysis.trace.missing_ranks
+        self.queues = device_queues(analysis)  # empty unless ranks run on a device
         self._offsets = clock_offsets(analysis)
 
     def numbered(self, numbers: Iterable[int]) -> list[Standing]:
@@ -89,8 +93,30 @@ class Ending:
         return self.silence_ns(standing) >= -slack
 
     def fell_silent(self, standing: Standing) -> bool:
+        """By a fault of its own: a launch that is blocked because of other ranks is silent too."""
+        if standing.is_launching and not self.queues[standing.number].is_clear:
+            return False
         has_no_end = standing.fate in (Fate.SILENT, Fate.RUNNING)
-        return has_no_end and self.silence_ns(standing) >= thresholds.SIMULTANEOUS_END_NS
+        return has_no_end and self.silence_ns(standing) >= self._telling_silence_ns
+
+    @cached_property
+    def _telling_silence_ns(self) -> int:
+        """Launches line up the clocks of two hosts only to within the lead that one host has over the other."""
+        if not self.queues or len({each.process.host for each in self.every.values()}) == 1:
+            return thresholds.SIMULTANEOUS_END_NS
+        return longest_lead_ns(self.analysis.trace.ranks.values()) + self.usual_pause_ns
+
+    def stood_ns(self, standing: Standing) -> int:
+        """With the time in which it can have stood there without a sign of life."""
+        is_unseen = standing.is_launching or self.fell_silent(standing)
+        return standing.still_ns + (max(self.silence_ns(standing), 0) if is_unseen else 0)
+
+    def may_wait_for_its_device(self, standing: Standing) -> bool:
+        """And so for other ranks, wherever it stands and however little it has launched."""
+        queue = self.queues.get(standing.number)
+        if queue is None or queue.is_clear or standing.fate is Fate.EXITED or self.fell_silent(standing):
+            return False
+        return queue.is_held_by_a_device or not standing.is_fetching
 
     @cached_property
     def _last_moments(self) -> dict[int, int]:
@@ -104,7 +130,24 @@ class Ending:
     @cached_property
     def doubt(self) -> str | None:
         """Why a job in which no rule finds a hang may hang all the same."""
-        if still := [each for each in self.unfinished if each.still_ns >= self.usual_pause_ns]:
-            longest = duration(max(each.still_ns for each in still))
-            return f"{ranks(each.number for each in still)} stood still for {longest}, which may be meant"
-        return None
+        if self.doubt_on_a_device or not self._still:
+            return self.doubt_on_a_device
+        longest = duration(max(each.still_ns for each in self._still))
+        return f"{ranks(each.number for each in self._still)} stood still for {longest}, which may be meant"
+
+    @cached_property
+    def doubt_on_a_device(self) -> str | None:
+        if still := [each for each in self._still if each.on_device and not (each.is_fetching or each.compiling)]:
+            serves = not any(each.inside or (trains(each.rank) and not own_capture(each.rank)) for each in still)
+            longest = max(each.still_ns for each in still)
+            return device_wording.stood_still([each.number for each in still], longest, serves=serves)
+        # Any other rank would have shown life for as long as the job hung, unless it is the one that died.
+        launching = [each.number for each in self.unfinished if each.is_launching]
+        has_witness = len(self.unfinished) - len(launching) > 1 and not self.unseen
+        silences = (self.silence_ns(each) for each in self.numbered(launching))
+        is_untold = not (has_witness or self.running) or any(ns >= thresholds.SIMULTANEOUS_END_NS for ns in silences)
+        return device_wording.last_seen_launching(launching) if launching and is_untold else None
+
+    @cached_property
+    def _still(self) -> list[Standing]:
+        return [each for each in self.unfinished if each.still_ns >= self.usual_pause_ns]

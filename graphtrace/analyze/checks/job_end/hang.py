@@ -8,6 +8,7 @@ from graphtrace._text import duration, ranks
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.causes import FailedWaits, UnmatchedCollectives
 from graphtrace.analyze.check_results import Linked
+from graphtrace.analyze.checks.job_end.device_wording import OR_ITS_GPU
 from graphtrace.analyze.checks.job_end.ending import Ending
 from graphtrace.analyze.checks.job_end.pauses import awaits_a_request, has_work_in_hand, patience_ns
 from graphtrace.analyze.checks.job_end.verdict import Verdict, end_finding
@@ -28,6 +29,7 @@ from graphtrace.analyze.evidence.conflicts import numbers_of
 from graphtrace.analyze.evidence.last_state.standing import Fate, Standing
 from graphtrace.analyze.evidence.unmatched_collectives import difference_behind
 from graphtrace.analyze.finding import with_and_without_code
+from graphtrace.analyze.steps.table import StepPlace
 
 _DIVERGED = "Make the branch that leads there the same on all ranks, for instance by broadcasting its condition."
 _COMPILES = "Let all ranks compile alike: give them equal caches and shapes, or turn off collectives inside compiles."
@@ -58,7 +60,7 @@ def conflict_hangs(end: Ending) -> Verdict | None:
 
     fix = _COMPILES if any(each.compiling for each in involved) else _UNLIKE if conflict.unlike else _DIVERGED
     difference = difference_behind(end.analysis, conflict)
-    return _hang(end, text, about, fix, blames=bool(odd), explains=[conflict], follows_from=[difference])
+    return hang_verdict(end, text, about, fix, blames=bool(odd), explains=[conflict], follows_from=[difference])
 
 
 def _entered(group: list[Standing]) -> str:
@@ -73,6 +75,7 @@ def _entered(group: list[Standing]) -> str:
 def stuck_while_awaited(end: Ending) -> Verdict | None:
     """Of the ranks that others wait for and that wait for no one, those that stand still."""
     awaited = [each for each in end.numbered(end.waits.holding_up) if not _is_gone(end, each)]
+    awaited = [each for each in awaited if not end.may_wait_for_its_device(each)]
     stuck = [each for each in awaited if _is_overdue(end, each)]
     # A rank that waits unrecorded, as in new_group() or at a store, is most likely held up too.
     stuck = [each for each in stuck if not _in_distributed_code(each)] or stuck
@@ -96,8 +99,9 @@ def _is_gone(end: Ending, standing: Standing) -> bool:
 
 def _is_overdue(end: Ending, standing: Standing) -> bool:
     waiting = end.waiting_for([standing])
-    waited = max(each.still_ns for each in waiting)
-    stood = standing.still_ns + (end.silence_ns(standing) if end.fell_silent(standing) else 0)
+    stood = end.stood_ns(standing)
+    # A blocked launch does not tell how long it has lasted.
+    waited = max(stood if each.is_launching else each.still_ns for each in waiting)
     if end.timed_out:
         return stood >= min(waited / 2, end.usual_pause_ns)
     is_idle = awaits_a_request(end, standing) and not end.fell_silent(standing)
@@ -114,6 +118,7 @@ def stuck_alone(end: Ending) -> Verdict | None:
     if end.lost_a_peer or (end.waits.holding_up and not end.timed_out):
         return None
     free = [each for each in end.unfinished if not each.calls and each.fate is not Fate.RAISED]
+    free = [each for each in free if not end.may_wait_for_its_device(each)]
     stuck = [each for each in free if not _in_distributed_code(each) and _has_stopped(end, each)]
     # Ranks that all stand in one line of their own, as at a read from a device, wait for something that is not seen.
     is_everyone = not end.is_alone and len(stuck) == len(end.unfinished) and not any(each.inside for each in stuck)
@@ -132,6 +137,8 @@ def waits_in_vain(end: Ending) -> Verdict | None:
     """All that they wait for has entered, or is not in the trace."""
     if end.lost_a_peer or (end.waits.holding_up and not end.timed_out):
         return None
+    if not end.timed_out and all(map(end.may_wait_for_its_device, end.waiting)):
+        return None
     patience = 0 if end.timed_out else patience_ns(end, None, end.waiting)
     if not any(each.still_ns >= patience for each in end.waiting):
         return None
@@ -145,7 +152,7 @@ def waits_in_vain(end: Ending) -> Verdict | None:
         clue = f"; the trace does not say where {ranks(end.unseen)} stood" if end.unseen else ""
     text = f"{when(end, end.waiting)}{waits} for {longest(end.waiting)}{clue}"
     groups = {UnmatchedCollectives(call.collective.group or "") for call in calls}
-    return _hang(end, lambda _: text, end.waiting, _UNSEEN, blames=False, follows_from=groups)
+    return hang_verdict(end, lambda _: text, end.waiting, _UNSEEN, blames=False, follows_from=groups)
 
 
 def _stuck(end: Ending, stuck: list[Standing], *, blames: bool = True) -> Verdict:
@@ -158,13 +165,18 @@ def _stuck(end: Ending, stuck: list[Standing], *, blames: bool = True) -> Verdic
         return f"{when(end, stuck)}{told}{waiting_phrase(end, stuck)}{compile_clause(end, stuck, code)}"
 
     fix = _FROZEN if frozen else _SLOW if stuck[0].compiling else _STUCK if end.waiting else None
-    return _hang(end, text, stuck, fix, blames=blames)
+    if any(each.on_device and not (each.is_fetching or each.compiling) for each in alive):
+        fix = f"{fix or ''} {OR_ITS_GPU}".strip()
+    return hang_verdict(end, text, stuck, fix, blames=blames)
 
 
 def _frozen(end: Ending, group: list[Standing]) -> str:
     """From the trace alone, a frozen process and a dead one look the same."""
     calls = [end.waits.calls[each.number] for each in end.waiting_for(group)]
-    if all(each.process.running for each in group):
+    if all(each.is_launching for each in group):
+        dead = "" if all(each.process.running for each in group) else ", or it is dead"
+        meaning = f"its GPU takes no more launches{dead}"
+    elif all(each.process.running for each in group):
         meaning = "its process exists, so it is frozen, as by a call that holds the GIL"
     elif calls and not any(call.only_launched for call in calls):
         meaning = "its connections stayed open, so it is frozen, as by a call that holds the GIL, or cut off"
@@ -181,10 +193,10 @@ def _too_slow(end: Ending, busy: list[Standing]) -> Verdict | None:
     text = (
         f"{when(end, busy)}{at_work}{waiting_phrase(end, busy)}, and timed out after {longest(end.waiting_for(busy))}"
     )
-    return _hang(end, lambda code: text + compile_clause(end, busy, code), busy, _SLOW)
+    return hang_verdict(end, lambda code: text + compile_clause(end, busy, code), busy, _SLOW)
 
 
-def _hang(
+def hang_verdict(
     end: Ending,
     text: Callable[[bool], str],
     about: list[Standing],
@@ -193,10 +205,13 @@ def _hang(
     blames: bool = True,
     explains: Iterable[Hashable] = (),
     follows_from: Iterable[Hashable] = (),
+    place: StepPlace | None = None,
 ) -> Verdict:
-    finding = with_and_without_code(lambda code: end_finding(end, "hang", text(code), about, fix, blames=blames))
+    place = place or step_place(end, about)
+    finding = with_and_without_code(
+        lambda code: end_finding(end, "hang", text(code), about, fix, blames=blames, place=place)
+    )
     # Where the orders part in the very step of the hang, this finding tells the whole story.
-    place = step_place(end, about)
     differences = [each for each in end.analysis.differences if not each.one_sided and each.step is not None]
     parted = [each for each in differences if place and (each.step or 0) >= place.step]
     return Verdict(Linked(finding, [FailedWaits(), *explains, *parted], list(follows_from)), about=[])

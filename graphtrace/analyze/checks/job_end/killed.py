@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from graphtrace.analyze.checks.job_end.device_wording import ASK_THE_LAUNCHER
 from graphtrace.analyze.checks.job_end.ending import Ending
 from graphtrace.analyze.checks.job_end.running import last_seen
 from graphtrace.analyze.checks.job_end.verdict import end_finding
@@ -14,4 +15,5 @@ def killed(end: Ending) -> Finding:
     place = end.unfinished[0].place
     moving = "" if end.doubt else " while it was making progress"
     text = f"the job was {how}{f' {place}' if place else ''}{moving}: {last_seen(end, 'stopped')}"
-    return end_finding(end, "killed", text, end.unfinished, blames=False)
+    fix = ASK_THE_LAUNCHER if end.queues and how == "killed" else None
+    return end_finding(end, "killed", text, end.unfinished, fix, blames=False)

@@ -8,10 +8,24 @@ from graphtrace.analyze import thresholds
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.model import Rank
 
+FOREVER_NS = 2**62
+
 
 def longest_healthy_pause_ns(analysis: Analysis) -> int:
     past_gaps = max((_longest_pause_past_gaps(rank) for rank in analysis.trace.ranks.values() if rank.gaps), default=0)
     return max(_by_steps(analysis), int(thresholds.HANG_SLOWEST_STEPS * past_gaps))
+
+
+def warm_up_ns(is_running: bool) -> int:
+    """For a graph's first calls on a device, which tune and record its kernels, and log that only when they end."""
+    return thresholds.HANG_IN_COMPILE_OR_START_NS if is_running else thresholds.HANG_IN_A_MEANT_PAUSE_NS
+
+
+def trains(rank: Rank) -> bool:
+    """One that does not may be a server, which is idle by choice."""
+    graphs = rank.executions.graphs
+    backward_ran = any(graphs[index].kind == "backward" for index in rank.executions.call_counts().nonzero()[0])
+    return backward_ran or len(rank.timeline.rows_of("optimizer")) > 0
 
 
 def _by_steps(analysis: Analysis) -> int:

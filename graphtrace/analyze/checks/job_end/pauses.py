@@ -6,7 +6,9 @@ import re
 
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.checks.job_end.ending import Ending
+from graphtrace.analyze.checks.job_end.patience import FOREVER_NS, trains, warm_up_ns
 from graphtrace.analyze.evidence.last_state.standing import Standing
+from graphtrace.analyze.graphs.launches import longest_backlog_ns, own_capture, warm_up_calls
 from graphtrace.model import Frame, Rank
 
 _SAVING = re.compile(r"torch[/\\](serialization\.py|distributed[/\\]checkpoint[/\\])")
@@ -15,7 +17,7 @@ _SAVING = re.compile(r"torch[/\\](serialization\.py|distributed[/\\]checkpoint[/
 def patience_ns(end: Ending, standing: Standing | None, waiting: list[Standing]) -> int:
     """A watcher has its own, but not for a compile that is at work in PyTorch's code."""
     usual, watching = _usual_patience_ns(end, standing, waiting), end.analysis.watching
-    if watching is None or (standing and standing.compiling and not _is_in_own_code(standing)):
+    if watching is None or usual == FOREVER_NS or (standing and standing.compiling and not _is_in_own_code(standing)):
         return usual
     return watching.in_place_of(usual)
 
@@ -36,7 +38,19 @@ def _usual_patience_ns(end: Ending, standing: Standing | None, waiting: list[Sta
         least = thresholds.HANG_IN_A_MEANT_PAUSE_NS if end.running else thresholds.HANG_KILLED_IN_A_MEANT_PAUSE_NS
     else:
         least = thresholds.HANG_WHILE_RUNNING_NS if end.running else 0
-    return max(end.usual_pause_ns, least)
+    return max(end.usual_pause_ns, least, _for_its_device_ns(end, standing) if standing else 0)
+
+
+def _for_its_device_ns(end: Ending, standing: Standing) -> int:
+    """The host's pace says little of how long it may have to wait for its device."""
+    queue, rank = end.queues.get(standing.number), standing.rank
+    if queue is None or standing.is_fetching or (end.fell_silent(standing) and not standing.is_launching):
+        return 0
+    if standing.inside and standing.inside.graph and len(rank.executions) - 1 in warm_up_calls(rank):
+        return warm_up_ns(bool(end.running))
+    if own_capture(rank) and not (standing.inside or standing.compiling or queue.is_held_by_a_device):
+        return FOREVER_NS
+    return longest_backlog_ns(queue.unseen_executions)
 
 
 def _has_run_before(standing: Standing) -> bool:
@@ -55,8 +69,8 @@ def awaits_a_request(end: Ending, standing: Standing) -> bool:
     """As the front rank of a server does, while the others wait to be handed their part."""
     calls = [end.waits.calls[each.number] for each in end.waiting_for([standing])]
     handed_out = all(call.collective.op in ("broadcast", "scatter", "recv") for call in calls)
-    trains = any(_trains(each.rank) for each in end.every.values()) if handed_out else True
-    return not (trains or standing.inside or standing.compiling)
+    is_server = handed_out and not any(trains(each.rank) for each in end.every.values())
+    return is_server and not (standing.inside or standing.compiling)
 
 
 def _is_not_meant_to_idle(standing: Standing) -> bool:
@@ -71,19 +85,13 @@ def has_work_in_hand(standing: Standing) -> bool:
     if standing.inside or standing.compiling or _is_not_meant_to_idle(standing):
         return True
     rank = standing.rank
-    if not _trains(rank):
+    if not trains(rank):
         return False
     last_lines = _last_lines_of_the_loop(rank)
     for frame in reversed(standing.stack.frames if standing.stack else ()):
         if last_line := last_lines.get((frame.filename, frame.function)):
             return (frame.line or 0) <= last_line
     return _owes_a_step(rank)
-
-
-def _trains(rank: Rank) -> bool:
-    graphs = rank.executions.graphs
-    backward_ran = any(graphs[index].kind == "backward" for index in rank.executions.call_counts().nonzero()[0])
-    return backward_ran or len(rank.timeline.rows_of("optimizer")) > 0
 
 
 def _last_lines_of_the_loop(rank: Rank) -> dict[tuple[str, str | None], int]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from graphtrace.analyze.checks.job_end.ending import Ending
 from graphtrace.analyze.checks.job_end.verdict import end_finding
 from graphtrace.analyze.checks.job_end.wording import (
+    by_host_place,
     by_place,
     compile_clause,
     has_been,
@@ -26,6 +27,10 @@ def running(end: Ending) -> Finding:
 def last_seen(end: Ending, verb: str) -> str:
     """Where some have stood still, who has waited for whom and how long; else only where each rank was."""
     awaited = end.numbered(end.waits.holding_up)
+    if end.doubt_on_a_device:
+        return f"{by_host_place(end.unfinished, verb)}; {end.doubt_on_a_device}"
+    if end.queues and not end.doubt:
+        return by_host_place(end.unfinished, verb)
     if not end.doubt:
         return by_place(end.unfinished, lambda group: f"{who(group)} {verb} {where(group[0])}")
     if not awaited:

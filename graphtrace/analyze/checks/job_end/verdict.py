@@ -1,22 +1,20 @@
-"""What all findings on the job's end have in common: the blame, the step, and the ranks grouped by stack."""
+"""What all findings on the job's end have in common: the blame, the step and the spot."""
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from graphtrace.analyze.check_results import Linked
+from graphtrace.analyze.checks.job_end.details import details
 from graphtrace.analyze.checks.job_end.ending import Ending
-from graphtrace.analyze.checks.job_end.wording import grouped, longest, plain_place, step_place, who
-from graphtrace.analyze.evidence.last_state.standing import Fate, Standing
+from graphtrace.analyze.checks.job_end.wording import step_place
+from graphtrace.analyze.evidence.last_state.standing import Standing
 from graphtrace.analyze.finding import Finding, Spot, spot_at
-from graphtrace.analyze.wording import functions_of, sentence, with_notes
+from graphtrace.analyze.steps.table import StepPlace
+from graphtrace.analyze.wording import functions_of, sentence
 from graphtrace.model import Graph
-
-_MOST_FRAMES = 5
-_GENERATED = re.compile(r"[/\\]c[a-z2-7]{51}\.py$")  # by Inductor
 
 
 @dataclass
@@ -27,10 +25,17 @@ class Verdict:
 
 
 def end_finding(
-    end: Ending, kind: str, text: str, about: list[Standing], fix: str | None = None, *, blames: bool = True
+    end: Ending,
+    kind: str,
+    text: str,
+    about: list[Standing],
+    fix: str | None = None,
+    *,
+    blames: bool = True,
+    place: StepPlace | None = None,
 ) -> Finding:
-    """The first of `about` gives the step and the spot."""
-    first, place = about[0], step_place(end, about)
+    """The first of `about` gives the spot and, unless `place` does, the step."""
+    first, place = about[0], place or step_place(end, about)
     spot = _spot(first)
     involved = [*about, *end.unfinished]
     things = ((each.compiling and each.compiling.entry) or _graph(each) for each in involved)
@@ -46,7 +51,7 @@ def end_finding(
         place.step if place else None,
         spot.index,
         list(dict.fromkeys([*named, *functions_of(filter(None, things))])),
-        _details(end, about),
+        details(end, about),
         fix,
         spot,
     )
@@ -69,34 +74,3 @@ def _spot(standing: Standing) -> Spot:
     if row is not None:
         return replace(spot, at_end=True)
     return Spot(rank.number, spot.index, row=standing.inside_row, at_end=True)
-
-
-def _details(end: Ending, about: list[Standing]) -> list[str]:
-    """A line for the ranks of each stack, those that the finding is about first."""
-    groups = grouped(
-        end.every.values(), lambda each: (each.place, each.fate is Fate.EXITED, plain_place(each), _path(each))
-    )
-    chosen = set(about)
-    return [_detail(end, group) for group in sorted(groups, key=chosen.isdisjoint)]
-
-
-def _detail(end: Ending, group: list[Standing]) -> str:
-    first = group[0]
-    step = f" {first.place}" if first.place else ""
-    if first.fate is Fate.EXITED and not first.calls and not first.stalled_stack:
-        return f"{who(group)}: exited{step}"
-    lasted = f" for {longest(group)}" if any(each.still_ns for each in group) else ""
-    call = end.waits.calls.get(first.number)
-    numbered = ""
-    if call and call.table and not call.table.is_channel:
-        numbered = f", collective {call.event.number} of process group {call.collective.group}"
-    return f"{who(group)}{step}: {plain_place(first)}{lasted}{numbered}{_path(first)}"
-
-
-def _path(standing: Standing) -> str:
-    """The user's frames, and the innermost one, whoever's it is."""
-    frames = standing.stack.frames if standing.stack else ()
-    shown = [frame for frame in frames[:-1] if not (frame.in_library or _GENERATED.search(frame.filename))][
-        -_MOST_FRAMES:
-    ] + list(frames[-1:])
-    return f"; {' → '.join(with_notes(f.function or '?', str(f)) for f in shown)}" if len(shown) > 1 else ""

@@ -49,8 +49,12 @@ def grouped(standings: Iterable[Standing], key: Callable[[Standing], Hashable]) 
     return sorted(groups.values(), key=len, reverse=True)
 
 
-def by_place(standings: Iterable[Standing], phrase: Callable[[list[Standing]], str]) -> str:
-    groups = grouped(standings, plain_place)
+def by_place(
+    standings: Iterable[Standing],
+    phrase: Callable[[list[Standing]], str],
+    place: Callable[[Standing], str] | None = None,
+) -> str:
+    groups = grouped(standings, place or plain_place)
     if len(groups) <= _MOST_PLACES:
         return listing([phrase(group) for group in groups])
     rest = [each for group in groups[_MOST_PLACES - 1 :] for each in group]
@@ -110,12 +114,20 @@ def frame_phrase(frame: Frame, called: str | None = None) -> str:
 
 
 def plain_place(standing: Standing) -> str:
+    is_in_a_call = standing.blocked_in and not (standing.is_lost or standing.compiling)
+    return f"in {standing.blocked_in[0].phrase}" if is_in_a_call else host_place(standing)
+
+
+def by_host_place(standings: Iterable[Standing], what_they_did: str) -> str:
+    """A host goes on past the collective in which its device waits."""
+    return by_place(standings, lambda group: f"{who(group)} {what_they_did} {host_place(group[0])}", host_place)
+
+
+def host_place(standing: Standing) -> str:
     if standing.is_lost:
         return "after its record had stopped"
     if standing.compiling:
         return f"in {compile_name(standing.compiling)}"
-    if standing.blocked_in:
-        return f"in {standing.blocked_in[0].phrase}"
     inside, stack = standing.inside, standing.stack
     if stack and stack.location and not (inside and (inside.graph or inside.location == stack.location)):
         return frame_phrase(stack.location, stack.called)

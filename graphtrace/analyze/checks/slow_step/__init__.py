@@ -10,17 +10,22 @@ from graphtrace.analyze import thresholds
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.causes import LateInStep
 from graphtrace.analyze.check_results import Linked, NotChecked, Results, Topic
+from graphtrace.analyze.checks.slow_step.on_device import beyond_any_backlog, is_on_the_host
 from graphtrace.analyze.checks.slow_step.pauses import longest_pause
 from graphtrace.analyze.checks.slow_step.planned import on_schedule, with_planned_pauses
 from graphtrace.analyze.evidence.slowdowns import slowdowns
 from graphtrace.analyze.finding import Finding, Spot, spot_at
+from graphtrace.analyze.graphs.launches import runs_on_device
 from graphtrace.analyze.ranks.order import ran_to_end
 from graphtrace.analyze.steps.table import Source, Steps
 from graphtrace.analyze.wording import functions_of, steps_phrase
 
+_CATCHING_UP = "it may only have waited for the GPU to catch up, or tuned kernels; a profile tells"
+
 
 def check(analysis: Analysis) -> Results:
-    if any(graph.on_accelerator for rank in analysis.ranks.values() for graph in rank.graphs):
+    on_device = any(map(runs_on_device, analysis.ranks.values()))
+    if on_device:
         yield NotChecked(Topic.STEP_TIMES, "time on the GPU: an execution's times are those of its launch")
     recorded = analysis.fully_recorded_steps
     if analysis.incomplete:
@@ -33,8 +38,13 @@ def check(analysis: Analysis) -> Results:
     # In a step that another rank's record lacks, that rank may have compiled while this one waited.
     explained = analysis.disturbed_steps | ~recorded | with_planned_pauses(analysis)
     unexplained = {number: _unexplained(analysis, number, found, explained) for number, found in long.items()}
-    if slow := {number: found for number, found in unexplained.items() if found}:
-        finding = _finding(analysis, slow)
+    slow = {number: found for number, found in unexplained.items() if found}
+    if on_device and slow:
+        every, slow = {step for found in slow.values() for step in found}, beyond_any_backlog(analysis, slow)
+        if not slow:
+            yield NotChecked(Topic.STEP_TIMES, f"why {steps_phrase(every)} took long on a host: {_CATCHING_UP}")
+    if slow:
+        finding = _finding(analysis, slow, on_device)
         yield Linked(finding, follows_from=[LateInStep(number, finding.step or 0) for number in finding.ranks])
 
 
@@ -65,18 +75,20 @@ def _unexplained(analysis: Analysis, number: int, long: NDArray[np.intp], explai
     return slow
 
 
-def _finding(analysis: Analysis, slow: dict[int, list[int]]) -> Finding:
+def _finding(analysis: Analysis, slow: dict[int, list[int]], on_device: bool) -> Finding:
     worst = max(slow, key=lambda number: analysis.steps[number].duration_ns[slow[number]].max())
     durations = analysis.steps[worst].duration_ns
     step = max(slow[worst], key=lambda step: durations[step])
     pauses = {number: longest_pause(analysis.steps[number], step) for number in slow if step in slow[number]}
     own = [number for number, pause in pauses.items() if not pause.is_wait]
+    own = [number for number in own if not on_device or is_on_the_host(analysis.steps[number], step)]
     number = own[0] if own else next(iter(pauses))
     pause, blamed = pauses[number], own if len(own) < len(analysis.ranks) else []
     others = set(slow[worst]) - {step}
     message = (
         f"Step {step} took {duration(durations[step])} instead of {duration(_median_ns(analysis.steps[worst]))}, spent"
         f"{f' by {ranks(blamed)}' if blamed else ''} {pause.phrase}"
+        f"{', or waiting there for a GPU' if on_device and not own else ''}"
         f"{f'; also slow: {steps_phrase(others)}' if others else ''}."
     )
     rank = analysis.steps[number].rank

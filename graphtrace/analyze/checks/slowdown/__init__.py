@@ -12,12 +12,12 @@ from graphtrace.analyze.checks.slowdown.extra_time import OUTSIDE_EVENTS, ExtraT
 from graphtrace.analyze.evidence.slowdowns import Slowdown, slowdowns
 from graphtrace.analyze.finding import Finding, spot_at
 from graphtrace.analyze.graphs.identity import role
+from graphtrace.analyze.graphs.launches import HOST_ONLY_KINDS
 from graphtrace.analyze.steps.table import Source
 from graphtrace.analyze.steps.waiting import tells_only_launches
 from graphtrace.analyze.wording import functions_of, on_ranks
 
 _MOST_RANKS = 64
-_ON_THE_HOST = ("loader", "gc")
 _BUSY_MACHINE = "a busier machine would look the same"
 
 
@@ -38,7 +38,7 @@ def _may_matter(slowdown: Slowdown) -> bool:
 
 def _is_worth_telling(extra: ExtraTime) -> bool:
     lost_ns = extra.slowdown.lost_ns
-    if extra.slowdown.in_bursts and not (extra.place in _ON_THE_HOST and _fetches_alike(extra.slowdown)):
+    if extra.slowdown.in_bursts and not (extra.place in HOST_ONLY_KINDS and _fetches_alike(extra.slowdown)):
         return False  # evaluations and checkpoints come in bursts too, and can begin late
     if extra.takeover or extra.is_marked:
         return bool(extra.takeover) or lost_ns >= thresholds.SLOWDOWN_LEAST_NS
@@ -59,7 +59,10 @@ def _may_have_run_ahead(extra: ExtraTime) -> bool:
     slowdown, steps = extra.slowdown, extra.slowdown.timer.steps
     before, after = (steps.duration_ns[side].mean() for side in (slowdown.before, slowdown.after))
     launches = (steps.end - steps.first)[slowdown.before].sum()
-    kept_pace = extra.place in _ON_THE_HOST or launches >= thresholds.LAUNCHES_THAT_SHOW_THE_PACE
+    # A loader is hidden behind the device unless the host waits for that, which it seems to if it had much else to do.
+    elsewhere = sum(part.ns for part in extra.before.parts if part.kind not in HOST_ONLY_KINDS)
+    waited = elsewhere >= max(thresholds.LATE_LEAST_NS, thresholds.MAIN_PLACE_SHARE * extra.before.ns)
+    kept_pace = (extra.place in HOST_ONLY_KINDS and waited) or launches >= thresholds.LAUNCHES_THAT_SHOW_THE_PACE
     return not kept_pace or bool(after < thresholds.SLOWDOWN_RATIO * before)
 
 
@@ -70,7 +73,8 @@ def _linked(analysis: Analysis, extras: list[ExtraTime], slower: set[int]) -> Li
     alike = [extra.rank.number for extra in own if extra.place == main.place]
     waits_are_known = all(_shows_its_waits(analysis, number) for number in slower)
     is_everywhere = len(alike) >= min(len(analysis.steps), _MOST_RANKS)
-    stands_apart = waits_are_known or main.place in _ON_THE_HOST or len(alike) == len(slower)
+    shows_its_work = not main.after.launch_times and (waits_are_known or len(alike) == len(slower))
+    stands_apart = shows_its_work or main.place in HOST_ONLY_KINDS
     blamed = alike if stands_apart and main.is_marked and not is_everywhere and len(slower) <= _MOST_RANKS else []
     where = on_ranks(analysis.trace, slower)
     if blamed and set(blamed) != slower:

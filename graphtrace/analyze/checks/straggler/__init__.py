@@ -2,6 +2,7 @@
 
 meetings.py and arrivals.py find who came late to each collective; comparisons.py and delays.py, how much of that was
 the rank's own work in each step; late_ranks.py, whether it is more than chance; and cause.py, what the rank did.
+On GPUs none of that is recorded, and on_device.py finds what little can be told.
 """
 
 from __future__ import annotations
@@ -15,12 +16,13 @@ from graphtrace.analyze import thresholds
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.causes import LateInStep
 from graphtrace.analyze.check_results import Checked, Linked, NotChecked, Results, Topic
-from graphtrace.analyze.checks.straggler import compile_wait, inferred
+from graphtrace.analyze.checks.straggler import compile_wait, inferred, on_device
 from graphtrace.analyze.checks.straggler.delays import Delays
 from graphtrace.analyze.checks.straggler.late_ranks import LateRank, find_late_ranks
 from graphtrace.analyze.checks.straggler.meetings import Meetings
 from graphtrace.analyze.checks.straggler.sentences import lost_ns, straggler_finding
 from graphtrace.analyze.evidence.matched_collectives import matched_collectives
+from graphtrace.analyze.graphs.launches import runs_on_device
 
 _MOST_FINDINGS = 8
 _LAUNCH_ONLY = "their collectives tell only when they were launched, not how long they waited"
@@ -31,26 +33,31 @@ _STAGES = "a stage that is equally slow in every step: stages wait for each othe
 
 def check(analysis: Analysis) -> Results:
     tables = [table for table in matched_collectives(analysis).tables if len(table.members) > 1]
-    if not tables:
-        yield from inferred.check(analysis)
+    launching = {number for number, rank in analysis.trace.ranks.items() if runs_on_device(rank)}
+    recorded = list(on_device.check(analysis, launching)) if launching and len(analysis.ranks) > 1 else []
+    yield from recorded
+    # On a device, collectives tell no more than graphs do.
+    if not tables or launching == analysis.trace.ranks.keys():
+        if not any(isinstance(result, Linked) for result in recorded):
+            yield from inferred.check(analysis)
         return
     meetings = Meetings(analysis, tables)
     delays = Delays(meetings)
     enough = delays.judged.sum(axis=0) >= thresholds.FEWEST_LATE_STEPS
     judged = {time.rank.number for time, is_judged in zip(delays.times, enough, strict=True) if is_judged}
-    yield from _coverage(analysis, meetings, judged)
+    yield from _coverage(analysis, meetings, judged, launching)
     if judged:
         yield from _stragglers(delays)
     yield from compile_wait.check(meetings)
 
 
-def _coverage(analysis: Analysis, meetings: Meetings, judged: set[int]) -> Results:
+def _coverage(analysis: Analysis, meetings: Meetings, judged: set[int], on_a_device: set[int]) -> Results:
     if judged:
         yield Checked(Topic.STRAGGLERS, f"stragglers among {ranks(judged)}")
     if meetings.stages & judged:
         yield NotChecked(Topic.STRAGGLERS, _STAGES)
     rest = analysis.trace.ranks.keys() - judged - meetings.launch_only
-    for numbers, why in ((meetings.launch_only, _LAUNCH_ONLY), (rest, _TOO_LITTLE)):
+    for numbers, why in ((meetings.launch_only - on_a_device, _LAUNCH_ONLY), (rest, _TOO_LITTLE)):
         if numbers:
             yield NotChecked(Topic.STRAGGLERS, f"stragglers among {ranks(numbers)}: {why}")
 

@@ -9,13 +9,16 @@ from graphtrace.analyze.checks.straggler.arrivals import Arrivals
 from graphtrace.analyze.checks.straggler.rank_time import RankTime
 from graphtrace.analyze.collectives.table import CallTable, State
 from graphtrace.analyze.evidence.pipeline_stages import are_stages
+from graphtrace.analyze.graphs.launches import runs_on_device
 from graphtrace.analyze.steps.waiting import tells_only_launches
 
 
 class Meetings:
     def __init__(self, analysis: Analysis, tables: list[CallTable]) -> None:
         ranks = analysis.trace.ranks
-        self.launch_only = {number for number, rank in ranks.items() if tells_only_launches(rank)}
+        self.launch_only = {
+            number for number, rank in ranks.items() if tells_only_launches(rank) or runs_on_device(rank)
+        }
         timed = [table for table in tables if len(table.lines_in(State.MATCHED))]
         timed = [table for table in timed if len(table.members) > 1 and self.launch_only.isdisjoint(table.members)]
         numbers = sorted({number for table in timed for number in table.members})

@@ -18,7 +18,7 @@ from graphtrace.analyze.finding import Finding, spot_at
 from graphtrace.analyze.wording import functions_of, graph_phrase, listing, sentence, steps_phrase, with_notes
 
 _MOST_DETAILS = 8
-_FIXES = {
+FIXES = {
     "gc": "Call gc.freeze() after start-up, or gc.disable() and then gc.collect() in the same step on all ranks.",
     "loader": "Look at that rank's share of the data and where it is stored, or give its loader more workers.",
     "graph": "Compare that rank's input sizes and hardware with the others'.",
@@ -45,9 +45,10 @@ def straggler_finding(delays: Delays, group: list[LateRank]) -> Finding:
     share = min(1, lost / len(steps) / max(1, np.median(delays.step_ns[steps].max(axis=1))))
     takes_turns = len(group) > 1 and not all(late.is_steady for late in group)
     who = f"one or another of {ranks(numbers)}" if takes_turns else ranks(numbers)
+    when = late_steps_phrase(steps, np.flatnonzero(delays.judged[:, first.column]))
     text = (
-        f"{_when(delays, first.column, steps)}, {who} {'is' if takes_turns or len(group) == 1 else 'are'} "
-        f"about {duration(float(f'{delay:.2g}'))} late, {_cause_phrase(cause)}, "
+        f"{when}, {who} {'is' if takes_turns or len(group) == 1 else 'are'} "
+        f"about {duration(float(f'{delay:.2g}'))} late, {cause_phrase(cause)}, "
         f"which costs {share:.0%} of such a step and {duration(lost)} in all"
     )
     waits = _waits(delays, steps, numbers, lost)
@@ -63,21 +64,20 @@ def straggler_finding(delays: Delays, group: list[LateRank]) -> Finding:
     functions = functions_of(filter(None, graphs))
     if cause.line and cause.line.function and cause.line.function not in functions:
         functions.insert(0, cause.line.function)
-    index, fix = _first_index(first), _FIXES.get(cause.kind or "", _OTHER_FIX)
+    index, fix = _first_index(first), FIXES.get(cause.kind or "", _OTHER_FIX)
     spot = spot_at(rank, index, _late_row(first))
     return Finding(
         "straggler", "warning", sentence(text), numbers, int(steps[0]), spot.index, functions, details, fix, spot
     )
 
 
-def _when(delays: Delays, column: int, steps: Steps) -> str:
-    judged = np.flatnonzero(delays.judged[:, column])
+def late_steps_phrase(steps: Steps, judged: Steps) -> str:
     if len(steps) < thresholds.ALWAYS_LATE_SHARE * np.count_nonzero(judged >= steps[0]):
         return f"in {len(steps):,} of steps {steps[0]}-{steps[-1]}"
     return "in every step" if np.array_equal(steps, judged) else f"from step {steps[0]}"
 
 
-def _cause_phrase(cause: Cause) -> str:
+def cause_phrase(cause: Cause) -> str:
     at_line = f", at {with_notes(cause.line.function or 'a line', str(cause.line))}" if cause.line else ""
     site = cause.site
     if cause.kind == "gc":

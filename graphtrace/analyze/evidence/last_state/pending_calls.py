@@ -58,7 +58,7 @@ def pending_calls(rank: Rank, matching: Matching) -> list[PendingCall]:
     first: dict[str | None, int] = {}
     for row in sorted([*unended.tolist(), *_launched_in_vain(rank, matching)]):
         first.setdefault(timeline.sites[timeline.site_index[row]].series, row)
-    return [_pending(rank, row, matching.by_series.get((rank.number, name or ""))) for name, row in first.items()]
+    return [pending_call(rank, row, matching) for row in first.values()]
 
 
 def _launched_in_vain(rank: Rank, matching: Matching) -> list[int]:
@@ -74,8 +74,9 @@ def _launched_in_vain(rank: Rank, matching: Matching) -> list[int]:
     return found
 
 
-def _pending(rank: Rank, row: int, table: CallTable | None) -> PendingCall:
+def pending_call(rank: Rank, row: int, matching: Matching) -> PendingCall:
     number = int(rank.timeline.number[row])
+    table = matching.by_series.get((rank.number, rank.timeline[row].site.series or ""))
     if table is None or number < 0 or rank.number not in table.members:
         return PendingCall(rank, row)
     return PendingCall(rank, row, table, table.line_of(number))

@@ -16,8 +16,9 @@ from graphtrace.analyze.evidence.last_state.liveness import is_running
 from graphtrace.analyze.evidence.last_state.open_compile import OpenCompile, compile_at
 from graphtrace.analyze.evidence.last_state.pending_calls import PendingCall, pending_calls
 from graphtrace.analyze.evidence.matched_collectives import matched_collectives
+from graphtrace.analyze.graphs.launches import runs_on_device
 from graphtrace.analyze.steps.table import StepPlace
-from graphtrace.model import Event, Frame, Process, Rank, Stack
+from graphtrace.model import Event, Frame, GroupStatus, Process, Rank, Stack
 from graphtrace.schema import OPEN, RAISED, RETURNED
 
 _WORK = ("graph", "loader", "optimizer")
@@ -85,7 +86,38 @@ class Standing:
 
     @property
     def still_ns(self) -> int:
-        return max(self.until_ns - self.since_ns, 0)
+        return max(self.until_ns - max(self.since_ns, self._device_moved_ns), 0)
+
+    @cached_property
+    def on_device(self) -> bool:
+        return runs_on_device(self.rank)
+
+    @property
+    def is_launching(self) -> bool:
+        """It is in a graph on a device. A launch there that blocks keeps the GIL, so the rank may live on unseen."""
+        graph = self.inside.graph if self.inside else None
+        return bool(graph and graph.on_accelerator and self.fate in (Fate.SILENT, Fate.RUNNING))
+
+    @property
+    def is_fetching(self) -> bool:
+        return self.inside is not None and self.inside.kind == "loader"
+
+    @cached_property
+    def last_statuses(self) -> list[GroupStatus]:
+        """Those that were written after its last progress, the newest first."""
+        since = (status for status in self.rank.group_statuses if self.since_ns < status.time_ns <= self.until_ns)
+        return list(since)[::-1]
+
+    @cached_property
+    def _device_moved_ns(self) -> int:
+        """A host that stands still while its collectives complete only waits for its device to catch up."""
+        later: dict[tuple[str, tuple[str, ...]], GroupStatus] = {}
+        for status in self.last_statuses if self.on_device else ():
+            newer = later.get(backend := (status.group, status.devices))
+            if newer and newer.completed != status.completed:
+                return newer.time_ns
+            later[backend] = status
+        return 0
 
     @cached_property
     def inside_row(self) -> int | None:
@@ -139,6 +171,11 @@ class Standing:
     def place(self) -> StepPlace | None:
         if self.blocked_in and not self.compiling:
             return self.analysis.place_of_row(self.number, self.blocked_in[0].row)
+        return self.host_place
+
+    @cached_property
+    def host_place(self) -> StepPlace | None:
+        """A host goes on past a collective that it has only launched."""
         if self.compiling and self.compiling.entry:
             step = self.analysis.step_after(self.number, self.compiling.entry)
             return None if step is None else StepPlace(step, after=False)
@@ -158,6 +195,8 @@ class Standing:
             return failed
         if self.fate is Fate.EXITED:
             return []
+        if self.on_device and self.fate is Fate.RAISED and not self.wait_error:
+            calls = [call for call in calls if not call.only_launched]
         timeline, last_fetch = self.rank.timeline, self.rank.timeline.rows_of("loader")[-1:].tolist()
         if last_fetch and timeline.outcome_index[last_fetch[0]] == OPEN:
             return [call for call in calls if call.row > last_fetch[0]]

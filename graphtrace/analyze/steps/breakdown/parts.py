@@ -32,10 +32,11 @@ class Part:
 @dataclass(frozen=True)
 class StepTime:
     rank: int
-    ns: int  # the median of `steps`, or their mean
+    ns: int  # the median of `steps`, unless `is_mean`
     parts: tuple[Part, ...]  # by KINDS; graphs as they first ran, lines longest first. None has 0 ns.
     steps: NDArray[np.intp] = field(repr=False, compare=False)
     launch_times: bool  # graphs run on a device, and their parts tell only how long they took to launch
+    is_mean: bool = False
 
     def to_json(self) -> dict[str, Any]:
         facts = {"rank": self.rank, "ns": self.ns, "steps": len(self.steps), "launch_times": self.launch_times}

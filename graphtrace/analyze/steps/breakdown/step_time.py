@@ -48,7 +48,13 @@ class StepTimer:
             return None
         without_compile = self.timed_steps & (self.steps.compile_ns == 0)
         choices = (self.calm_steps & self.steps.runs_usual_graphs, self.calm_steps, without_compile)
-        return next((self.time_of(np.flatnonzero(chosen)) for chosen in choices if chosen.any()), None)
+        numbers = next((np.flatnonzero(chosen) for chosen in choices if chosen.any()), None)
+        if numbers is None:
+            return None
+        # A host that waits for its device only in some steps pays there for the others too.
+        durations = self.steps.duration_ns[numbers]
+        waits_at_times = durations.mean() > _NEAR_THE_MEDIAN * np.median(durations) and runs_on_device(self.rank)
+        return self.mean_time_of(numbers) if waits_at_times else self.time_of(numbers)
 
     def time_of(self, numbers: NDArray[np.intp]) -> StepTime:
         """The median of these timed steps, in the proportions of those that took about that long."""
@@ -62,7 +68,7 @@ class StepTimer:
     def mean_time_of(self, numbers: NDArray[np.intp]) -> StepTime:
         mean = int(self.steps.duration_ns[numbers].mean())
         parts = _scaled(self._parts(self._during(numbers)), mean)
-        return StepTime(self.rank.number, mean, parts, numbers, runs_on_device(self.rank))
+        return StepTime(self.rank.number, mean, parts, numbers, runs_on_device(self.rank), is_mean=True)
 
     def main_line(self, kind: str, numbers: NDArray[np.intp]) -> Part | None:
         """The line that holds most of these steps' time in a kind of part, such as the loader."""

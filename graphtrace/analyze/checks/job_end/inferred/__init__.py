@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from graphtrace._text import ranks
 from graphtrace.analyze.analysis import Analysis
-from graphtrace.analyze.check_results import Checked, Results, Topic
+from graphtrace.analyze.check_results import Results
+from graphtrace.analyze.checks.job_end.coverage import coverage
 from graphtrace.analyze.checks.job_end.inferred.crashed import crashed
 from graphtrace.analyze.checks.job_end.inferred.died import died
 from graphtrace.analyze.checks.job_end.inferred.hang import hang
@@ -18,11 +18,12 @@ from graphtrace.analyze.ranks.order import ran_to_end
 
 def check(analysis: Analysis) -> Results:
     known = ranks_with_a_known_end(analysis)
-    if numbers := [rank.number for rank in known if not lost_end(rank)]:
-        yield Checked(Topic.JOB_END, f"hangs, deaths and exceptions on {ranks(numbers)}")
+    numbers = [rank.number for rank in known if not lost_end(rank)]
     if all(map(ran_to_end, known)):
+        yield from coverage(numbers, None)
         return
     end = JobEnd(analysis)
+    doubt, sees_deaths = None, True
     match end.judge():
         case "crash", places:
             yield crashed(end, places)
@@ -32,3 +33,5 @@ def check(analysis: Analysis) -> Results:
             yield hang(end, places)
         case _:
             yield running(end) if end.running else killed(end)
+            doubt, sees_deaths = end.doubt, not end.on_device or bool(end.running)
+    yield from coverage(numbers, doubt, sees_deaths=sees_deaths)

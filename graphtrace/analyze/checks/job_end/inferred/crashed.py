@@ -16,7 +16,7 @@ _FIX = "The traceback is in that rank's stderr."
 
 def crashed(end: JobEnd, places: list[LastPlace]) -> Linked:
     first, errors = places[0], listing(sorted({place.error or "" for place in places}), "or")
-    lost_peer = first.in_collective or (first.error == "RuntimeError" and not first.raised)
+    lost_peer = first.in_collective or (first.error == "RuntimeError" and not (first.raised or first.on_device))
     gone = end.left_early() if lost_peer else []
     text = who_ended_where(end, places, f"raised {errors}") + (f", when {who(gone)} had already exited" if gone else "")
     finding = end_finding(end, "raised" if first.raised else "crashed", "error", text, places, first.step, _FIX)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from graphtrace._text import duration, ranks
 from graphtrace.analyze.check_results import Linked
+from graphtrace.analyze.checks.job_end.device_wording import FIND_THE_GPU
 from graphtrace.analyze.checks.job_end.inferred.last_places import LastPlace, by_place
 from graphtrace.analyze.checks.job_end.inferred.verdict import JobEnd
 from graphtrace.analyze.checks.job_end.inferred.wording import (
@@ -24,6 +25,8 @@ _UNSEEN = "The cause is outside the recorded graphs: look at eager collectives, 
 def hang(end: JobEnd, suspects: list[LastPlace]) -> Linked:
     others, difference = other_ranks(end, suspects), end.difference
     step = (others if not suspects or (suspects[0].state in ("exited", "starting") and others) else suspects)[0].step
+    if end.on_device and not suspects:
+        step = end.behind(end.unfinished)[0].step  # no device has got further
     waits = places_phrase(others, "wait", step)
     if suspects:
         text, fix = _who_is_stuck(end, suspects, waits, step), _ABSENT
@@ -33,10 +36,18 @@ def hang(end: JobEnd, suspects: list[LastPlace]) -> Linked:
         text, fix = f"the job hangs{at_step(step)}: {waits}{clue}", _UNSEEN
     idle = duration(max(place.idle_ns for place in end.unfinished))
     text = f"{text}; no progress for {idle}{' so far' * bool(end.running)}"
+    if end.on_device and not (suspects or difference):
+        text, fix = f"{text}{_why_no_one(end)}", FIND_THE_GPU
     finding = end_finding(end, "hang", "error", text, suspects, step, _DIVERGED if difference else fix)
     # Where the ranks hang in the very step in which they diverged, this finding tells the whole story.
     told = [difference] if difference and difference.step == step else []
     return Linked(finding, explains=told, follows_from=[difference, *groups_waited_on(end)])
+
+
+def _why_no_one(end: JobEnd) -> str:
+    behind = end.behind(end.unfinished)
+    least = f"; {who(behind)} launched the least" if len(behind) < len(end.unfinished) else ""
+    return f"{least}, but any host may only be waiting for its GPU, so the trace cannot tell which rank is at fault"
 
 
 def _who_is_stuck(end: JobEnd, suspects: list[LastPlace], waits: str, step: int | None) -> str:

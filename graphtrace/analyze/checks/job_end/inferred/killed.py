@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from graphtrace.analyze.checks.job_end.device_wording import ASK_THE_LAUNCHER
 from graphtrace.analyze.checks.job_end.inferred.verdict import JobEnd
 from graphtrace.analyze.checks.job_end.inferred.wording import end_finding, places_phrase
 from graphtrace.analyze.finding import Finding
@@ -12,5 +13,6 @@ def killed(end: JobEnd) -> Finding:
     step = end.unfinished[0].step
     how = "interrupted" if any(place.error for place in end.unfinished) else "killed"
     places = places_phrase(end.unfinished, "stopped", step)
-    text = f"the job was {how}{at_step(step)} while it was making progress: {places}"
-    return end_finding(end, "killed", "warning", text, [], step)
+    told = f": {places}; {end.doubt}" if end.doubt else f" while it was making progress: {places}"
+    fix = ASK_THE_LAUNCHER if end.on_device and how == "killed" else None
+    return end_finding(end, "killed", "warning", f"the job was {how}{at_step(step)}{told}", [], step, fix)

@@ -9,8 +9,11 @@ import numpy as np
 
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.analysis import Analysis, once_per_analysis
-from graphtrace.analyze.checks.job_end.patience import longest_healthy_pause_ns
+from graphtrace.analyze.checks.job_end.patience import FOREVER_NS, longest_healthy_pause_ns, trains, warm_up_ns
+from graphtrace.analyze.evidence.last_state.errors import wait_error
+from graphtrace.analyze.evidence.last_state.liveness import is_running
 from graphtrace.analyze.graphs.identity import Role, role
+from graphtrace.analyze.graphs.launches import longest_backlog_ns, own_capture, runs_on_device, warm_up_calls
 from graphtrace.analyze.ranks.gaps import lost_end
 from graphtrace.analyze.ranks.order import ran_to_end, uncaught_error
 from graphtrace.analyze.wording import compile_phrase, graph_phrase
@@ -31,6 +34,17 @@ class LastPlace:
     raised: bool = False  # by the graph that it is in
     in_collective: bool = False  # so it may only be waiting
     before_step: bool = False  # its last graph belongs to the step before `step`
+    on_device: bool = False
+    device_patience_ns: int = 0  # how long its device could keep it there
+
+    @property
+    def is_launching(self) -> bool:
+        """A launch that blocks keeps the GIL, so the rank may have lived on unseen."""
+        return self.on_device and self.state == "in" and not self.error
+
+    @property
+    def may_serve(self) -> bool:
+        return self.device_patience_ns == FOREVER_NS
 
     @property
     def error(self) -> str | None:
@@ -90,13 +104,16 @@ def _last_place(analysis: Analysis, rank: Rank, patience: int) -> LastPlace:
     index = _last_active(rank)
     last = None if index is None else rank.executions[index]
     place = LastPlace(rank, "after", last.graph if last else None, None, index, analysis.step_at(rank.number, index))
+    place.on_device = runs_on_device(rank)
     since, until = _last_event_ns(rank), rank.last_seen_ns or 0
     unfinished = [entry for entry in rank.compiles for span in entry.spans if _is_last(span, since)]
     if ran_to_end(rank):
         place.state = "exited"
     elif last and (last.outcome == "open" or (last.outcome == "raised" and place.error)):
         place.state, place.raised = "in", last.outcome == "raised"
-        place.in_collective = _may_hold_a_collective(analysis, rank, last.graph)
+        # On a device, a graph does not wait for its collectives, so what it raises is its own.
+        is_own_error = place.on_device and place.raised and not wait_error(rank.processes[0])
+        place.in_collective = not is_own_error and _may_hold_a_collective(analysis, rank, last.graph)
         since, until = (since - (last.duration_ns or 0), since) if place.raised else (since, until)
     elif unfinished and not place.error:
         place.state, place.compile = "compiling", unfinished[-1]
@@ -104,7 +121,17 @@ def _last_place(analysis: Analysis, rank: Rank, patience: int) -> LastPlace:
         place.state = "starting"
     place.idle_ns = max(until - since, 0)
     place.patience_ns = thresholds.HANG_IN_COMPILE_OR_START_NS if place.state in ("compiling", "starting") else patience
+    place.device_patience_ns = _device_patience_ns(analysis, place) if place.on_device else 0
     return place
+
+
+def _device_patience_ns(analysis: Analysis, place: LastPlace) -> int:
+    rank = place.rank
+    if place.state == "in" and place.index in warm_up_calls(rank):
+        return warm_up_ns(is_running(rank, analysis))
+    if place.state == "after" and (own_capture(rank) or not trains(rank)):
+        return FOREVER_NS
+    return longest_backlog_ns(len(rank.executions))
 
 
 def _may_hold_a_collective(analysis: Analysis, rank: Rank, graph: Graph) -> bool:

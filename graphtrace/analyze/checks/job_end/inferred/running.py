@@ -11,5 +11,5 @@ from graphtrace.analyze.wording import at_step
 def running(end: JobEnd) -> Finding:
     step = end.unfinished[0].step
     places = places_phrase(end.unfinished, "last seen", step)
-    text = f"the job is still running{at_step(step)}, with no sign of a hang: {places}"
-    return end_finding(end, "running", "info", text, [], step)
+    told = f": {places}; {end.doubt}" if end.doubt else f", with no sign of a hang: {places}"
+    return end_finding(end, "running", "info", f"the job is still running{at_step(step)}{told}", [], step)

@@ -6,6 +6,8 @@ from dataclasses import replace
 
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.analysis import Analysis
+from graphtrace.analyze.checks.job_end import device_wording
+from graphtrace.analyze.checks.job_end.inferred.behind_on_a_device import is_stuck_on_its_host
 from graphtrace.analyze.checks.job_end.inferred.last_places import (
     LastPlace,
     by_place,
@@ -13,10 +15,13 @@ from graphtrace.analyze.checks.job_end.inferred.last_places import (
     last_places,
 )
 from graphtrace.analyze.checks.job_end.inferred.progress import how_far, how_long_ns
+from graphtrace.analyze.checks.job_end.patience import longest_healthy_pause_ns
+from graphtrace.analyze.evidence.last_state.errors import wait_error
 from graphtrace.analyze.evidence.last_state.liveness import is_running
 from graphtrace.analyze.evidence.unmatched_collectives import fatal_differences
 from graphtrace.analyze.finding import odd_ones_out
 from graphtrace.analyze.graphs.collective_calls import calls_by_group
+from graphtrace.analyze.graphs.launches import longest_lead_ns
 from graphtrace.analyze.ranks.differences import OrderDifference
 
 
@@ -29,6 +34,7 @@ class JobEnd:
         self.running = {place for place in self.unfinished if is_running(place.rank, analysis)}
         self.crashed = [place for place in self.unfinished if place.error and place.error != "KeyboardInterrupt"]
         self.silent = [place for place in self.unfinished if not place.error and place not in self.running]
+        self.on_device = any(place.on_device for place in self.places)
         self._progress = how_far(analysis, self.places)
         self._outlived_ns = how_long_ns(analysis, self.unfinished)
         self.difference = self._decisive_difference()
@@ -47,13 +53,27 @@ class JobEnd:
         inside = self._died_inside()
         return "death" if inside else "healthy", inside
 
+    @property
+    def doubt(self) -> str | None:
+        """Why a job on devices may hang though it is judged healthy."""
+        if still := [place for place in self.unfinished if place.on_device and place.stuck]:
+            numbers, longest = [place.rank.number for place in still], max(place.idle_ns for place in still)
+            return device_wording.stood_still(numbers, longest, serves=all(place.may_serve for place in still))
+        launching = [place for place in self.unfinished if place.is_launching]
+        now_ns = self.analysis.trace.read_at_ns or 0
+        if self.running and all(
+            now_ns - (p.rank.last_seen_ns or 0) < thresholds.SIMULTANEOUS_END_NS for p in launching
+        ):
+            return None
+        return device_wording.last_seen_launching(place.rank.number for place in launching) if launching else None
+
     def left_early(self) -> list[LastPlace]:
         """Ranks that exited while others still needed them."""
-        waiting = any(place.in_collective for place in self.unfinished)
+        waiting = any(place.in_collective and not place.on_device for place in self.unfinished)
         ahead = max(self._progress.get(place, 0) for place in self.unfinished)
         return [place for place in self.exited if waiting or self._progress.get(place, ahead) < ahead]
 
-    def _behind(self, places: list[LastPlace]) -> list[LastPlace]:
+    def behind(self, places: list[LastPlace]) -> list[LastPlace]:
         """Those that got the least far; all of them if that is unknown."""
         least = min((self._progress.get(place, 0) for place in places), default=0)
         return [place for place in places if self._progress.get(place, 0) == least]
@@ -84,24 +104,38 @@ class JobEnd:
         own = [place for place in self.crashed if not (place.in_collective or communication_error(place.error))]
         if certain := [place for place in own if place.raised or place.error != "RuntimeError"]:
             return certain
-        last = set(self._behind(self.unfinished))
+        # NCCL's peers raise nothing.
+        if on_device := [place for place in own if place.on_device and not wait_error(place.rank.processes[0])]:
+            return on_device
+        last = set(self.behind(self.unfinished))
         at_once = [place for place in own if place in last and place.idle_ns < place.patience_ns]
         return at_once if last.isdisjoint(self.silent) else []
 
     def _died_first(self) -> list[LastPlace]:
         """Ranks that vanished while others lived on, or whose loss made others raise."""
+        if self.on_device:
+            return self._died_first_on_a_device()
         lived_on = max(self._outlived_ns[place] for place in self.unfinished) - thresholds.SIMULTANEOUS_END_NS
         sudden = [place for place in self.silent if place.idle_ns < thresholds.SIMULTANEOUS_END_NS and not place.stuck]
         if outlived := [place for place in sudden if self._outlived_ns[place] < lived_on]:
-            return self._behind(outlived)
+            return self.behind(outlived)
         if self.exited or not self.crashed or any(place.stuck for place in self.unfinished):
             return []
-        return self._behind([place for place in self.silent if not place.in_collective])
+        return self.behind([place for place in self.silent if not place.in_collective])
+
+    def _died_first_on_a_device(self) -> list[LastPlace]:
+        """A host that ran ahead seems to outlive the others by its lead."""
+        lead_ns = longest_lead_ns(self.analysis.trace.ranks.values()) + longest_healthy_pause_ns(self.analysis)
+        lived_on = max(self._outlived_ns[place] for place in self.unfinished) - lead_ns
+        if self.running and (gone := [place for place in self.silent if place.rank.processes[0].running is False]):
+            return gone
+        sudden = [p for p in self.silent if not p.is_launching and p.idle_ns < thresholds.SIMULTANEOUS_END_NS]
+        return [place for place in sudden if self._outlived_ns[place] < lived_on]
 
     def _died_inside(self) -> list[LastPlace]:
         """A kill that ends all ranks at once, in the course of their usual work, came from outside."""
         alone = len(self.analysis.ranks) == 1
-        at_work = (place for place in self.silent if place.state in ("in", "compiling"))
+        at_work = (place for place in self.silent if place.state in ("in", "compiling") and not place.is_launching)
         inside = [place for place in at_work if alone or not place.in_collective]
         if len(inside) == len(self.places) and len(by_place(inside)) > 1:
             return []
@@ -122,21 +156,28 @@ class JobEnd:
         return bool(never_returned or any(self._outlived_ns[other] > due for other in ahead))
 
     def _hangs(self) -> bool:
-        waiting = any(place.in_collective and not place.error for place in self.unfinished)
+        waiting = any(place.in_collective and not (place.error or place.on_device) for place in self.unfinished)
         if waiting and self.difference and _reorders_collectives(self.difference) and not self.difference.rejoined:
             return True
         # A rank that is still at work, such as rank 0 in an evaluation, keeps the others waiting by right.
         moving = (place for place in self.unfinished if not place.stuck)
         busy = any(self._outlived_ns[place] - place.idle_ns > place.patience_ns for place in moving)
         compiling = any(place.state == "compiling" and not place.stuck for place in self.running)
-        return any(place.stuck for place in self.unfinished) and bool(self.difference or not (busy or compiling))
+        stuck = [place for place in self.unfinished if place.stuck]
+        if self.difference or not stuck:
+            return bool(stuck)
+        has_timed_out = any(communication_error(place.error) for place in stuck)
+        may_go_on = not has_timed_out and any(place.idle_ns < place.device_patience_ns for place in stuck)
+        return not (busy or compiling or may_go_on)
 
     def _suspects(self) -> list[LastPlace]:
         if self.difference:
             return self._numbered(self.difference.blamed_ranks)
         if early := self.left_early():
             return early
-        suspects = self._behind([place for place in self.unfinished if not place.in_collective] or self.unfinished)
+        if self.on_device and len(self.places) > 1:
+            return [place for place in self.behind(self.unfinished) if is_stuck_on_its_host(place, self.unfinished)]
+        suspects = self.behind([place for place in self.unfinished if not place.in_collective] or self.unfinished)
         alone = len(self.analysis.ranks) == 1 and not self.analysis.trace.missing_ranks
         if len(suspects) < len(self.places) or alone:
             return suspects

@@ -15,6 +15,7 @@ from graphtrace.analyze.checks.straggler.inferred.late_ranks import Straggler, f
 from graphtrace.analyze.checks.straggler.inferred.lateness import SharedTimes
 from graphtrace.analyze.evidence.pipeline_stages import are_stages
 from graphtrace.analyze.finding import Finding, spot_at
+from graphtrace.analyze.graphs.launches import runs_on_device
 from graphtrace.analyze.ranks.programs import Program
 from graphtrace.analyze.steps.alphabet import letter_codes
 from graphtrace.analyze.wording import functions_of, graph_phrase, sentence, slot_phrase
@@ -27,12 +28,13 @@ _EQUALLY_LATE = "a rank that is equally late in every step: others wait for it i
 
 def check(analysis: Analysis) -> Results:
     compared = [shared for program in analysis.programs if (shared := _shared_times(analysis, program))]
-    if not compared and len(analysis.ranks) > 1:
+    if not compared and len(analysis.ranks) > 1 and not all(map(runs_on_device, analysis.ranks.values())):
         yield NotChecked(Topic.STRAGGLERS, _TOO_LITTLE)
     for shared in compared:
-        yield Checked(Topic.STRAGGLERS, f"stragglers among {ranks(rank.number for rank in shared.ranks)}")
-        if shared.barriers is None:
-            yield NotChecked(Topic.STRAGGLERS, _EQUALLY_LATE)
+        if not shared.on_device:
+            yield Checked(Topic.STRAGGLERS, f"stragglers among {ranks(rank.number for rank in shared.ranks)}")
+            if shared.barriers is None:
+                yield NotChecked(Topic.STRAGGLERS, _EQUALLY_LATE)
         for group in _late_in_one_place(shared)[:_MOST_FINDINGS]:
             late = [LateInStep(each.rank.number, step) for each in group for step in _slow_steps(shared, each)]
             yield Linked(_finding(shared, group), explains=late)
@@ -89,7 +91,7 @@ def _finding(shared: SharedTimes, group: list[Straggler]) -> Finding:
     delay = duration(float(f"{np.median([straggler.delay_ns for straggler in group]):.2g}"))
     text = f"{when}, {ranks(numbers)} {'is' if len(numbers) == 1 else 'are'} about {delay} late, {where}"
     others = sorted({other.number for other in shared.ranks} - set(numbers))
-    if (waits_in := _next_collective(shared, first.slot)) and others:
+    if (waits_in := None if shared.on_device else _next_collective(shared, first.slot)) and others:
         text += f"; {ranks(others)} only wait{'s' if len(others) == 1 else ''}, in {graph_phrase(waits_in)}"
     details = [
         f"rank {found.rank.number}: late in {count(len(found.rows), 'step')} "

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.checks.straggler.inferred.lateness import Floats, SharedTimes
+from graphtrace.analyze.checks.straggler.inferred.lock_step import held_up_the_others
 from graphtrace.analyze.checks.straggler.stretch import late_stretch
 from graphtrace.model import Rank
 
@@ -32,6 +33,8 @@ def find_stragglers(shared: SharedTimes, letters: NDArray[np.uint32]) -> list[St
         for straggler in late:
             straggler.slot = _worst_slot(shared, straggler, letters)
         late = [straggler for straggler in late if not shared.waiting[straggler.slot]]
+        if shared.on_device:
+            late = [each for each in late if held_up_the_others(shared, each.rank, each.rows, each.slot, each.delay_ns)]
         if 0 < len(late) < len(shared.ranks):
             return late
         if len(late) > 1 and (worst := _by_far_the_worst(late)):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.graphs.collective_calls import calls_by_group
+from graphtrace.analyze.graphs.launches import runs_on_device
 from graphtrace.analyze.ranks.programs import Alignment, Program
 from graphtrace.model import Graph, Rank
 
@@ -28,6 +29,7 @@ class SharedTimes:
 
     def __init__(self, analysis: Analysis, program: Program, ranks: list[Rank]) -> None:
         self.analysis, self.ranks = analysis, ranks
+        self.on_device = any(map(runs_on_device, ranks))
         self.peers = ranks[:: -(-len(ranks) // _MOST_PEERS)]
         members = list(dict.fromkeys(analysis.alignments[rank.number] for rank in ranks))
         size = len(program.reference.text)
@@ -102,18 +104,17 @@ class SharedTimes:
 
     @cached_property
     def barriers(self) -> NDArray[np.bool_] | None:
-        """The events at which all ranks leave a collective together. On a GPU a graph returns before that."""
+        """The events at which all ranks leave a collective together."""
         everyone = set.intersection(*(set(calls_by_group(rank.graphs)) for rank in self.ranks))
         found = self.inside(
-            lambda graph: (
-                not graph.on_accelerator
-                and any(c.group in everyone and c.op in _BARRIERS and c.waited for c in graph.collectives)
-            )
+            lambda graph: any(c.group in everyone and c.op in _BARRIERS and c.waited for c in graph.collectives)
         )
         return found if 2 * np.count_nonzero(found) >= len(self.steps) else None
 
     def measures(self) -> list[Measure]:
         """The most trustworthy first."""
+        if self.on_device:
+            return [self.since_quick_steps()]
         if self.barriers is not None:
             return [self.since_barrier(self.barriers)]
         return [self.since_quick_steps(), self.in_graphs(), self.in_one_gap()]
@@ -146,7 +147,7 @@ class SharedTimes:
         )
 
     def in_graphs(self) -> Measure:
-        computing = self.inside(lambda graph: not graph.collectives and not graph.on_accelerator)
+        computing = self.inside(lambda graph: not graph.collectives)
         return lambda rank: self.by_step((self.slots(rank) - self.typical_slots) * computing)
 
     def in_one_gap(self) -> Measure:
