@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 import graphtrace
 from graphtrace.model import CompileEvent
 from tests.report.models import dump, trace_of, training_rank
-from tests.report.pages import click, expect_seen, press, reloaded, rows, type_into, visit
+from tests.report.pages import click, expect_seen, press, reloaded, rows, shown_code, type_into, visit
 from tests.support import SAMPLES
 
 
@@ -93,3 +93,41 @@ def test_inductors_estimates_stand_by_rank(public_logs, report_of, open_report):
     visit(page, "view=graphs&rank=0&graph=graph_0&dump=summary")
     assert rows(page, "#detail")[:2] == [["rank 1", "14.5 ms"], ["rank 0", "13.8 ms"]]
     assert rows(visit(page, "view=graphs&only=0"))[0][-1] == "13.8 ms"
+
+
+def test_an_export_guard_has_its_line_its_locals_and_its_derivation(public_logs, report_of, open_report):
+    page = open_report(report_of(graphtrace.load_trace(public_logs / "export.log")), "view=breaks")
+    row = page.locator("#view tbody tr", has_text="data dependent")
+    expect(row).to_contain_text("test_draft_export.py:279")
+    said = click(row.locator("summary")).locator("#view pre.said")
+    expect_seen(said, "s0 is L['args'][0][1].size()[0]")
+    steps = [line.rpartition(": ")[2] for line in said.inner_text().partition("computed:\n")[2].split("\n")]
+    assert steps[:4] == ["a = x.item()", "a = -a", "a = a // 3", "a = a + 5"]
+    text = shown_code(visit(page, "view=breaks&compile=outside&dump=create_unbacked_symbol"))
+    assert '/torch/nn/modules/module.py",' in text and '"filename": 21' not in text
+
+
+def test_a_real_export_tells_how_its_expression_was_computed(recorded):
+    events = graphtrace.load_trace(f"{recorded('symbolic_sizes')}-export").ranks[0].events
+    (event,) = (event for event in events if event.kind == "data-dependent")
+    assert "PLANTED" in event.location.code and "x.size()[0]" in event.detail.replace("L['x']", "x")
+    steps = event.detail.partition("computed:\n")[2].split("\n")
+    assert steps[0].endswith("count = number.item()") and steps[1].endswith("third = count // 3")
+    assert "PLANTED" in steps[-1]
+
+
+def test_a_size_guards_shortened_path_is_the_same_file(recorded, report_of, open_report):
+    page = open_report(report_of(graphtrace.load_trace(recorded("symbolic_sizes"))), "view=breaks")
+    line = click(page.locator("#view a.place").first).locator("tr.marked")
+    for words in ("PLANTED guard on a size", "recompile", "specialization", "guards in 0/0"):
+        expect_seen(line, words)
+    expect(page.locator(".files a", has_text="symbolic_sizes.py")).to_have_count(1)
+
+
+def test_a_stacks_library_frames_are_folded(public_logs, report_of, open_report):
+    page = open_report(report_of(graphtrace.load_trace(public_logs / "export.log")), "view=breaks")
+    stack = click(page.locator("#view summary").first).locator("#view ul.stack")
+    expect(stack).to_contain_text("torch._check_is_size(a)")
+    expect(stack).not_to_contain_text("unittest/suite.py")
+    click(stack.get_by_role("button", name="library frames").first)
+    expect(stack).to_contain_text("unittest/suite.py")

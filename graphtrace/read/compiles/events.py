@@ -11,6 +11,7 @@ from graphtrace.read.compiles.group import CompileItems
 from graphtrace.read.compiles.locations import Sources
 from graphtrace.read.compiles.naming import EarlierCompiles
 from graphtrace.read.compiles.nearest import nearest_first
+from graphtrace.read.compiles.symbols import Derivations
 from graphtrace.read.log.dump_kinds import METRICS
 from graphtrace.read.values import as_text, as_texts
 
@@ -73,13 +74,14 @@ def _logged_events(
     group: CompileItems, strings: Mapping[int, str], cause_first: Callable[[Sequence[str]], list[str]] = list
 ) -> list[CompileEvent]:
     found: dict[tuple[str, str, Frame | None], CompileEvent] = {}
+    derivations = Derivations(group.items, strings)
     for item in group.items:
         if item.name == "dynamo_graph_break_reason" and item.dump:
             event: CompileEvent | None = reasons.graph_break(item.dump.text, item.time_ns)
         elif item.name == "recompile_reasons" and item.dump:
             event = reasons.recompile(cause_first(reasons.failed_guards(item.dump.text)), item.time_ns)
-        else:
-            event = reasons.export_event(item, strings)
+        elif event := reasons.export_event(item, strings):
+            event = replace(event, detail=event.detail + derivations.explain(item))
         if event:
             # Each attempt meets the same break again.
             found.setdefault((event.kind, event.reason, event.location), event)

@@ -1,7 +1,9 @@
 // Measured times in a table. Each source of times has a column, so that no figure stands without its origin.
 
+import { notice } from "./cards.js";
 import { h } from "./dom.js";
 import { capitalised } from "./format.js";
+import { run } from "./run.js";
 
 /**
  * @import { TimeData } from "./payload.js"
@@ -43,3 +45,6 @@ function timeCell(time) {
     remarks.length > 0 && [" ", h("small.muted", remarks.join(", "))],
   );
 }
+
+/** For the --bench files of which no result is shown. */
+export const benchNotices = () => run.benchWarnings.map((warning) => notice(warning));

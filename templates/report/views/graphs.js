@@ -1,6 +1,6 @@
 // The Graphs view: every graph with its calls and times, on all ranks together or on one.
 
-import { card, notice } from "../core/cards.js";
+import { card } from "../core/cards.js";
 import { menu } from "../core/controls.js";
 import { fill } from "../core/dom.js";
 import { rankOptions } from "../core/links.js";
@@ -8,6 +8,7 @@ import { loadRank } from "../core/rank.js";
 import { go, graphRoute, route, routeNumber, routeRank } from "../core/route.js";
 import { knownRank, run } from "../core/run.js";
 import { DataTable } from "../core/table.js";
+import { benchNotices } from "../core/time_columns.js";
 import { graphColumns, launchNote } from "./graph_columns.js";
 
 /** @import { RunGraph } from "../core/payload.js" */
@@ -34,15 +35,7 @@ export const graphsView = {
       onSelect: (graph) => go(graphRoute(graph.rank, graph.name)),
       isSelected: (graph) => graph.row === selected,
     });
-    fill(
-      box,
-      card(
-        null,
-        run.benchWarnings.map((warning) => notice(warning)),
-        table.element,
-        launchNote(rows),
-      ),
-    );
+    fill(box, card(null, benchNotices(), table.element, launchNote(rows)));
     const update = async () => {
       selected = (await loadRank(routeRank())).graphs.find(({ name }) => name === route.graph)?.row;
       table.showSelection();

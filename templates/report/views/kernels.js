@@ -2,7 +2,7 @@
 
 import { graphTitle, swatch } from "../core/badges.js";
 import { readJson } from "../core/blobs.js";
-import { card, notice } from "../core/cards.js";
+import { card } from "../core/cards.js";
 import { present } from "../core/collections.js";
 import { fill, h } from "../core/dom.js";
 import { formatBytes, formatCount, formatDuration, formatNumber, formatPlace, shortened } from "../core/format.js";
@@ -10,7 +10,7 @@ import { placeLink } from "../core/links.js";
 import { go, graphRoute, route, routeNumber, routeRank } from "../core/route.js";
 import { run } from "../core/run.js";
 import { DataTable, meter } from "../core/table.js";
-import { timeColumn, timeSources } from "../core/time_columns.js";
+import { benchNotices, timeColumn, timeSources } from "../core/time_columns.js";
 import { kernelCell, kernelWords } from "../pictures/kernel_table.js";
 
 /**
@@ -59,16 +59,7 @@ export const kernelsView = {
         "p.footnote",
         `The kernels of ${formatCount(graphsLeftOut, "graph")} are not listed; their Kernels tabs say why.`,
       );
-    fill(
-      box,
-      card(
-        null,
-        run.benchWarnings.map((warning) => notice(warning)),
-        table.element,
-        leftOut,
-        notes.length > 0 && h("p.footnote", notes.join(" ")),
-      ),
-    );
+    fill(box, card(null, benchNotices(), table.element, leftOut, notes.length > 0 && h("p.footnote", notes.join(" "))));
     return () => table.showSelection();
   },
 };
