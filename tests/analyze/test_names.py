@@ -32,6 +32,10 @@ def test_a_wrapped_function_has_its_own_first_line_and_its_name_on_every_screen(
     assert {(graph.function, graph.label) for graph in rank.graphs if graph.optimizer} == {("step", "SGD.step")}
 
 
+def test_a_module_with_one_child_is_not_taken_for_a_wrapper_of_it(recorded):
+    assert compiles(recorded("wrapped"))[4].function == "Experts.forward"
+
+
 def test_recording_names_changes_no_frame_break_or_recompile(recorded):
     def outline(folder):
         return [

@@ -71,6 +71,11 @@ def test_the_fix_fits(wrapped, name, fits, does_not):
     assert fits in fix and does_not not in fix
 
 
+def test_marking_a_size_is_not_advised_where_the_dynamic_graph_is_the_slow_one(recorded):
+    fix = about(diagnosed(recorded("slower_after_new_shape")), "recompile", "blur").fix
+    assert "dynamic=False" in fix and "mark_dynamic" not in fix
+
+
 def test_an_optimizer_past_the_limit_is_said_to_run_eagerly(wrapped):
     limit = about(wrapped, "recompile-limit", "SGD.step")
     assert "ran eagerly" in limit.message and limit.cause.kind == "recompile"

@@ -26,6 +26,12 @@ def traced(func):
         return func(*args, **kwargs)
     return call
 
+def dispatched(original):
+    def forward(self, *args):
+        chosen = {"plain": original}["plain"]
+        return chosen(self, *args)
+    return forward
+
 def report(x):
     print(x)
     print(x.shape)
@@ -59,6 +65,16 @@ class Decoder(torch.nn.Linear):
         return super().forward(x).cos()
 
 
+class Experts(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.activation = torch.nn.SiLU()
+
+    @toolbox.dispatched
+    def forward(self, x):
+        return self.activation(x) + 1
+
+
 @compiled
 @toolbox.traced
 def scale(x):
@@ -76,6 +92,7 @@ compiled(Encoder(8, 8))(x)
 compiled(Decoder(8, 8))(x)
 scale(x)
 compiled(make_step(Encoder(8, 8)))(x)
+compiled(Experts())(x)
 
 
 @compiled
