@@ -59,7 +59,7 @@ class StillTimeline:
         start, end = rank.start_ns or 0, rank.last_seen_ns or 0
         yield "the whole run", start, end
         steps = self._analysis.steps[rank.number]
-        whole = np.flatnonzero(steps.whole & (steps.compile_ns == 0)) if len(steps) and steps.timed else []
+        whole = np.flatnonzero(steps.whole & (steps.compile_ns == 0) if len(steps) and steps.timed else np.empty(0))
         if len(whole) >= _STEPS_SHOWN:
             named = (each.step for each in self._findings if each.step is not None and each.severity != "info")
             wanted = next(named, whole[-1])
@@ -73,7 +73,7 @@ class StillTimeline:
             origin = start + clock_shift_ns(rank, self._ranks[0], self._analysis.steps)
 
             def to_pixels(times: Column, origin: int = origin) -> Column:
-                return np.floor((times - origin) * (WIDTH / max(end - start, 1))).astype(np.int64)
+                return np.asarray(np.floor((times - origin) * (WIDTH / max(end - start, 1))), np.int64)
 
             rows = [self._bars(rank, kinds, to_pixels) for kinds in (["graph"], ["loader", "optimizer", "collective"])]
             lanes.append(Lane(rank=rank.number, rows=rows))
