@@ -54,7 +54,8 @@ class Rank:
     graphs: list[Graph] = field(default_factory=list)
     executions: TimelineView[Executions] = TimelineView()
     # "graphtrace"; "pytorch" (its own artifact: no times, and ids that cache hits make wrong or null);
-    # "single-records" (PyTorch's first records: starts to the millisecond, no ends); None if not recorded.
+    # "single-records" (PyTorch's first records: starts to the millisecond, no ends); "profile" (only the calls
+    # that a profile covers); None if not recorded.
     order_source: str | None = None
     marks: TimelineView[list[Mark]] = TimelineView()
     step_marks: TimelineView[list[Mark]] = TimelineView()

@@ -41,3 +41,10 @@ def test_a_wait_counts_on_either_side_of_any_subgraph(outer, inner, fate):
     body = printed("x", *inner).replace("<lambda>", "body").replace("\n", "\n    ")
     text = printed("x", *outer).replace("{}", "started" if START in outer else "x") + f"    {body}"
     assert [(each.waited, each.returned) for each in find_collectives(parse_graph(text))] == [fate]
+
+
+def test_regions_have_the_direction_of_the_graph_that_they_are_cut_from(trace):
+    ran = [(each.graph.function, each.graph.kind) for each in trace.ranks[0].executions[1:]]
+    lazy = [("regional", "forward"), ("regional", "backward"), ("regional", "inference")]
+    assert ran[:9] == lazy * 3
+    assert [kind for _, kind in ran[9:]] == ["forward", "backward"]

@@ -118,6 +118,8 @@ def _graph(
     facts = registration.body if registration else {}
     graph = Graph(as_text(facts.get("graph")) or "", compile=compile, backend=backend_of(registration))
     graph.kind = facts["kind"] if facts.get("kind") in _KINDS else lowering.kind if lowering else "unknown"
+    if lowering and lowering.is_region_in_training:
+        graph.kind = lowering.kind
     graph.optimizer = as_text(facts.get("optimizer"))
     graph.optimizer_number = as_int(facts.get("optimizer_number")) or 0
     graph.optimizer_part = as_int(facts.get("optimizer_part")) or 0
