@@ -50,6 +50,13 @@ def test_a_run_that_compiles_nothing_any_more():
     assert regressions(run(), made_up("+5")) == ["new-eager"] and regressions(made_up("+5"), run()) == []
 
 
+def test_a_function_that_dynamo_now_gives_up_on_counts_though_its_break_is_old():
+    after = run(f=[BREAK])
+    after.ranks[0].compiles[0].metrics["fail_type"] = "Unsupported"
+    assert regressions(run(f=[BREAK]), after) == ["new-eager"]
+    assert regressions(after, after) == regressions(after, run(f=[BREAK])) == []
+
+
 def test_another_backend_is_one_change():
     after = run("f#tanh g#tanh")
     for graph in after.ranks[0].graphs:

@@ -49,7 +49,7 @@ def diff(before: Trace, after: Trace) -> Diff:
             result.times = list(compare_times(old, old_number, new, new_number, pairs))
             result.usual_step = (usual_calls(old, old_number, pairs, 0), usual_calls(new, new_number, pairs, 1))
     pace = time_change(old.step_timer(numbers[0][0]), new.step_timer(numbers[0][1])) if numbers else ()
-    of_the_runs = [*_sizes(before, after), *compare_outcomes(old, new), *pace]
+    of_the_runs = [*_sizes(before, after), *compare_outcomes(old, new, folded.values()), *pace]
     result.changes = sorted([*of_the_runs, *folded.values()], key=Change.importance)
     result.compared_ranks = [number for _, number in numbers]
     changed = {change.function for change in result.changes if change.structural}

@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.check_results import Linked
-from graphtrace.analyze.checks import Check, job_end, nothing_compiled
+from graphtrace.analyze.checks import Check, job_end, nothing_compiled, ran_eagerly
 from graphtrace.analyze.diff.changes import Change
 from graphtrace.analyze.finding import Finding
 
+_EAGER_FROM = {f"{way}-{cause}": f"{way}-eager" for way in ("new", "lost") for cause in ("break", "failure")}
 _ENDINGS = {"hang": "hung", "killed": "was killed", "running": "is still running"}
 
 
-def compare_outcomes(old: Analysis, new: Analysis) -> Iterator[Change]:
+def compare_outcomes(old: Analysis, new: Analysis, known: Iterable[Change]) -> Iterator[Change]:
+    """Where a `known` break or failure is why a function runs eagerly, that becomes its evidence."""
     yield from _endings(old, new)
-    yield from _eager(old, new)
+    causes = {(_EAGER_FROM[each.kind], each.function): each for each in known if each.kind in _EAGER_FROM}
+    for change in _eager(old, new):
+        if cause := causes.get((change.kind, change.function)):
+            cause.removed, cause.added = cause.removed + change.removed, cause.added + change.added
+            cause.regression |= change.regression
+        else:
+            yield change
 
 
 def _findings(analysis: Analysis, *checks: Check) -> list[Finding]:
@@ -35,7 +43,7 @@ def _endings(old: Analysis, new: Analysis) -> Iterator[Change]:
 
 
 def _eager(old: Analysis, new: Analysis) -> Iterator[Change]:
-    before, after = (_findings(analysis, nothing_compiled.check) for analysis in (old, new))
+    before, after = (_findings(analysis, nothing_compiled.check, ran_eagerly.check) for analysis in (old, new))
     for finding in _only_in(after, before):
         yield _change("new-eager", "Code runs eagerly that did not before.", finding)
     for finding in _only_in(before, after):

@@ -47,7 +47,9 @@ class CompiledFunction:
         return "mixed" if len(states) > 1 else next(iter(states), None)
 
     def phase_name(self, phase: str) -> str:
-        """PyTorch books all of a backend's time that is not Inductor's under AOTAutograd."""
+        """PyTorch books a cache hit under Inductor, and all of another backend's time under AOTAutograd."""
+        if self.cache == "hit" and phase == "inductor":
+            return "loading kernels"
         backends = (graph.backend for entry in self.compiles for graph in entry.graphs)
         backend = next((backend for backend in backends if backend != "inductor"), None)
         return f"the backend {backend}" if backend and phase == "aot_autograd" else PHASE_NAMES.get(phase, phase)

@@ -33,9 +33,10 @@ def check(analysis: Analysis) -> Results:
     start = start_up(analysis)
     if start is None:
         return
-    # The first function also pays for setting up the compiler, so the one with a reason need not be the largest.
-    candidates = ((function, _reason(function)) for function in start.functions[:_MOST_CANDIDATES])
-    function, reason = next((pair for pair in candidates if pair[1]), (start.functions[0], None))
+    # The first function also pays for setting up the compiler, so the one with a loop need not be the largest.
+    loops = ((function, _loop(function)) for function in start.functions[:_MOST_CANDIDATES])
+    function, reason = next((pair for pair in loops if pair[1]), (start.functions[0], None))
+    reason = reason or _size_or_phase(function)
     entry = _longest(function)
     if reason is None and not _is_long(start):
         return
@@ -67,16 +68,17 @@ def _longest(function: CompiledFunction) -> Compile:
     return max(function.compiles, key=compile_time_ns)
 
 
-def _reason(function: CompiledFunction) -> _Reason | None:
-    if function.ns < thresholds.UNROLLED_COMPILE_LEAST_NS:
-        return None
+def _loop(function: CompiledFunction) -> _Reason | None:
     entry = _longest(function)
-    nodes = nodes_of(entry)
-    ops = op_count(nodes)
-    if ops >= thresholds.LARGE_GRAPH_OPS and (repeats := repeats_in(entry, nodes)):
-        return _unrolled(repeats, ops)
-    if function.ns < thresholds.SLOW_COMPILE_LEAST_NS:
+    nodes = nodes_of(entry) if function.ns >= thresholds.UNROLLED_COMPILE_LEAST_NS else []
+    repeats = repeats_in(entry, nodes) if op_count(nodes) >= thresholds.LARGE_GRAPH_OPS else None
+    return _unrolled(repeats, op_count(nodes)) if repeats else None
+
+
+def _size_or_phase(function: CompiledFunction) -> _Reason | None:
+    if function.ns < thresholds.SLOW_COMPILE_LEAST_NS or function.cache == "hit":
         return None
+    ops = op_count(nodes_of(_longest(function)))
     phase, ns = function.phases[0] if function.phases else ("", 0)
     if phase in _TELLING_PHASES and ns >= thresholds.MAIN_PHASE_SHARE * function.ns:
         size = f", for a graph of {count(ops, 'op')}" if ops else ""
