@@ -40,7 +40,7 @@ def _owners(rank: Rank) -> Iterator[tuple[Path, Rank | Compile | Graph]]:
     yield home, rank
     owners: list[Compile | Graph] = [*rank.compiles, *rank.graphs]
     for owner in owners:
-        parts = [owner.function, owner.compile_id and str(owner.compile_id).replace("/", "-")]
+        parts = [owner.function, str(owner.compile_id or "").replace("/", "-")]
         parts += [owner.kind] if isinstance(owner, Graph) else []
         yield home / stems.make("_".join(filter(None, parts))), owner
 

@@ -200,7 +200,8 @@ def _is_sound_single(record: Any) -> bool:
 
 def _are_possible(values: NDArray[np.int64], firsts: NDArray[np.intp]) -> NDArray[np.bool_]:
     """For each stretch of entries that begins at one of `firsts`."""
-    possible: NDArray[np.bool_] = (np.minimum.reduceat(values, firsts, axis=1).T >= _LOWEST).all(axis=1)
+    possible = np.ones(len(firsts), bool)
+    possible &= (np.minimum.reduceat(values, firsts, axis=1).T >= _LOWEST).all(axis=1)
     possible &= (np.maximum.reduceat(values, firsts, axis=1).T <= _HIGHEST).all(axis=1)
     has_no_end, is_open = values[schema.DURATION] < 0, values[schema.OUTCOME] == schema.OPEN
     possible &= np.logical_and.reduceat(has_no_end == is_open, firsts)
