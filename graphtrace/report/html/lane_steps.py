@@ -29,7 +29,7 @@ class LaneSteps:
         self.stride = max(1, -(-sum(steps) // STEP_ROWS_BUDGET), -(-max(steps, default=0) // MOST_STEP_ROWS_A_RANK))
         self._splits_all = sum(len(rank.timeline) for rank in scope.ranks.values()) <= MOST_SPLIT_EVENTS
 
-    def of(self, rank: Rank, origin: int, tick: int) -> LaneStepsData | None:
+    def of(self, rank: Rank, origin: int, tick: int, silent_until: int | None) -> LaneStepsData | None:
         window, steps = self._scope.window(rank), self._scope.analysis.steps[rank.number]
         if not window.steps:
             return None
@@ -38,7 +38,7 @@ class LaneSteps:
         adds_a_step = ending is not None and ending.row == len(steps)
         bounds = np.append(steps.first[held], [steps.end[held][-1]] * (1 + adds_a_step))
         columns = self._columns.of_steps(rank.number, held.start, bounds)
-        stopped = None if ending is None else (ending.until_ns, adds_a_step)
+        stopped = ending and (ending.until_ns if silent_until is None else origin + silent_until, adds_a_step)
         return {
             "first": held.start,
             "bounds": self._blobs.add_columns(

@@ -52,6 +52,7 @@ class Lanes:
         tick = tick_of(executions.duration_ns)
         held = range(offset, window.indexes.stop + 1)
         order, graph_of = self._order(executions)
+        silent_until = self._silent_until(rank)
         shifts = [np.diff(column, prepend=0) for column in self._columns.shifts(rank.number)]
         return {
             "offset": offset,
@@ -62,7 +63,7 @@ class Lanes:
             "kept": [Stretch(first=first, end=end) for first, end in kept],
             "times": self._times(executions, kept, origin, tick) if timed else None,
             "device": device_times(executions, origin, self._blobs),
-            "steps": self._steps.of(rank, origin, tick),
+            "steps": self._steps.of(rank, origin, tick, silent_until),
             "events": self._events.of(rank),
             "stalls": stalls_data(self._scope, rank, self._blobs, origin, self._code),
             "spans": [
@@ -73,7 +74,7 @@ class Lanes:
             "marks": self._marks(rank, held, kept, origin),
             "gaps": [gap.index - offset for gap in rank.gaps if gap.index in held],
             "lastSeen": rank.last_seen_ns and rank.last_seen_ns - origin,
-            "silentUntil": self._silent_until(rank),
+            "silentUntil": silent_until,
             "ended": rank.ended,
         }
 

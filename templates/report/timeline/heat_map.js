@@ -85,7 +85,11 @@ export class HeatMap {
     const measure = this.#cells?.measure;
     if (!measure) return;
     this.#choice.press(measure);
-    fill(this.#meaning, h("span.ramp"), `up to ${formatDuration(this.#map.darkest)} ${MEASURES[measure].meaning}`);
+    fill(
+      this.#meaning,
+      h("span.ramp"),
+      `darkest from ${formatDuration(this.#map.darkest)} ${MEASURES[measure].meaning}`,
+    );
     this.#canvas.redraw();
   }
 

@@ -40,7 +40,8 @@ export function paintRuler(context, width, viewport, lane, chosenStep) {
   for (let count = 0; count <= width / TICK_PITCH + 1; count++) {
     const value = (first + count) * pitch;
     const left = (((axis === "time" ? value : lane.columns.of(value)) - from) * width) / (to - from);
-    paintTick({ left, text: axis === "time" ? formatMoment(value, pitch) : formatNumber(value) }, 9, colours.muted);
+    if (left >= 0)
+      paintTick({ left, text: axis === "time" ? formatMoment(value, pitch) : formatNumber(value) }, 9, colours.muted);
   }
 
   const steps = lane.stepsOn(axis);

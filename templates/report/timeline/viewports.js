@@ -207,5 +207,7 @@ export function onOtherAxis(lane, { axis, from, to }) {
   }
   const [first, end] = [lane.indexAtTime(from), lane.indexAtTime(to)];
   const more = end - first < 4 ? 2 : 0;
-  return overExecutions(lane, first - more, end + more);
+  // Room for where the rank stopped, and for what the others went on to.
+  const after = end === lane.end && lane.finalStall ? Math.max(4, Math.ceil((end - first) / 2)) : more;
+  return overExecutions(lane, first - more, end + after);
 }

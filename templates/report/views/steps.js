@@ -80,7 +80,7 @@ function patternRow(rank, pattern, usual) {
     ),
     h(
       "div",
-      h("div.chips", sequenceChips(rank, sequence, usual), cut && "…"),
+      h("div.chips", sequenceChips(rank, sequence, usual && !run.usualStep), cut && "…"),
       !usual && h("p.muted", difference(rank, pattern)),
     ),
   );
