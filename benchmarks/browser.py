@@ -38,10 +38,10 @@ def cpu_s(session):
 
 def first_view(browser, address):
     page = browser.new_page(viewport={"width": 1600, "height": 1000})
-    page.goto(address, wait_until="commit")
-    seconds = settled(page).evaluate("performance.now()") / 1000
     session = page.context.new_cdp_session(page)
     session.send("Performance.enable")
+    page.goto(address, wait_until="commit")
+    seconds = settled(page).evaluate("performance.now()") / 1000
     return page, session, (seconds, cpu_s(session))
 
 

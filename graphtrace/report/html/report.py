@@ -81,6 +81,7 @@ class Report:
     def _run(self) -> RunData:
         scope, blobs, code = self._scope, self._blobs, self._options.code
         lanes = Lanes(scope, blobs, code)
+        timeline = lanes.shared(self._table)  # early, so that its blobs come after those of the first view
         stored = dump_data.store_dumps(scope.complete, blobs) if code else {}
         pictures, kernels = self._pictures()
         bench_warnings = self._bench.warnings()
@@ -91,7 +92,7 @@ class Report:
         events, heat = event_rows(scope.by_priority, self._table, code), heat_map(scope)
         return {
             **run_data.facts(scope),
-            **lanes.shared(self._table),
+            **timeline,
             "ranks": [run_data.rank_entry(rank, scope, rank_blobs[rank]) for rank in scope.ranks.values()],
             "graphs": self._graph_rows,
             "checked": self._diagnosis.checked,
