@@ -85,10 +85,10 @@ def test_a_profile_changes_no_finding(trace, logs):
     assert graphtrace.diagnose(trace).findings == graphtrace.diagnose(graphtrace.load_trace(logs)).findings
 
 
-@pytest.mark.parametrize("shift_ms", [-3000, 7, 2500])
+@pytest.mark.parametrize("shift_ms", [-3000, 0.15, 7, 2500])
 def test_a_clock_that_was_set_meanwhile_changes_nothing(trace, logs, edited, shift_ms):
     def shift(profile):
-        profile["baseTimeNanoseconds"] += shift_ms * 10**6
+        profile["baseTimeNanoseconds"] += round(shift_ms * 10**6)
 
     shifted = measured(graphtrace.load_trace(logs, edited(shift)).ranks[1])
     assert list(shifted) == list(FIRST)

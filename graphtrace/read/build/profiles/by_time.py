@@ -14,7 +14,7 @@ from graphtrace.read.profiles.spans import Column, Spans
 _JITTER_NS = 200_000
 _LEAST_AGREEMENT = 0.8
 _SAMPLED_CALLS = 64
-_MOST_OFFSETS = 4096
+_MOST_OFFSETS = 2048  # for each call
 
 
 @dataclass
@@ -62,12 +62,16 @@ class _Join:
         sample = np.unique(np.linspace(0, len(self._marked) - 1, _SAMPLED_CALLS).astype(np.intp))
         agreement, misfit_ns = self._fit(sample, 0)
         if agreement >= _LEAST_AGREEMENT and misfit_ns <= _JITTER_NS:
-            return 0
+            return self._centred(sample, 0)
         # The clocks have parted. No two calls take quite the same time, so one offset fits better than all others.
-        fits = {offset: self._fit(sample, offset) for offset in [0, *self._offsets(sample[len(sample) // 2])]}
+        # It is sought from three calls, as one may have been interrupted between the recorder's stamp and its mark.
+        offsets = {0, *(offset for call in sample[[0, len(sample) // 2, -1]] for offset in self._offsets(call))}
+        fits = {offset: self._fit(sample, offset) for offset in offsets}
         agreeing = [offset for offset, (agreement, _) in fits.items() if agreement >= _LEAST_AGREEMENT]
         best = min(agreeing, key=lambda offset: fits[offset][1], default=None)
-        return best if best is not None and fits[best][1] <= _JITTER_NS else 0 if 0 in agreeing else None
+        if best is not None and fits[best][1] <= _JITTER_NS:
+            return self._centred(sample, best)
+        return 0 if 0 in agreeing else None
 
     def at(self, offset: int) -> tuple[NDArray[np.intp], Spans]:
         """The executions that the profile covers. Where one has a mark, that tells its span better."""
@@ -88,12 +92,21 @@ class _Join:
         return np.where((ran >= 0) & _may_be_equal(self._ran_key[ran], self._marked_key[calls]), ran, -1)
 
     def _fit(self, calls: NDArray[np.intp], offset: int) -> tuple[float, float]:
-        """The share of these calls that have an execution, and how far their ends lie from its ends, on average."""
+        """The share of these calls that have an execution, and how far their ends lie from its ends, as a rule."""
+        before, after = self._margins(calls, offset)
+        return len(before) / len(calls), float(np.median(abs(before) + abs(after)) / 2) if len(before) else np.inf
+
+    def _centred(self, calls: NDArray[np.intp], offset: int) -> int:
+        """Corrected if the marks stick out of their executions, which would cut ops off those that have no mark."""
+        before, after = map(np.median, self._margins(calls, offset))
+        return offset if min(before, after) >= 0 else offset + int(after - before) // 2
+
+    def _margins(self, calls: NDArray[np.intp], offset: int) -> tuple[Column, Column]:
+        """For those of these calls that have an execution, how much earlier that starts, and how much later it ends."""
         ran = self._executions_of(calls, offset)
         found, ran = calls[ran >= 0], ran[ran >= 0]
-        early = self._marked.start_ns[found] + offset - self._ran.start_ns[ran]
-        late = self._ran.end_ns[ran] - self._marked.end_ns[found] - offset
-        return len(found) / len(calls), float(np.median(abs(early) + abs(late)) / 2) if len(found) else np.inf
+        before = self._marked.start_ns[found] + offset - self._ran.start_ns[ran]
+        return before, self._ran.end_ns[ran] - self._marked.end_ns[found] - offset
 
     def _offsets(self, call: int) -> list[int]:
         """Those that put this call in the middle of an execution, the smallest first."""
