@@ -100,7 +100,9 @@ def _is_public(frame: FrameType) -> bool:
 
 def _qualified_name(code: CodeType) -> str:
     name: str = getattr(code, "co_qualname", code.co_name)
-    return name.rpartition("<locals>.")[2]
+    # A comprehension or a lambda goes by the function that holds it.
+    scopes = name.split(".<locals>.")
+    return next((scope for scope in reversed(scopes) if not scope.startswith("<")), scopes[-1])
 
 
 def _owner(frame: FrameType) -> int:

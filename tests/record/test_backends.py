@@ -68,7 +68,11 @@ def test_results_frames_graphs_breaks_and_cache_keys_are_as_without_graphtrace(r
     assert run.printed == without.printed
 
     def compiles(rank):
-        return [(str(each.compile_id), each.attempt, each.function, len(each.events)) for each in rank.compiles]
+        # By the frame's own name, as the recorder knows better what a wrapper stands for.
+        return [
+            (str(each.compile_id), each.attempt, each.metrics.get("co_name"), len(each.events))
+            for each in rank.compiles
+        ]
 
     def dynamo_graphs(rank):
         return [each.dumps["dynamo_graph"].text for each in rank.compiles if "dynamo_graph" in each.dumps]

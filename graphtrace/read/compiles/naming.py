@@ -121,13 +121,14 @@ def _recorded_frame(recorded: dict[str, Any]) -> Frame | None:
 def _name_after_wrapped(compile: Compile, frame: Frame, wrapped: Frame, earlier: EarlierCompiles) -> None:
     _place(compile, wrapped)
     compile.wrapper = frame
-    if frame.in_torch and frame.function == "inner" and wrapped.filename:
-        # torch.compile adds this frame by itself, so the function goes by the name that it has without it.
+    if frame.in_torch and frame.function != "forward" and wrapped.filename:
+        # PyTorch adds this frame by itself, so the function goes by the name that it has without it.
         owner, _, compile.function = (compile.function or "").rpartition(".")
         compile.owner = owner or None
     # What goes on after a break may no longer hold the object, and so knows only the class that defines the method.
-    if original_function(frame.function or "")[1] and (same := earlier.at_the_place_of(compile)) and same.filename:
-        compile.function = same.label if same.wrapper else compile.function
+    same = earlier.at_the_place_of(compile) if original_function(frame.function or "")[1] else None
+    if same and same.filename and same.wrapper and not frame.in_torch:
+        compile.function = same.label
 
 
 def _name_after_own_frame(

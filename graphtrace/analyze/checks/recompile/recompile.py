@@ -54,6 +54,8 @@ def recompile_finding(
     avoidable = [placed for each in (history, *by_rank.values()) for placed in each.own if not _is_mode_switch(placed)]
     expected = not avoidable and not limit and len(own) <= thresholds.MOST_MODE_SWITCHES
     advised, fix = _commonest_fix([placed for placed in own if not _is_mode_switch(placed)] or avoidable[:1] or own)
+    if _made_dynamic([advised], history):
+        fix = fix_after_automatic_dynamic(advised)
     outcome = _company(history)
     if limit:
         outcome += f"; it then hit the limit{at_step(eager.after(limit)[0])}"
