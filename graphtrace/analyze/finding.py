@@ -84,6 +84,12 @@ def with_and_without_code(word: Callable[[bool], Finding]) -> Finding:
     return replace(word(True), _without_code=_Wording(bare.message, bare.fix))
 
 
+def fix_beyond_its_cause(finding: Finding) -> str | None:
+    """For an effect that is shown under its cause, whose fix it may begin with."""
+    given = finding.cause.fix if finding.cause else None
+    return (finding.fix or "").removeprefix(given or "").lstrip() or None
+
+
 def spot_at(rank: Rank, index: int, row: int | None = None) -> Spot:
     """At this execution, or at the last one if the rank did not get that far. `row` is a better place near it."""
     if not len(rank.executions):

@@ -10,7 +10,7 @@ import click
 from graphtrace._text import count, duration, printable, ranks
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.evidence.start_up import StartUp, start_up
-from graphtrace.analyze.finding import Diagnosis, Finding
+from graphtrace.analyze.finding import Diagnosis, Finding, fix_beyond_its_cause
 from graphtrace.report.terminal_steps import step_lines, usual_step_lines, usual_step_title
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
@@ -101,4 +101,5 @@ def finding_lines(finding: Finding) -> list[str]:
     if len(finding.details) > _MOST_DETAILS:
         details.append(f"and {len(finding.details) - _MOST_DETAILS} more, in --json")
     lines = [f"{label} {printable(finding.message)}", *(click.style(f"  {printable(d)}", dim=True) for d in details)]
-    return [*lines, f"  Fix: {printable(finding.fix)}"] if finding.fix else lines
+    fix = fix_beyond_its_cause(finding)
+    return [*lines, f"  Fix: {printable(fix)}"] if fix else lines

@@ -3,6 +3,7 @@ import json
 import click
 import pytest
 
+import graphtrace
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.diagnosis import diagnose_analysis
 from graphtrace.report.terminal_check import format_check
@@ -91,3 +92,10 @@ def test_an_unknown_kind_is_an_error(option):
     result = graphtrace_cli("check", SAMPLES / "hang", option, "hang,recompiles")
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert "'recompiles' is no kind of finding. Did you mean 'recompile'? The kinds are cache-" in result.stderr
+
+
+def test_an_effect_does_not_repeat_the_fix_of_its_cause():
+    (limit,) = (f for f in graphtrace.diagnose(graphtrace.load_trace(SAMPLES / "recompiles")).findings if f.cause)
+    printed = graphtrace_cli("check", SAMPLES / "recompiles").stdout
+    assert limit.fix.startswith(limit.cause.fix) and printed.count(limit.cause.fix) == 1
+    assert "Fix: If the variants are few and wanted" in printed

@@ -3,7 +3,7 @@
 from typing import TypedDict
 from urllib.parse import urlencode
 
-from graphtrace.analyze.finding import Diagnosis, Finding, Spot
+from graphtrace.analyze.finding import Diagnosis, Finding, Spot, fix_beyond_its_cause
 from graphtrace.report.html.payload.run import Axis, SpotData
 from graphtrace.report.html.payload.timeline import Target
 from graphtrace.report.html.scope import Scope
@@ -57,7 +57,7 @@ def _shown(finding: Finding, scope: Scope) -> ShownFinding:
         "severity": finding.severity,
         "message": finding.message,
         "details": finding.details,
-        "fix": finding.fix,
+        "fix": fix_beyond_its_cause(finding),
         "link": _link(finding, scope),
         "effects": [],
     }
