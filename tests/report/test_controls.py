@@ -142,7 +142,8 @@ def test_the_steps_view(report_of, open_report):
     assert len(rows(click(button(page, "Show more (50 left)")))) == 250
     click(button(page, "Step"))
     assert rows(click(button(page, "Step ↑")))[0][0] == "step 249"
-    assert route_of(click(page.locator("#view td").first)) == {"view": "timeline", "rank": "2", "step": "249"}
+    route = route_of(click(page.locator("#view td").first))
+    assert route.items() >= {"view": "timeline", "rank": "2", "step": "249", "heat": "graphs"}.items()
     expect_seen(page.locator("canvas.lanes"))
 
 
