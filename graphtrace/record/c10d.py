@@ -1,6 +1,7 @@
 """What the recorder knows of torch.distributed's operators. Their arguments are found from their schemas."""
 
 import re
+import weakref
 from typing import Any, NamedTuple
 
 import torch
@@ -107,13 +108,19 @@ def outputs(arguments: tuple[Any, ...]) -> frozenset[int]:
         return frozenset(tensor._cdata for tensor in _flat(arguments[0]))
 
 
-def gloo_work(group_and_result: tuple[Any, Any]) -> Any:
+def gloo_work(call_and_result: tuple[Call, Any]) -> Any:
     """The work that an operator has returned, if it is gloo's: another backend may not like to be asked about it."""
-    group, result = group_and_result
+    call, result = call_and_result
     boxed = result[-1] if isinstance(result, tuple) else result
-    if boxed is None or "gloo" not in group._get_backend(_CPU).name():
-        return None
-    return torch.distributed.Work.unbox(boxed)
+    return torch.distributed.Work.unbox(boxed) if boxed is not None and _uses_gloo(call) else None
+
+
+def _uses_gloo(call: Call) -> bool:
+    """Asked once for each group, since the answer is dear. A new group can take the name of one that is gone."""
+    known = _USES_GLOO.get(call.group_name)
+    if known is None or known[0]() is not call.group:
+        known = _USES_GLOO[call.group_name] = weakref.ref(call.group), "gloo" in call.group._get_backend(_CPU).name()
+    return known[1]
 
 
 def group_record(group: Any) -> schema.GroupRecord:
@@ -129,6 +136,7 @@ def group_record(group: Any) -> schema.GroupRecord:
 
 _CPU = torch.device("cpu")
 _REDUCTIONS: dict[int, str] = {}
+_USES_GLOO: dict[str, tuple[weakref.ref[Any], bool]] = {}  # by a group's name
 
 
 def _reduction(boxed: Any) -> str | None:

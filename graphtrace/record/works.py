@@ -6,6 +6,8 @@ is noted when the job has waited for it, at its next collective, step or fetch, 
 
 import sys
 from collections.abc import Callable
+from itertools import chain
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from graphtrace.record import c10d, faults
@@ -14,12 +16,14 @@ from graphtrace.record.ring import Entry
 # Beyond this, the oldest is taken to have ended. Each keeps its tensors alive.
 _MOST_OPEN = 4096
 _POLLS_WITHOUT_AN_OWNER = 3
+_IS_COLLECTIVE = attrgetter("is_collective")
 
 
 class _Open(NamedTuple):
     work: Any  # held, so that the job gets this same object
     entry: Entry
     op: str
+    is_collective: bool
     outputs: frozenset[int]
 
 
@@ -35,7 +39,7 @@ class Works:
         return bool(self._open)
 
     def add(self, work: Any, entry: Entry, op: str, outputs: frozenset[int]) -> None:
-        self._open[id(work)] = _Open(work, entry, op, outputs)
+        self._open[id(work)] = _Open(work, entry, op, op not in c10d.POINT_TO_POINT, outputs)
         if len(self._open) > _MOST_OPEN:
             self.end(list(self._open.values())[0].work, False)  # noqa: RUF015
 
@@ -51,10 +55,13 @@ class Works:
         self.end_oldest_completed()
 
     def end_oldest_completed(self) -> None:
-        for known in list(self._open.values()):
-            # A send or receive completes only in a wait.
-            if known.op not in c10d.POINT_TO_POINT and not self._end_if_completed(known):
-                break
+        while (known := self._oldest_collective()) and self._end_if_completed(known):
+            pass
+
+    def _oldest_collective(self) -> _Open | None:
+        """Built-ins alone look, in one step that no other thread can split. A send or receive ends only in a wait."""
+        works = chain.from_iterable(map(dict.values, [self._open]))
+        return next(filter(_IS_COLLECTIVE, works), None)
 
     def end_all_completed(self) -> None:
         """Also lets go of sends that the job has dropped without waiting, as it may."""
@@ -71,7 +78,7 @@ class Works:
         # DDP goes on once the future is done, which is a moment before the work is.
         if not (known.work.is_completed() or (known.op == "all_reduce" and known.work.get_future().done())):
             return False
-        self.end(known.work, known.op not in c10d.POINT_TO_POINT and _has_failed(known.work))
+        self.end(known.work, known.is_collective and _has_failed(known.work))
         return True
 
 

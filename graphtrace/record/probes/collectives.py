@@ -64,7 +64,7 @@ class Collectives(RecorderProbe):
             result = run()
             has_raised = False
             # On a device the work has only been launched, and asking after it would call into the device's runtime.
-            if call.device == "cpu" and (work := self._read(c10d.gloo_work, (call.group, result))):
+            if call.device == "cpu" and (work := self._read(c10d.gloo_work, (call, result))):
                 self._works.add(work, entry, call.op, c10d.outputs(arguments))
                 is_handed_over = True
             return result
