@@ -31,7 +31,8 @@ def stalled_on_a_device(end: Ending) -> Verdict | None:
         return _verdict(end, text, late, WEDGED, call)
     if calls := [_open_call(end, each) for each in held if end.queues[each.number].is_held_by_a_device]:
         # The others wait in later calls for a member of the one that is the oldest on all its members.
-        call = min(calls, key=lambda call: not all(_may_be_in(end, each, call) for each in _members(end, call)))
+        distinct = {_key(call): call for call in reversed(calls)}.values()
+        call = min(distinct, key=lambda call: not all(_may_be_in(end, each, call) for each in _members(end, call)))
         members = ranks(call.table.members) if call.table else "its members"
         text = f"{call.phrase} has not completed, though {members} launched it; {stood}"
         return _verdict(end, f"{text}, and the trace cannot tell whose GPU or link is at fault", held, None, call)
