@@ -68,8 +68,14 @@ def _of_gloo(backends: list[_Backend], told: dict[int, _Status]) -> list[tuple[_
     Destroyed groups shift the later numbers. So a status counts only if the backend's own count bears it out.
     """
     counts = [each.backend._get_sequence_number_for_group() for each in backends]
+    # In torch 2.16 gloo's status counts from 0.
+    from_zero = {key: {name: n + (n >= 0) for name, n in status.items()} for key, status in told.items()}
+    return max((_matched(backends, counts, each) for each in (told, from_zero)), key=len)
+
+
+def _matched(backends: list[_Backend], counts: list[int], told: dict[int, _Status]) -> list[tuple[_Backend, _Status]]:
     fitting = [
-        [key for key in told if key >= position and told[key]["last_enqueued_collective"] == count]
+        [key for key in told if key >= position and told[key]["last_enqueued_collective"] == count > 0]
         for position, count in enumerate(counts)
     ]
     if all(position in keys for position, keys in enumerate(fitting) if keys) and max(told, default=0) < len(backends):

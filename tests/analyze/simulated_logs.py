@@ -12,7 +12,7 @@ from graphtrace.record.batches import batch_record
 from tests.analyze.simulated_records import EPOCH
 from tests.read.logs import Log
 
-STAMP = "1114 22:13:20"  # EPOCH
+STAMP = "1114 22:13:00"  # a little before EPOCH, on any rank's clock
 
 
 def through_logs(trace, folder):

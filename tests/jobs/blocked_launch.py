@@ -18,6 +18,7 @@ import torch.distributed as dist
 from graphtrace.record import c10d
 
 STALL_S = 18
+os.environ["TORCH_FR_BUFFER_SIZE"] = "100"  # torch 2.8 has it off
 read = c10d.Op.read
 c10d.Op.read = lambda op, arguments: read(op, arguments)._replace(device="cuda")
 stalled, announce = os.pipe()

@@ -14,7 +14,8 @@ from tests.support import job_environment
 def job(tmp_path_factory):
     """torch 2.8 has gloo's Flight Recorder off by default."""
     folder = tmp_path_factory.mktemp("status")
-    done = python(SCRIPTS / "status.py", env=job_environment(folder / "trace", TORCH_FR_BUFFER_SIZE=100), cwd=folder)
+    env = job_environment(folder / "trace", TORCH_FR_BUFFER_SIZE=100, TORCH_DEVICE_BACKEND_AUTOLOAD=0)
+    done = python(SCRIPTS / "status.py", env=env, cwd=folder)
     assert "graphtrace:" not in done.stderr
     return graphtrace.load_trace(folder / "trace"), done.stdout
 

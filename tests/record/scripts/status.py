@@ -1,6 +1,6 @@
 """Two gloo ranks that stall with collectives outstanding, and then capture CUDA graphs.
 
-There is no GPU, so PyTorch's C++ class of CUDA graphs is a fake that does nothing. Its Python subclass is the real one.
+There is no GPU, so the two methods that capture are replaced by fakes before the recorder starts.
 """
 
 import contextlib
@@ -9,11 +9,19 @@ import signal
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import torch
 import torch.distributed as dist
+from torch.cuda import CUDAGraph
 
 import graphtrace
+
+calls = []
+assert {"capture_begin", "capture_end"} <= vars(CUDAGraph).keys()
+CUDAGraph.capture_begin = lambda _, capture_error_mode="global": calls.append(["begin", capture_error_mode])
+CUDAGraph.capture_end = lambda graph: calls.append("end") or 1 / graph.works
+graphtrace.install()
 
 rank = 0 if (child := os.fork()) else 1
 dist.init_process_group("gloo", init_method=f"file://{Path.cwd() / 'store'}", rank=rank, world_size=2)
@@ -51,18 +59,13 @@ if rank == 1:
     sys.exit()
 os.waitpid(child, 0)
 
-calls, in_cpp = [], torch.cuda.CUDAGraph.__mro__[1]
-in_cpp.capture_begin = lambda _, *args, **kwargs: calls.append(["begin", kwargs["capture_error_mode"]])
-in_cpp.capture_end = lambda graph: calls.append("end") or 1 / graph.works
-
 
 @contextlib.contextmanager
 def capture(works=True):
-    graph = object.__new__(torch.cuda.CUDAGraph)
-    graph._tracker, graph.works = None, works
-    graph.capture_begin(capture_error_mode="relaxed")  # capture
+    graph = SimpleNamespace(works=works)
+    CUDAGraph.capture_begin(graph, capture_error_mode="relaxed")  # capture
     yield
-    graph.capture_end()
+    CUDAGraph.capture_end(graph)
 
 
 graphtrace.mark("captures")
@@ -71,7 +74,6 @@ with capture(), torch.profiler.record_function("captured"):
 with contextlib.suppress(ZeroDivisionError), capture(works=False):
     pass
 graphtrace.mark("by Inductor")
-graph = object.__new__(torch.cuda.CUDAGraph)
-graph._tracker, graph.works = None, True
-exec("graph.capture_begin(); graph.capture_end()", {"__name__": "torch._inductor.cudagraph_trees", "graph": graph})
+names = {"__name__": "torch._inductor.cudagraph_trees", "of": CUDAGraph, "graph": SimpleNamespace(works=True)}
+exec("of.capture_begin(graph); of.capture_end(graph)", names)
 print(calls)
