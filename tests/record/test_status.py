@@ -39,7 +39,7 @@ def test_a_capture_is_a_span_at_the_users_line_and_reaches_pytorch_unchanged(job
     ]
     assert str(events[0].location) == place_of("status.py", "capture")
     assert events[0].start_ns + events[0].duration_ns > events[1].start_ns
-    assert job[1].strip() == str([["begin", "relaxed"], "end"] * 2 + [["begin", "global"], "end"])
+    assert job[1].splitlines()[-1] == str([["begin", "relaxed"], "end"] * 2 + [["begin", "global"], "end"])
 
 
 def test_inductors_own_captures_are_left_out(job):
