@@ -46,7 +46,7 @@ class Definition:
 
 
 def find_definitions(module: ast.Module, lines: list[str]) -> dict[str, Definition]:
-    definitions = {}
+    definitions: dict[str, Definition] = {}
     for statement in module.body:
         first, last = statement.lineno, statement.end_lineno or statement.lineno
         match statement:
