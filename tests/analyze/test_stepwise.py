@@ -15,7 +15,7 @@ from graphtrace.analyze.steps.recorded import sources
 from tests.analyze.made_up import brief, loop
 from tests.analyze.scripted import scripted
 from tests.analyze.simulated import simulate
-from tests.analyze.simulated_actions import FOREVER, Call, Optimize, Run
+from tests.analyze.simulated_actions import FOREVER, Call, Fetch, Optimize, Run
 from tests.analyze.simulated_records import lose_events
 
 STEP = "T a f> g> g< f< O m"
@@ -214,3 +214,13 @@ def test_a_healthy_rank_is_never_blamed(seed):
             assert alarms == [], context
         elif not mishap:
             assert alarms == [([fault[0]], fault[1])], context
+
+
+@pytest.mark.parametrize("every", [1, 2, 5])
+def test_an_evaluation_of_one_batch_is_no_part_of_the_next_step(every):
+    def program(rank):
+        train = [Fetch(), Run("block", 5, "forward"), Run("block", 10, "backward"), Call(), Optimize()]
+        evaluate = [*[Fetch(line=65), Run("block", 4)] * (4 if rank == 0 else 1), Call("all_gather", line=67)]
+        return (train * every + evaluate) * 3 + train
+
+    assert {finding.severity for finding in divergences(simulate(program, 3))} <= {"info"}

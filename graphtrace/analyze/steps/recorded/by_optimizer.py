@@ -95,7 +95,11 @@ class _Habits:
             return None
         # One fetch from a new loader feeds this step, as when a second phase has a loop of its own.
         fetched = only(self._fetches, text[start:opening])
-        return text.rfind(fetched[-1], 0, opening) if fetched and fetched.count(fetched[-1]) == 1 else opening
+        if not fetched or fetched.count(fetched[-1]) > 1:
+            return opening
+        fetch = text.rfind(fetched[-1], 0, opening)
+        was_evaluated = loader_is_used and not self._graphs.isdisjoint(text[fetch:opening])
+        return opening if was_evaluated else fetch
 
 
 def _pieces(
