@@ -58,9 +58,11 @@ def extract_to(
     failed = _failed_graphs(trace, pattern)
     try:
         graphs = graphs_of(trace, pattern)
-    except TraceError:
-        if not cases and not failed and not any(dump_folders(trace, pattern, [])):
-            raise
+    except TraceError as error:
+        if not cases and not failed:
+            if all(dumps.keys() == {"torch_version"} for _, dumps in dump_folders(trace, pattern, [])):
+                raise
+            warn(f"warning: wrote dumps but no script: {error}")
     for distinct in graphs + failed:
         title = f"{distinct.graph.label}, {distinct.graph.kind} graph"
         yield from write_script(folder / f"{distinct.stem}.py", partial(whole_program, distinct, trace), title)

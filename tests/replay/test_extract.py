@@ -14,6 +14,7 @@ import graphtrace
 from graphtrace.replay.extract import extract_to
 from graphtrace.replay.script import script_text
 from graphtrace.replay.sizes import CannotReplay
+from tests.read.logs import Log
 from tests.replay.support import printed, program_of, snapshot
 from tests.support import ROOT, SAMPLES, graphtrace_cli, job_environment
 
@@ -74,8 +75,15 @@ def test_names_from_the_trace_stay_inside_the_folder(recorded, tmp_path):
     assert not any("\nimport evil" in path.read_text() for path in files if path.suffix == ".py")
 
 
-def test_a_trace_without_graphs_is_unusable(recorded, tmp_path):
-    done = graphtrace_cli("extract", recorded("nothing_compiled"), "-o", tmp_path / "out")
+def test_a_trace_without_graphs_gives_its_reasons_and_no_script(recorded, tmp_path):
+    done = graphtrace_cli("extract", recorded("nothing_compiled"), "-o", tmp_path)
+    assert done.returncode == 0 and "no script: the trace holds no graph" in done.stderr
+    assert any(tmp_path.glob("rank_0/*/*graph_break_reason.txt")) and not any(tmp_path.rglob("*.py"))
+
+
+def test_a_trace_with_nothing_to_extract_is_unusable(tmp_path):
+    Log().recorded("a").write(tmp_path / "job.log")
+    done = graphtrace_cli("extract", tmp_path / "job.log", "-o", tmp_path / "out")
     assert done.returncode == 2 and "holds no graph" in done.stderr
     assert not (tmp_path / "out").exists()
 
