@@ -7,7 +7,7 @@ import math
 import pytest
 
 import graphtrace
-from tests.read.logs import Log, causes
+from tests.read.logs import ONE_PROCESS, Log, causes, order_of
 
 
 @pytest.fixture
@@ -154,3 +154,12 @@ def test_a_record_that_follows_a_cut_one_on_its_line(tmp_path):
     )
     older, newer = graphtrace.load_runs(tmp_path)
     assert (causes(older), newer.ranks[0].compiles[0].stack[0].filename) == (["bad-record"], "/src/train.py")
+
+
+@pytest.mark.parametrize(("damage", "cause"), [(b'"seq":  4', "checksum"), (b'"seq": 4,,', "bad-json")])
+def test_one_damaged_execution_costs_no_other(damage, cause, tmp_path):
+    (log,) = ONE_PROCESS.iterdir()
+    (tmp_path / "job.log").write_bytes(log.read_bytes().replace(b'"seq": 4,', damage + b",", 1))
+    trace, whole = graphtrace.load_trace(tmp_path), order_of(graphtrace.load_trace(log).ranks[0])
+    assert cause in causes(trace)
+    assert order_of(trace.ranks[0]) == (whole if cause == "checksum" else whole[:4] + whole[5:])

@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphtrace import TraceError, schema
-from graphtrace.read.events.batches import Entries, decode_records, merge
+from graphtrace.read.events.batches import decode_records
+from graphtrace.read.events.entries import Entries, merge
 from graphtrace.read.events.journal import read_journal
 from graphtrace.record.batches import batch_record, single_record
 from graphtrace.record.journal import Journal

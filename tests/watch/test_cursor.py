@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphtrace import schema
-from graphtrace.read.events.batches import merge
+from graphtrace.read.events.entries import merge
 from graphtrace.read.live.log_cursor import LogCursor
 from tests.read.logs import Log
 

@@ -7,7 +7,7 @@ import numpy as np
 from graphtrace import schema
 from graphtrace.model import GroupStatus, Site, Stack, Timeline
 from graphtrace.read.build.described_sites import source_line, source_lines
-from graphtrace.read.events.batches import merge
+from graphtrace.read.events.entries import merge
 from graphtrace.read.runs.process_log import ProcessLog
 from graphtrace.read.values import as_dict, as_int, as_list, as_text, as_texts
 

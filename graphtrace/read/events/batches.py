@@ -8,8 +8,6 @@ import struct
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
 from itertools import chain
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -18,11 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphtrace import schema
-from graphtrace.model.columns import constant_column
+from graphtrace.read.events.entries import Entries, merge
 from graphtrace.read.problems import Problems
 from graphtrace.schema import KIND_EXECUTION, KIND_SITE
 
-_TYPES = (np.int64, np.uint8, np.int32, np.int64, np.int64, np.int64, np.uint8)
 # Times stay far enough below 2**63 that a duration and a clock's offset can be added.
 LONGEST_NS = 2**61
 _LOWEST = (0, 0, 0, 0, 0, -1, 0)
@@ -33,57 +30,6 @@ _RECORDS_PER_DECODE = 4096
 _SINGLE_FIELDS = itemgetter("seq", "graph", "thread", "start_ns", "duration_ns", "outcome")
 _OUTCOME_CODES = {outcome: code for code, outcome in enumerate(schema.OUTCOMES)}
 _GRAPH_NAME = re.compile(r"graph_([0-9]{1,10})")
-
-
-@dataclass(eq=False)
-class Entries:
-    """Columns of equal length."""
-
-    seq: NDArray[np.int64]  # from 0, in start order; a hole is something lost
-    kind: NDArray[np.uint8]
-    number: NDArray[np.int32]  # the n of "graph_<n>", or the number of a mark's label or of a site
-    thread: NDArray[np.int64]
-    start_ns: NDArray[np.int64]  # on the process's monotonic clock
-    duration_ns: NDArray[np.int64]  # -1 while open
-    outcome: NDArray[np.uint8]  # an index into schema.OUTCOMES
-
-    @classmethod
-    def of(cls, columns: Any) -> Entries:
-        """From one sequence for each of schema.COLUMNS."""
-        arrays: list[Any] = [np.array(column, kind) for column, kind in zip(columns, _TYPES, strict=True)]
-        return cls(*arrays)
-
-    def __len__(self) -> int:
-        return len(self.seq)
-
-    def __getitem__(self, rows: slice) -> Entries:
-        return Entries(*(getattr(self, name)[rows] for name in schema.COLUMNS))
-
-    def compacted(self) -> Entries:
-        """The same, with no memory of their own for columns that only count up or never change."""
-        return _from_brief(*self._brief())
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _from_brief, self._brief()
-
-    def _brief(self) -> tuple[Any, ...]:
-        seq, *others = (getattr(self, name) for name in schema.COLUMNS)
-        has_no_holes = len(seq) and seq[0] == 0 and seq[-1] == len(seq) - 1
-        briefly = (column[0] if len(column) and column.min() == column.max() else column for column in others)
-        return len(seq), None if has_no_holes else seq, *briefly
-
-
-def _from_brief(size: int, seq: NDArray[np.int64] | None, *others: Any) -> Entries:
-    columns: list[Any] = [each if each.ndim else constant_column(each, size) for each in others]
-    return Entries(_counting(1 << (size - 1).bit_length())[:size] if seq is None else seq, *columns)
-
-
-@lru_cache(maxsize=4)
-def _counting(size: int) -> NDArray[np.int64]:
-    """Shared by all ranks."""
-    numbers = np.arange(size, dtype=np.int64)
-    numbers.flags.writeable = False
-    return numbers
 
 
 class RecordQueue:
@@ -153,22 +99,6 @@ def decode_records(singles: list[dict[str, Any]], batches: list[dict[str, Any]])
             parts.append(entries)
             damaged += impossible
     return merge(parts), faults + ["a batch of executions is damaged and was left out"] * damaged
-
-
-def merge(parts: list[Entries]) -> Entries:
-    """Sorted by `seq`, each entry once. One that has ended wins over the same one still open."""
-    if not parts:
-        return Entries.of([()] * len(schema.COLUMNS))
-    if len(parts) == 1 and (parts[0].seq[1:] > parts[0].seq[:-1]).all():
-        return parts[0]
-    seq = np.concatenate([part.seq for part in parts])
-    keep: Any = slice(None)
-    if not (seq[1:] > seq[:-1]).all():
-        is_open = np.concatenate([part.outcome for part in parts]) == schema.OPEN
-        order = np.argsort(seq * 2 + is_open, kind="stable")
-        keep = order[np.diff(seq[order], prepend=-1) != 0]
-    others = (np.concatenate([getattr(part, name) for part in parts])[keep] for name in schema.COLUMNS[1:])
-    return Entries(seq[keep], *others)
 
 
 def _from_singles(records: list[Any]) -> Entries:

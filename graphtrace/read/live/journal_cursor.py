@@ -6,7 +6,7 @@ from typing import IO
 import numpy as np
 
 from graphtrace import schema
-from graphtrace.read.events.batches import Entries, merge
+from graphtrace.read.events.entries import Entries, merge
 from graphtrace.read.events.journal import read_journal
 from graphtrace.schema.labels import COUNTS_LABEL, LONGEST_BYTES, unpack_labels
 from graphtrace.schema.slots import SLOT_TYPE, to_columns

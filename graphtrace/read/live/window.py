@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from graphtrace import schema
-from graphtrace.read.events.batches import Entries, merge
+from graphtrace.read.events.entries import Entries, merge
 from graphtrace.read.log.segment import Item, Segment
 from graphtrace.read.values import as_dict, as_int, as_list, as_text
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from graphtrace.model import CompileId, Dump, Problem
-from graphtrace.read.events.batches import Entries
+from graphtrace.read.events.entries import Entries
 from graphtrace.read.events.journal import Journal
 from graphtrace.read.files.stored_text import StoredText
 from graphtrace.read.profiles.events import Profile

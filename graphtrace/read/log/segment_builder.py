@@ -15,6 +15,7 @@ from graphtrace.read.files.stored_text import StoredText
 from graphtrace.read.log import payload
 from graphtrace.read.log.clock import Clock
 from graphtrace.read.log.dump_kinds import METRICS, kind_of, language_of
+from graphtrace.read.log.metrics import kept_metrics
 from graphtrace.read.log.segment import BACKWARD_START, LOG_REMOVED, Item, Segment
 from graphtrace.read.log.split import Record
 from graphtrace.read.problems import Problems
@@ -28,15 +29,6 @@ _BODY_IS_READ = {
     *("guard_on_data_dependent_error", "expression_created", "create_unbacked_symbol"),
 }
 _SINGLES_AT_ONCE = 4096
-_LONGEST_METRIC = 200
-_LONG_METRICS_KEPT = (
-    "fail_reason",
-    "restart_reasons",
-    "recompile_reason",
-    "cudagraph_skip_reason",
-    "co_filename",
-    "co_name",
-)
 _COMPILE_EVENT = b'{"chromium_event"'
 _BATCH = b'{"%s": ' % schema.EXECUTION.encode()
 _SINGLE_EXECUTION = b'{"artifact": {"name": "%s"' % schema.EXECUTION.encode()
@@ -222,11 +214,7 @@ class SegmentBuilder:
         self._item(record, key, envelope, {"graph": body.get("graph")}).dump = dump
 
     def _add_metrics(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
-        metrics = {
-            name: value
-            for name, value in as_dict(envelope[key]).items()
-            if value is not None and (type(value) in (int, float, bool) or _is_worth_keeping(name, value))
-        }
+        metrics = kept_metrics(as_dict(envelope[key]))
         self._clock.anchor(record.stamp, as_ns(metrics.get("end_time_us"), 1000))
         self._clock.anchor_loosely(record.stamp, as_ns(metrics.get("start_time"), 10**9))
         item = self._item(record, key, envelope, metrics)
@@ -332,9 +320,3 @@ def _compile_id(envelope: dict[str, Any]) -> CompileId | None:
     if frame is None and autograd is None:
         return None
     return CompileId(frame, as_int(envelope.get("frame_compile_id")), autograd, as_int(envelope.get("attempt")) or 0)
-
-
-def _is_worth_keeping(name: str, value: Any) -> bool:
-    if isinstance(value, dict) or not (name in _LONG_METRICS_KEPT or 0 < len(value) <= _LONGEST_METRIC):
-        return False
-    return isinstance(value, str) or not any(isinstance(part, list | dict) for part in value)

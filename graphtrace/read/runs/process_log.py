@@ -13,7 +13,7 @@ import numpy as np
 
 from graphtrace import schema
 from graphtrace.read import limits
-from graphtrace.read.events.batches import Entries, merge
+from graphtrace.read.events.entries import Entries, merge
 from graphtrace.read.events.journal import Journal
 from graphtrace.read.log.segment import Item, Segment
 from graphtrace.read.runs.liveness import Liveness
