@@ -35,8 +35,7 @@ RECORDINGS = {
 }
 # name: (recording, ranks). In those from a long run, only the rank that ODD_RANK names is made from the one that skips.
 MULTIPLIED = {"64-ranks": ("ddp", 64), "102-ranks": ("10k", 102), "1024-ranks": ("10k", 1024)}
-MULTIPLIED |= {f"{size}-small-ranks": ("10k", size) for size in (500, 10_000)}
-MULTIPLIED |= {f"{size}-small-ddp-ranks": ("10k-ddp", size) for size in (500, 10_000)}
+MULTIPLIED |= {"500-small-ranks": ("10k", 500), "500-small-ddp-ranks": ("10k-ddp", 500)}
 # The dumps that small ranks keep.
 SMALL_DUMPS = {"inductor_output_code", "inductor_post_grad_graph", schema.EXECUTION}
 ODD_RANK = 77

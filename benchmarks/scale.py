@@ -1,6 +1,6 @@
 """Times graphtrace beside tlparse, as whole processes: python -m benchmarks.scale FOLDER [CASE...]
 
-FOLDER keeps the inputs (3 GB) from one run to the next. Needs Linux, to add up the memory of worker processes.
+FOLDER keeps the inputs (4 GB) from one run to the next. Needs Linux, to add up the memory of worker processes.
 """
 
 import os
@@ -25,11 +25,14 @@ CASES = {
         9,
         {"render --no-pictures": [*RENDER, "--no-pictures"], "render": RENDER, "tlparse": [*TLPARSE, "{log}"]},
     ),
+    "trainer": (9, {"render": RENDER, "tlparse": [*TLPARSE, "{log}"]}),
     "10x-dumps": (3, {"render --no-pictures": [*RENDER, "--no-pictures"]}),
     "200k-executions": (3, {"render": RENDER}),
     "2m-executions": (3, {"check": CHECK, "render": RENDER}),
     "102-ranks": (3, {"check": CHECK, "render": RENDER}),
     "1024-ranks": (1, {"check": CHECK, "render": RENDER}),
+    "500-small-ranks": (1, {"check": CHECK, "render": RENDER}),
+    "500-small-ddp-ranks": (1, {"check": CHECK, "render": RENDER}),
 }
 
 
