@@ -109,7 +109,7 @@ def test_a_break_that_dynamo_gave_up_at_is_why_nothing_was_compiled():
     trace = made_up("")
     event = CompileEvent("graph-break", "Graph break in a loop", "")
     trace.ranks[0].compiles.append(Compile(CompileId(0, 0), "f", status="empty", events=[event]))
-    assert links(trace) == [("nothing-compiled", "graph-break"), ("graph-break", None)]
+    assert links(trace) == [("nothing-compiled", "graph-break"), ("graph-break", None), ("ran-eagerly", "graph-break")]
 
 
 @pytest.mark.parametrize(("stall", "cause"), [(14, "straggler"), (1, None)])

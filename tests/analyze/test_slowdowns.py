@@ -4,9 +4,11 @@ import math
 import os
 import random
 
+import numpy as np
 import pytest
 
 import graphtrace
+from graphtrace.analyze.evidence.slowdowns.rise import find_rise
 from graphtrace.model import CompileEvent
 from tests.analyze.made_up import compiled, loop, made_up
 from tests.analyze.simulated import simulate
@@ -175,3 +177,8 @@ def test_eager_code_that_took_over_stands_under_the_limit():
     trace.ranks[0].compiles[0].events = [CompileEvent("recompile-limit", "x == 1", "")]
     (finding,) = of_kind("slowdown", trace)
     assert (finding.step, finding.cause.kind) == (20, "recompile-limit")
+
+
+def test_a_leap_is_no_growth_though_the_machine_gets_busier_after_it():
+    rise = find_rise(np.repeat([1.4, 22, 30, 34, 42], [30, 6, 6, 6, 12]))
+    assert (rise.onset, rise.keeps_growing) == (30, False)

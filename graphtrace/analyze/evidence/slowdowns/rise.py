@@ -48,7 +48,9 @@ def _growth(logs: Series, smooth: Series, block_count: int) -> Rise | None:
         return None
     gains, total = gains[first:], gains[first:].sum()
     is_gradual = gains.max() < 0.6 * total and gains.min() > -total / 10
-    if not is_gradual or gains[-2:].sum() < 0.75 * gains.mean():
+    # After a leap, the ups and downs of a busy machine can add as many milliseconds again.
+    leaps = np.diff(smooth).max() > max(0.6 * (levels[-1] - levels[first]), np.log(thresholds.SHARED_HOST_RATIO))
+    if leaps or not is_gradual or gains[-2:].sum() < 0.75 * gains.mean():
         return None
     lowest = int(np.argmax(levels <= levels.min() + _ALIKE / 2))
     still_low = np.flatnonzero(smooth[: blocks[first + 1].stop] <= levels[lowest] + _ALIKE)
