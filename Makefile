@@ -14,9 +14,10 @@ demo: $(VENV)/.has-runtime
 	$(BIN)/graphtrace check $(DEMO)
 	$(BIN)/graphtrace render $(DEMO) -o report.html
 
+# Three workers keep two cores busy, since many tests wait for a job.
 test: lint
 	$(BIN)/python -m compileall -q graphtrace
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile
 
 lint: $(VENV)/.has-dev $(PAGE_TOOLS)
 	$(BIN)/ruff check .

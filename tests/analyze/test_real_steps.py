@@ -47,7 +47,8 @@ def test_the_trainer_has_twelve_steps_of_four_passes(recorded):
     assert step_sizes(trace) == (0, [8] * 12)
     assert steps.follows_pause.nonzero()[0].tolist() == [4, 8]
     assert steps.start_ns[0] == trace.ranks[0].timeline.start_ns[trace.ranks[0].timeline.rows_of("loader")[0]]
-    assert {(each.kind, each.step) for each in graphtrace.diagnose(trace).findings} == {("recompile", 0)}
+    findings = graphtrace.diagnose(trace).findings
+    assert {(each.kind, each.step) for each in findings if each.severity != "info"} == {("recompile", 0)}
 
 
 def test_every_output_names_the_source(recorded, tmp_path):

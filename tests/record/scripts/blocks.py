@@ -44,7 +44,9 @@ def state_of_the_process():
         "hooks": [{name: value for name, value in vars(each).items() if callable(value)} for each in holders],
         "kernel": torch._C._dispatch_has_kernel_for_dispatch_key("c10d::allreduce_", "BackendSelect"),
         "logger": (type(logger), list(logger.handlers), list(logger.filters)),
-        "python": (list(sys.meta_path), list(gc.callbacks), gc.get_threshold()),
+        "python": (list(sys.meta_path), list(gc.callbacks)),
+        # With TORCH_TRACE the recorder's thread goes on, and raises this whenever it works.
+        "threshold": "TORCH_TRACE" in os.environ or gc.get_threshold(),
         "environment": {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"},
         "threads": (threading.enumerate(), sorted(os.listdir("/proc/self/task"))),
         "descriptors": sorted(os.listdir("/proc/self/fd")),
