@@ -36,7 +36,7 @@ page: $(VENV)/.has-dev $(PAGE_TOOLS)
 test-recorder: OTHER ?= .venv-torch-$(TORCH)
 test-recorder: $(VENV)/.has-dev
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(OTHER)
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(OTHER)/bin/python torch==$(TORCH) --editable . \
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(OTHER)/bin/python torch==$(TORCH) --editable '.[pictures]' \
 		filelock hypothesis pytest tlparse==0.4.3
 	$(OTHER)/bin/python -m pytest tests/record
 
