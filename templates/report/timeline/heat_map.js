@@ -88,7 +88,7 @@ export class HeatMap {
     fill(
       this.#meaning,
       h("span.ramp"),
-      `darkest from ${formatDuration(this.#map.darkest)} ${MEASURES[measure].meaning}`,
+      `bluest from ${formatDuration(this.#map.darkest)} ${MEASURES[measure].meaning}`,
     );
     this.#canvas.redraw();
   }
