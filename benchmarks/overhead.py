@@ -77,9 +77,10 @@ def calls(rounds):
         turns = [(seconds_a_call("bare"), seconds_a_call("recorded")) for _ in range(CALLS_A_ROUND // CALLS_A_TURN)]
         times["bare"].append(statistics.fmean(bare for bare, _ in turns))
         times["recorded"].append(statistics.fmean(recorded for _, recorded in turns))
-        times["trace_structured"].append(seconds_a_call("trace_structured"))
-    # The drain thread works during every round, and all of that is the recorder's cost.
+    # The recorder's thread works during every round, and all of that is its cost.
     drain = (time.process_time() - time.thread_time() - elsewhere) / (rounds * CALLS_A_ROUND)
+    # Only now, since that thread also works for each record that PyTorch logs.
+    times["trace_structured"] = [seconds_a_call("trace_structured") for _ in range(rounds)]
     times["recorded"] = [seconds + drain for seconds in times["recorded"]]
     shutil.rmtree(folder)
     print(f"{rounds} rounds; medians, and quartiles of the ratio to bare")
