@@ -13,9 +13,9 @@ from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.diagnosis import diagnose_analysis
 from graphtrace.analyze.finding import Finding
 from graphtrace.analyze.steps.table import Steps
-from graphtrace.analyze.wording import with_notes
+from graphtrace.analyze.wording import frame_phrase
 from graphtrace.masking import Secrets
-from graphtrace.model import NO_TIME, Frame, Rank, Site, Stack, Timeline, Trace
+from graphtrace.model import NO_TIME, Rank, Site, Stack, Timeline, Trace
 from graphtrace.model.columns import or_none
 from graphtrace.report.export.collective_facts import collective_facts
 from graphtrace.schema import OPEN
@@ -128,7 +128,7 @@ class _RankEvents:
         for time, group in groupby(self._rank.stacks, lambda stack: stack.time_ns):
             stacks = list(group)
             place = stacks[0].location or next(reversed(stacks[0].frames), None)
-            name, threads = self._mask([_frame_text(place) if place else "stack", list(map(_stack_facts, stacks))])
+            name, threads = self._mask([frame_phrase(place) if place else "stack", list(map(_stack_facts, stacks))])
             yield self._instant("stalls", "stack", name, time) | {"args": {"threads": threads}}
 
     def _compiles(self) -> Iterator[Event]:
@@ -207,8 +207,4 @@ def _is_overtaken(timeline: Timeline) -> NDArray[np.bool_]:
 
 
 def _stack_facts(stack: Stack) -> Event:
-    return {"thread": stack.thread, "name": stack.thread_name, "frames": list(map(_frame_text, stack.frames))}
-
-
-def _frame_text(frame: Frame) -> str:
-    return with_notes(frame.function, str(frame)) if frame.function else str(frame)
+    return {"thread": stack.thread, "name": stack.thread_name, "frames": list(map(frame_phrase, stack.frames))}
