@@ -11,12 +11,14 @@ import re
 import shutil
 import sys
 import uuid
+import zlib
 from pathlib import Path
 
 import numpy as np
 
 from graphtrace import schema
 from graphtrace.read.events.batches import decode_records
+from graphtrace.read.events.journal import read_journal
 from graphtrace.record.batches import batch_record
 from tests.support import JOBS, job_environment, run_job
 
@@ -29,13 +31,18 @@ RECORDINGS = {
     "one-rank": (JOBS / "gpt2.py", 1, {}),
     "10k": (LONG_RUN, 2, {"STEPS": 2_000}),
     "10k-ddp": (LONG_DDP_RUN, 2, {"STEPS": 2_000}),
+    "10k-hang": (LONG_DDP_RUN, 2, {"STEPS": 2_000, "HANG": 1}),
     "trainer": (JOBS / "trainer.py", 1, {}),
     "200k-executions": (LONG_RUN, 1, {"STEPS": 40_000}),
     "2m-executions": (LONG_RUN, 1, {"STEPS": 400_000}),
 }
-# name: (recording, ranks). In those from a long run, only the rank that ODD_RANK names is made from the one that skips.
+# name: (recording, ranks). In those from a long run, only the rank that ODD_RANK names is made from rank 1.
 MULTIPLIED = {"64-ranks": ("ddp", 64), "102-ranks": ("10k", 102), "1024-ranks": ("10k", 1024)}
-MULTIPLIED |= {"500-small-ranks": ("10k", 500), "500-small-ddp-ranks": ("10k-ddp", 500)}
+MULTIPLIED |= {
+    f"{size}-small-{kind}": (source, size)
+    for size in (1000, 10_000)
+    for kind, source in {"ranks": "10k", "ddp-ranks": "10k-ddp", "hung-ranks": "10k-hang"}.items()
+}
 # The dumps that small ranks keep.
 SMALL_DUMPS = {"inductor_output_code", "inductor_post_grad_graph", schema.EXECUTION}
 ODD_RANK = 77
@@ -58,7 +65,7 @@ def make(folder, name):
     draft.mkdir(parents=True)
     if name in RECORDINGS:
         script, ranks, env = RECORDINGS[name]
-        run_job(script, job_environment(draft, uuid.uuid4().hex, **env), ranks)
+        run_job(script, job_environment(draft, uuid.uuid4().hex, **env), ranks, "HANG" in env and "last step")
     elif name in MULTIPLIED:
         source, size = MULTIPLIED[name]
         logs = sorted(map(read_records, make(folder, source).glob("*.log")), key=rank_of)
@@ -67,7 +74,10 @@ def make(folder, name):
         for rank in range(size):
             records = logs[rank == ODD_RANK if source.startswith("10k") else rank % 2]
             path = draft / f"dedicated_log_torch_trace_rank_{rank}_{uuid.uuid4().hex[:8]}.log"
-            write_records(path, MadeUpRank(rank, size).records(records))
+            made_up = MadeUpRank(rank, size, has_a_gpu="hung" not in name)
+            write_records(path, made_up.records(records))
+            for journal in make(folder, source).glob(f"*{records[0][2][schema.PROCESS]['process']}.journal"):
+                (draft / f"graphtrace_{made_up.process}.journal").write_bytes(made_up.journal(journal.read_bytes()))
     else:
         source, times = INFLATED[name]
         (log,) = make(folder, source).glob("*.log")
@@ -122,12 +132,13 @@ def inflate(record, times):
 
 
 class MadeUpRank:
-    def __init__(self, rank, size):
-        self.rank, self.size = rank, size
+    def __init__(self, rank, size, has_a_gpu):
+        self.rank, self.size, self.has_a_gpu = rank, size, has_a_gpu
         self.host, self.device = divmod(rank, RANKS_PER_HOST)
         self.random = np.random.default_rng(rank)
         self.process = self.random.bytes(8).hex()
         self.skew_us = int(np.random.default_rng(self.host).integers(2_000_000))
+        self.pid = int(self.random.integers(1000, 4_000_000))
         self.address_shift = 16 * int(self.random.integers(2**30))
 
     def records(self, records):
@@ -145,7 +156,7 @@ class MadeUpRank:
     def body(self, key, body):
         if key == schema.PROCESS:
             names = {"host": f"node{self.host}", "launcher": f"agent{self.host}", "process": self.process}
-            numbers = {"rank": self.rank, "world_size": self.size, "pid": int(self.random.integers(1000, 4_000_000))}
+            numbers = {"rank": self.rank, "world_size": self.size, "pid": self.pid}
             return body | names | numbers | {"wall_ns": body["wall_ns"] + 1000 * self.skew_us}
         if key == schema.EXECUTION:
             return self.batch(body)
@@ -156,17 +167,31 @@ class MadeUpRank:
             moved = {name: self.skew_us + us if us > 10**15 else us + self.rank for name, us in times.items()}
             return body | moved
         if isinstance(body, dict) and "process" in body:
-            return body | {"process": self.process} | ({"devices": ["cuda"]} if key == schema.GRAPH else {})
+            return (
+                body
+                | {"process": self.process}
+                | ({"devices": ["cuda"]} if key == schema.GRAPH and self.has_a_gpu else {})
+            )
         return body
 
+    def journal(self, data):
+        text = json.dumps(self.body(schema.PROCESS, read_journal(data).record)).encode()
+        magic, version, slots, _, _ = schema.JOURNAL_HEADER.unpack_from(data)
+        heartbeat, _, _ = schema.JOURNAL_STATUS.unpack_from(data, schema.JOURNAL_HEADER.size)
+        head = schema.JOURNAL_HEADER.pack(magic, version, slots, len(text), zlib.crc32(text))
+        head += schema.JOURNAL_STATUS.pack(heartbeat, self.rank, self.size) + text
+        return head.ljust(schema.JOURNAL_SLOTS_AT, b"\0") + data[schema.JOURNAL_SLOTS_AT :]
+
     def single(self, execution):
-        start, duration = self.random.integers(2000, size=2).tolist()
+        start, duration = divmod(int(self.random.random() * 2000**2), 2000)
         times = {"start_ns": execution["start_ns"] + start}
         if execution["duration_ns"] is not None:
             times["duration_ns"] = execution["duration_ns"] + duration
         return execution | times | {"process": self.process}
 
     def batch(self, body):
+        if body["count"] < 10:  # hundreds of these lie between the single records, and would take most of the time
+            return body | {"process": self.process}
         entries, _ = decode_records([], [body])
         columns = np.array([getattr(entries, name) for name in schema.COLUMNS], "<i8")
         jitter = self.random.integers(2000, size=(2, len(entries)))
@@ -175,7 +200,8 @@ class MadeUpRank:
         return batch_record(self.process, columns)
 
     def text(self, text):
-        text = text.replace(']cpu"', f']cuda:{self.device}"').replace("'cpu'", f"'cuda:{self.device}'")
+        if self.has_a_gpu:
+            text = text.replace(']cpu"', f']cuda:{self.device}"').replace("'cpu'", f"'cuda:{self.device}'")
         text = text.replace("/tmp/", f"/scratch/node{self.host}/{self.device}/")
         text = NUMBERS.sub(lambda number: str(int(number[0]) + self.address_shift), text)
         return KEYS.sub(lambda key: key[0][0] + self.key(key[0]), text)

@@ -1,6 +1,6 @@
 """Times graphtrace beside tlparse, as whole processes: python -m benchmarks.scale FOLDER [CASE...]
 
-FOLDER keeps the inputs (4 GB) from one run to the next. Needs Linux, to add up the memory of worker processes.
+FOLDER keeps the inputs (35 GB for all) from one run to the next. Needs Linux, to add up the memory of worker processes.
 """
 
 import os
@@ -12,7 +12,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from benchmarks.inputs import ODD_RANK, make
+from benchmarks.inputs import MULTIPLIED, ODD_RANK, make
 
 BIN = Path(sys.executable).parent
 RENDER = [BIN / "graphtrace", "render", "{input}", "-o", "{output}"]
@@ -31,9 +31,8 @@ CASES = {
     "2m-executions": (3, {"check": CHECK, "render": RENDER}),
     "102-ranks": (3, {"check": CHECK, "render": RENDER}),
     "1024-ranks": (1, {"check": CHECK, "render": RENDER}),
-    "500-small-ranks": (1, {"check": CHECK, "render": RENDER}),
-    "500-small-ddp-ranks": (1, {"check": CHECK, "render": RENDER}),
 }
+CASES |= {name: (1, {"check": CHECK, "render": RENDER}) for name in MULTIPLIED if "small" in name}
 
 
 def memory_kib(pid):

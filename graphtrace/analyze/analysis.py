@@ -11,8 +11,11 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from graphtrace._cores import map_on_cores
+from graphtrace.analyze import thresholds
 from graphtrace.analyze.graphs.compiles import definition_of
 from graphtrace.analyze.graphs.identity import Role, content_key, role
+from graphtrace.analyze.graphs.runs import executed_graphs
 from graphtrace.analyze.ranks import gaps
 from graphtrace.analyze.ranks.differences import OrderDifference, find_differences
 from graphtrace.analyze.ranks.order import Order, order_is_reliable, ran_to_end
@@ -37,7 +40,7 @@ class Analysis:
         self.watching = watching
         self.alphabet = Alphabet()
         self._content_numbers: dict[tuple[Role, str | None], int] = {}
-        self._step_columns: dict[int, NDArray[np.int32]] = {}
+        self._step_columns: dict[tuple[StepLayout, int], NDArray[np.int32]] = {}
         self._step_timers: dict[int, StepTimer] = {}
         self._evidence: dict[object, Any] = {}
 
@@ -92,12 +95,10 @@ class Analysis:
     @cached_property
     def groups(self) -> list[list[int]]:
         """Ranks whose orders agree in graph content too, most ranks first."""
-        groups: dict[tuple[Order, bytes], list[int]] = {}
+        groups: dict[tuple[Order, object], list[int]] = {}
         for order in self.orders:
             for rank in order.ranks:
-                contents = self._contents(rank)[rank.executions.graph_index] if len(order.ranks) > 1 else np.empty(0)
-                digest = hashlib.sha1(contents.tobytes(), usedforsecurity=False).digest()
-                groups.setdefault((order, digest), []).append(rank.number)
+                groups.setdefault((order, len(order.ranks) > 1 and self._contents(rank)), []).append(rank.number)
         return sorted(groups.values(), key=lambda numbers: (-len(numbers), numbers[0]))
 
     def odd_steps(self, number: int) -> list[int]:
@@ -165,9 +166,25 @@ class Analysis:
     def compiling_steps(self) -> NDArray[np.bool_]:
         """Whether any rank compiled in each step, and so may have kept the others waiting."""
         compiling = np.zeros(max(map(len, self.steps.values()), default=0), bool)
-        for steps in self.steps.values():
-            compiling[: len(steps)] |= steps.compile_ns > 0
+        for with_compiles, _ in self._notable_steps.values():
+            compiling[with_compiles] = True
         return compiling
+
+    def long_steps(self, rank_number: int) -> NDArray[np.intp]:
+        """Those that can count as slow at all."""
+        return self._notable_steps[rank_number][1]
+
+    @cached_property
+    def _notable_steps(self) -> dict[int, tuple[NDArray[np.intp], NDArray[np.intp]]]:
+        """Those with a compile, and the long ones. Both are asked of every rank, and take one look at its times."""
+        least = thresholds.SLOW_STEP_LEAST_NS
+        return self.by_rank(
+            lambda steps: (np.flatnonzero(steps.compile_ns > 0), np.flatnonzero(steps.duration_ns > least))
+        )
+
+    def by_rank(self, work: Callable[[Steps], T]) -> dict[int, T]:
+        """For work on each rank's times, which other cores can do: see `in_parts`."""
+        return dict(zip(self.steps, map_on_cores(work, list(self.steps.values())), strict=True))
 
     @cached_property
     def disturbed_steps(self) -> NDArray[np.bool_]:
@@ -198,22 +215,26 @@ class Analysis:
             self._step_timers[rank_number] = StepTimer(steps, self.disturbed_steps)
         return self._step_timers[rank_number]
 
-    def _contents(self, rank: Rank) -> NDArray[np.int32]:
-        """A number for each of `rank.executions.graphs`, equal across ranks for equal content."""
+    def _contents(self, rank: Rank) -> object:
+        """Equal for ranks of one order whose graphs have equal content."""
+        ran = {content_key(graph) for graph in executed_graphs(rank.executions)}
+        if len(ran) == len({own_role for own_role, _ in ran}):
+            return frozenset(ran)
         numbers = self._content_numbers
-        return np.array([numbers.setdefault(content_key(g), len(numbers)) for g in rank.executions.graphs], np.int32)
+        codes = np.array([numbers.setdefault(content_key(g), len(numbers)) for g in rank.executions.graphs], np.int32)
+        return hashlib.sha1(codes[rank.executions.graph_index].tobytes(), usedforsecurity=False).digest()
 
     def step_column(self, rank_number: int) -> NDArray[np.int32]:
         """The step of each of a rank's executions, read-only; -1 in the warm-up, and where a gap hides it."""
-        if rank_number not in self._step_columns:
-            steps = self.steps[rank_number]
-            column = np.full(len(self.trace.ranks[rank_number].executions), -1, np.int32)
+        steps, size = self.steps[rank_number], len(self.trace.ranks[rank_number].executions)
+        if (steps.layout, size) not in self._step_columns:
+            column = np.full(size, -1, np.int32)
             sizes = steps.end - steps.first
             numbers = np.repeat(np.arange(len(steps), dtype=np.int32), sizes)
             column[np.arange(len(numbers)) + (steps.end - np.cumsum(sizes))[numbers]] = numbers
             column.flags.writeable = False
-            self._step_columns[rank_number] = column
-        return self._step_columns[rank_number]
+            self._step_columns[steps.layout, size] = column
+        return self._step_columns[steps.layout, size]
 
     def step_at(self, number: int, index: int | None) -> int | None:
         """The step of an execution. The place after a rank's last execution counts as that execution."""
@@ -229,10 +250,13 @@ class Analysis:
         if not len(column):
             return np.full(len(rows), -1, np.int32)
         # The order tells only of executions. Another event goes with the one that it lies in, or else with the next.
-        index, executions = rank.timeline.executions_before(rows), rank.executions
-        is_inside = rank.timeline.start_ns[rows] < np.append(0, executions.start_ns + executions.duration_ns)[index]
-        index = index - (is_inside & ~np.isin(rows, rank.timeline.rows_of("graph")))
-        return np.append(column, np.int32(-1) if rank.gaps else column[-1])[index]
+        timeline, executions = rank.timeline, rank.executions
+        is_graph = np.array([site.kind == "graph" for site in timeline.sites]).take(timeline.site_index)
+        index, others = np.append(0, is_graph.cumsum())[rows], (~is_graph[rows]).nonzero()[0]
+        ends = np.append(0, executions.start_ns + executions.duration_ns)
+        index[others] -= timeline.start_ns[rows[others]] < ends[index[others]]
+        steps: NDArray[np.int32] = np.append(column, np.int32(-1) if rank.gaps else column[-1])[index]
+        return steps
 
     def place_of_row(self, rank_number: int, row: int) -> StepPlace | None:
         """Tells "at step 7" from "after step 6"."""

@@ -85,6 +85,8 @@ def _run(args: list[str] | None) -> int:
         message = " ".join(error.format_message().split()) + hint
     except TraceError as error:
         message = str(error)
+    except MemoryError:
+        message = "ran out of memory; pass fewer files, or use a larger machine"
     except OutputLost as lost:
         if isinstance(lost.cause, BrokenPipeError):
             raise

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from graphtrace._cores import forks_allowed
 from graphtrace._text import count, printable
 from graphtrace.model import Trace, TraceError
 from graphtrace.model.profile import SEE_CPP_KERNELS
@@ -38,18 +39,18 @@ def takes_trace(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(command)
     def with_trace(paths: tuple[str, ...], run: int | None, strict: bool, dask: str | None, **options: Any) -> Any:
-        return command(load(paths, run, strict, dask), **options)
+        with forks_allowed():
+            return command(load(paths, run, strict, dask), **options)
 
     return click.argument("paths", metavar="PATH...", nargs=-1, required=True)(reading_options(with_trace))
 
 
 def load(paths: Sequence[str], run: int | None, strict: bool, dask: str | None) -> Trace:
     from graphtrace.read.cluster import dask_executor
-    from graphtrace.read.load import Inputs
+    from graphtrace.read.load import load_sparingly
 
     with dask_executor(dask) if dask else nullcontext() as executor, _progress_bar() as progress:
-        inputs = Inputs(paths, executor, progress)
-    trace = inputs.trace(run)
+        trace = load_sparingly(paths, run, executor, progress)
     if trace.run_count > 1 and run is None:
         note(f"found {trace.run_count} runs and took the latest; --run 1 takes the oldest")
     if borrowed := [use.file for use in trace.profiles if not use.is_per_execution]:

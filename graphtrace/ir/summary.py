@@ -8,14 +8,15 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
-from graphtrace.ir.collectives import Collective, find_collectives
+from graphtrace.ir.collectives import Collective, find_collectives, may_communicate
 from graphtrace.ir.fx import FxGraph, Node, parse_graph
 from graphtrace.ir.source_comments import split_at_paths
 from graphtrace.ir.syntax import ParseError, parse_python
 from graphtrace.ir.values import format_arguments, format_value, refs_in
 
-__all__ = ["Collective", "GraphSummary", "Op", "summarize", "text_key"]
+__all__ = ["Collective", "GraphSummary", "Op", "TextKey", "summarize", "summary_for", "text_key"]
 
 _MOST_CACHED = 2048
 _ANNOTATED_DEVICE = re.compile(r"(\][a-zA-Z_]\w*):\d+")
@@ -62,33 +63,43 @@ class GraphSummary:
         return tuple(replace(op, filename=self._paths.get(op.filename or "")) for op in self._ops)
 
 
-_cache: dict[bytes, tuple[GraphSummary | None, list[str]]] = {}  # the least recently used first
+_cache: dict[bytes, tuple[GraphSummary | None, tuple[str, ...]]] = {}  # the least recently used first
 
 
-def text_key(text: str) -> bytes:
-    """Equal for printed graphs that differ only in the paths of their comments and in the device index."""
-    return _normalise(text)[0]
+class TextKey(NamedTuple):
+    """What it takes to find the summary of a printed graph among those of texts that were parsed before."""
+
+    digest: bytes  # equal for texts that differ only in the paths of their comments and in the device index
+    paths: tuple[str, ...]
+    may_communicate: bool
 
 
-def _normalise(text: str) -> tuple[bytes, str, list[str]]:
-    """The key, the text without device indexes, and the paths in it."""
-    text = _DEVICE_CONSTANT.sub(")", _DEVICE_STRING.sub(r"\1", _ANNOTATED_DEVICE.sub(r"\1", text)))
-    pieces = split_at_paths(text)
+def text_key(text: str) -> TextKey:
+    pieces = split_at_paths(_without_device_indexes(text))
     numbers = {path: str(number) for number, path in enumerate(dict.fromkeys(pieces[1::2]))}
     pieces[1::2] = [numbers[path] for path in pieces[1::2]]
-    key = hashlib.sha1("\0".join(pieces).encode(errors="replace"), usedforsecurity=False).digest()
-    return key, text, list(numbers)
+    digest = hashlib.sha1("\0".join(pieces).encode(errors="replace"), usedforsecurity=False).digest()
+    return TextKey(digest, tuple(numbers), may_communicate(text))
+
+
+def _without_device_indexes(text: str) -> str:
+    return _DEVICE_CONSTANT.sub(")", _DEVICE_STRING.sub(r"\1", _ANNOTATED_DEVICE.sub(r"\1", text)))
 
 
 def summarize(text: str) -> GraphSummary | None:
-    """None if the text is no FX graph. Texts with one `text_key` are parsed once."""
-    key, text, paths = _normalise(text)
-    summary, parsed_paths = _cache[key] = _cache.pop(key) if key in _cache else (_summarize(text), paths)
+    """None if the text is no FX graph."""
+    return summary_for(text_key(text), lambda: text)
+
+
+def summary_for(key: TextKey, read_text: Callable[[], str]) -> GraphSummary | None:
+    """Texts with one digest are read and parsed once."""
+    known = _cache.pop(key.digest, None) or (_summarize(_without_device_indexes(read_text())), key.paths)
+    summary, parsed_paths = _cache[key.digest] = known
     if len(_cache) > _MOST_CACHED:
         del _cache[next(iter(_cache))]
-    if summary is None or paths == parsed_paths:
+    if summary is None or key.paths == parsed_paths:
         return summary
-    moved = dict(zip(parsed_paths, paths, strict=True))
+    moved = dict(zip(parsed_paths, key.paths, strict=True))
     collectives = tuple(replace(found, filename=moved.get(found.filename or "")) for found in summary.collectives)
     return replace(summary, collectives=collectives, _paths=moved)
 

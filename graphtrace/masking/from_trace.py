@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
+from graphtrace._cores import in_parts
 from graphtrace.masking.secrets import Secrets
 from graphtrace.masking.values import looks_generated
 from graphtrace.model import Dump, Frame, Rank, Trace
@@ -36,11 +37,16 @@ def learn_from_ranks(ranks: Sequence[Rank], secrets: Secrets) -> None:
     def is_code(word: bytes) -> bool:
         return not looks_generated(word) and names_in_code().issuperset(word.split(b"."))
 
-    lines = {line for dump in dumps.values() for line in _LINES_WITH_VALUES[dump.kind].findall(dump.data)}
+    lines = set[bytes]().union(*in_parts(_lines_with_values, list(dumps.values())))
     messages = {text for rank in ranks for text in _messages_of(rank)}
+    messages.update(text for frame in _frames_of(ranks) for text in (frame.filename, frame.function) if text)
     prose = {text for rank in ranks for text in _prose_of(rank)}
     secrets.learn(b"\n".join([*lines, _joined(messages)]), is_code=is_code)
     secrets.learn(_joined(prose), is_prose=True, is_code=is_code)
+
+
+def _lines_with_values(dumps: Sequence[Dump]) -> set[bytes]:
+    return {line for dump in dumps for line in _LINES_WITH_VALUES[dump.kind].findall(dump.data)}
 
 
 def _dumps_of(rank: Rank) -> Iterator[Dump]:
@@ -57,13 +63,16 @@ def _messages_of(rank: Rank) -> Iterator[str]:
         yield from (link.url for link in entry.links)
         yield from (value for value in entry.metrics.values() if isinstance(value, str))
     yield from filter(None, (process.error_message for process in rank.processes))
-    yield from (text for frame in _frames_of(rank) for text in (frame.filename, frame.function) if text)
 
 
-def _frames_of(rank: Rank) -> set[Frame]:
-    places = (site.location for site in (*rank.timeline.sites, *rank.samples.sites))
-    stacks = {stack.frames for stack in rank.stacks} | {process.error_stack for process in rank.processes}
-    return set(filter(None, places)).union(*stacks)
+def _frames_of(ranks: Sequence[Rank]) -> Iterable[Frame]:
+    """Ranks share most of theirs, so they are told apart by identity, which is quicker than by value."""
+    frames: dict[int, Frame] = {}
+    for rank in ranks:
+        places = [site.location for site in (*rank.timeline.sites, *rank.samples.sites) if site.location]
+        for stack in (places, *(stack.frames for stack in rank.stacks), *(each.error_stack for each in rank.processes)):
+            frames.update(zip(map(id, stack), stack, strict=True))
+    return frames.values()
 
 
 def _prose_of(rank: Rank) -> Iterator[str]:

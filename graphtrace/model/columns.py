@@ -51,7 +51,7 @@ class ColumnTable(Sequence[Row]):
 
 def constant_column(value: Any, size: int) -> NDArray[Any]:
     """Read-only, and takes no memory. `value` is a numpy scalar."""
-    return np.broadcast_to(value, size)
+    return np.ndarray(size, value.dtype, value.tobytes(), strides=(0,))
 
 
 def take_rows(column: NDArray[Any], rows: slice | NDArray[np.intp]) -> NDArray[Any]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from graphtrace.ir.collectives import Collective, may_communicate
-from graphtrace.ir.summary import GraphSummary, summarize
+from graphtrace.ir.collectives import Collective
+from graphtrace.ir.summary import GraphSummary, TextKey, summary_for, text_key
 from graphtrace.model.compile import Compile, CompileId
 from graphtrace.model.dump import Dump
 from graphtrace.model.profile import GraphProfile
@@ -57,11 +57,15 @@ class Graph:
 
     @cached_property
     def collectives(self) -> tuple[Collective, ...]:
-        return self.summary.collectives if may_communicate(self._fx_text) and self.summary else ()
+        return self.summary.collectives if self.ops_key and self.ops_key.may_communicate and self.summary else ()
 
     @cached_property
     def summary(self) -> GraphSummary | None:
-        return summarize(text) if (text := self._fx_text) else None
+        return summary_for(self.ops_key, self._fx_text) if self.ops_key else None
+
+    @cached_property
+    def ops_key(self) -> TextKey | None:
+        return text_key(text) if (text := self._fx_text()) else None
 
     @property
     def ops_dump(self) -> Dump | None:
@@ -71,6 +75,5 @@ class Graph:
             kinds += ["optimize_ddp_split_child", "dynamo_graph"]
         return next((self.dumps[kind] for kind in kinds if kind in self.dumps), None)
 
-    @property
     def _fx_text(self) -> str:
         return dump.text if (dump := self.ops_dump) else ""

@@ -102,7 +102,11 @@ class Timeline(ColumnTable[Event]):
     def rows_of(self, *kinds: str) -> NDArray[np.intp]:
         """The positions of the events of these kinds."""
         wanted = self._sites_of(*kinds)
-        return np.flatnonzero(wanted[self.site_index]) if wanted.any() else np.empty(0, np.intp)
+        return wanted.take(self.site_index).nonzero()[0] if wanted.any() else np.empty(0, np.intp)
+
+    def has_any(self, *kinds: str) -> bool:
+        """Whether there is an event of these kinds."""
+        return len(self.rows_of(*kinds)) > 0
 
     def executions_before(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
         """From positions in the timeline to public indexes, which count executions only."""

@@ -1,9 +1,11 @@
 """Loading traces: the reader's entry points."""
 
+from __future__ import annotations
+
 import os
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 
 from graphtrace._text import count
@@ -11,19 +13,16 @@ from graphtrace.model import Problem, Trace, TraceError
 from graphtrace.read.build.profiles.join import add_profiles, bare_trace, is_of_run, runs_of
 from graphtrace.read.build.profiles.source import Source, sources_of
 from graphtrace.read.build.trace import build_trace
-from graphtrace.read.files.find import InputFile, find_files
-from graphtrace.read.log.segment import FileContent, Segment
+from graphtrace.read.files.find import find_files
+from graphtrace.read.log.segment import FileContent
 from graphtrace.read.problems import Problems
-from graphtrace.read.runs.liveness import Liveness, liveness_of, liveness_of_writer
+from graphtrace.read.runs.assembly import Contents, processes_in
+from graphtrace.read.runs.liveness import Liveness, liveness_of_writer
 from graphtrace.read.runs.process_log import ProcessLog
-from graphtrace.read.runs.processes import find_processes
 from graphtrace.read.runs.runs import Run, find_runs
-from graphtrace.read.values import as_int
-from graphtrace.read.workers import Progress, file_reader
-from graphtrace.schema import KIND_EXECUTION
+from graphtrace.read.workers import Progress, Workers, workers_for
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-Contents = dict[InputFile, FileContent]
 
 
 def load_trace(path: Paths, *more: Paths, run: int | None = None, executor: Executor | None = None) -> Trace:
@@ -31,28 +30,44 @@ def load_trace(path: Paths, *more: Paths, run: int | None = None, executor: Exec
 
     `run` picks another: 1 is the oldest, -1 the latest. `executor` reads the files; its workers must see them.
     """
-    return Inputs(_names([path, *more]), executor).trace(run)
+    return _read_whole(_names([path, *more]), executor).trace(run)
 
 
 def load_runs(path: Paths, *more: Paths, executor: Executor | None = None) -> list[Trace]:
     """Every run in the files, folders or archives, oldest first."""
-    inputs = Inputs(_names([path, *more]), executor)
+    inputs = _read_whole(_names([path, *more]), executor)
     return [inputs.trace(number) for number in range(1, inputs.run_count + 1)]
 
 
-class Inputs:
+def load_sparingly(
+    paths: Sequence[str], run: int | None, executor: Executor | None, progress: Progress | None
+) -> Trace:
+    """Like `load_trace`. From a large input or an executor, the timelines are packed, and cannot be changed."""
+    problems, read_at_ns = Problems(), time.time_ns()
+    with workers_for(find_files(paths, problems), executor, progress) as workers:
+        if executor is None and not workers.has_much_to_read:
+            return _Inputs(paths, *_contents(workers), problems, read_at_ns).trace(run)
+        from graphtrace.read.summaries.collect import SummarisedFiles
+
+        files = SummarisedFiles(workers, run)
+        return _Inputs(paths, files.contents, files.liveness, problems, read_at_ns).trace(run, files.build_trace)
+
+
+class _Inputs:
     """The files, read and sorted into runs. Only a run that is asked for is built."""
 
-    def __init__(self, paths: Sequence[str], executor: Executor | None, progress: Progress | None = None) -> None:
-        problems = Problems()
-        self._read_at_ns = time.time_ns()
-        contents, liveness = _read(find_files(paths, problems), executor, progress)
+    def __init__(
+        self,
+        paths: Sequence[str],
+        contents: Contents,
+        liveness: dict[str, Liveness],
+        problems: Problems,
+        read_at_ns: int,
+    ) -> None:
+        self._read_at_ns = read_at_ns
         self._files = tuple(file.path for file, content in contents.items() if content.may_hold_trace)
         given = [content for file, content in contents.items() if file.found != "beside-log"]
-        processes = find_processes([segment for content in given for segment in content.segments], problems)
-        _attach_journals(contents, processes, problems)
-        for process in processes:
-            _note_liveness(process, liveness, problems)
+        processes = processes_in(contents, liveness, problems)
         self._profiles = sources_of([profile for content in given for profile in content.profiles], problems)
         named = (content for file, content in contents.items() if file.found == "named" and not content.segments)
         self._named_profiles = {profile.file for content in named for profile in content.profiles}
@@ -68,7 +83,7 @@ class Inputs:
         for place, problem in enumerate(found):
             self._problems[problem.file if problem.file in of_a_run else None].append((place, problem))
 
-    def trace(self, run: int | None) -> Trace:
+    def trace(self, run: int | None, build: Callable[[Run, Problems], Trace] = build_trace) -> Trace:
         total = self.run_count
         number = total if run is None else total + 1 + run if run < 0 else run
         if not 1 <= number <= total:
@@ -77,7 +92,7 @@ class Inputs:
         problems, files = Problems(), set()
         if self.runs:
             chosen = self.runs[number - 1]
-            trace, files, profiles = build_trace(chosen, problems), chosen.files, self._profiles_for(chosen)
+            trace, files, profiles = build(chosen, problems), chosen.files, self._profiles_for(chosen)
         else:
             trace = bare_trace(profiles := self._runs_of_profiles[number - 1])
             profiles = profiles + [source for source in self._profiles if not source.calls.graphs]
@@ -104,53 +119,23 @@ def _names(paths: Iterable[Paths]) -> list[str]:
     ]
 
 
-def _read(
-    files: list[InputFile], executor: Executor | None, progress: Progress | None
-) -> tuple[Contents, dict[str, Liveness]]:
+def _read_whole(paths: Sequence[str], executor: Executor | None) -> _Inputs:
+    problems, read_at_ns = Problems(), time.time_ns()
+    with workers_for(find_files(paths, problems), executor, None) as workers:
+        return _Inputs(paths, *_contents(workers), problems, read_at_ns)
+
+
+def _contents(workers: Workers) -> tuple[Contents, dict[str, Liveness]]:
     """Also tells, by their ids, how the processes that have a journal were doing.
 
     A job may be writing meanwhile, so the order matters. What has left a journal is in the log by the time that is
     read. And if a process is gone before its log is read, an end that the log lacks will never come.
     """
-    with file_reader(files, executor, progress) as read:
-        contents = read([file for file in files if file.is_recorders_journal])
-        journals = (journal for content in contents.values() for _, journal in content.journals)
-        liveness = {journal.process: liveness_of_writer(journal) for journal in journals}
-        contents |= read([file for file in files if file not in contents])
-    return {file: contents[file] for file in files}, liveness
-
-
-def _attach_journals(contents: Contents, processes: list[ProcessLog], problems: Problems) -> None:
-    by_id = {process.text("process"): process for process in processes}
-    alone = []
-    for file, content in contents.items():
-        for name, journal in content.journals:
-            if journal.process not in by_id and file.found != "beside-log":
-                record = dict(journal.record)
-                alone.append(ProcessLog([Segment(name, as_int(record.get("pid")) or 0, b"", process=record)]))
-                by_id[journal.process] = alone[-1]
-            if process := by_id.get(journal.process):
-                process.journals.append((name, journal))
-    processes[:] = sorted(processes + alone, key=lambda process: process.start_ns)
-    for process in alone:
-        parent = by_id.get(process.text("parent") or "")
-        if parent and parent is not process and process not in parent.ancestors():
-            process.parent = parent
-        # A child that only makes marks, as a loader's worker may, can end before it has begun a log.
-        if process.parent is None or any(KIND_EXECUTION in each.entries.kind for _, each in process.journals):
-            message = "is a journal whose .log is missing; its graphs are unknown"
-            problems.add("journal-alone", message, file=process.file)
-
-
-def _note_liveness(process: ProcessLog, before_logs: dict[str, Liveness], problems: Problems) -> None:
-    early = before_logs.get(process.text("process") or "")
-    if process.end_record:
-        process.liveness = Liveness(running=False, writing=False)
-    elif process.record:
-        process.liveness = early or liveness_of(process.text("host"), process.pid, process.last_seen_ns)
-    for name, journal in process.journals:
-        if journal.damage and not (early and early.writing):
-            problems.add("damaged-journal", journal.damage, file=name)
+    contents = workers.read([file for file in workers.files if file.is_recorders_journal])
+    journals = (journal for content in contents.values() for _, journal in content.journals)
+    liveness = {journal.process: liveness_of_writer(journal) for journal in journals}
+    contents |= workers.read([file for file in workers.files if file not in contents])
+    return {file: contents[file] for file in workers.files}, liveness
 
 
 def _without_unfinished_lines(problems: list[Problem], processes: list[ProcessLog]) -> list[Problem]:

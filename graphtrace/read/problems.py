@@ -24,5 +24,12 @@ class Problems:
             key = (problem.cause, problem.file)
             self._first[key], self._counts[key] = problem, problem.count
 
+    def extend(self, found: Iterable[Problem]) -> None:
+        """Further cases, which were counted elsewhere."""
+        for problem in found:
+            key = (problem.cause, problem.file)
+            self._first.setdefault(key, problem)
+            self._counts[key] = self._counts.get(key, 0) + problem.count
+
     def all(self) -> list[Problem]:
         return [replace(problem, count=self._counts[key]) for key, problem in self._first.items()]

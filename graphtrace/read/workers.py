@@ -1,12 +1,13 @@
 """Reading many files: in this process, on all cores, or on an executor that the caller brings."""
 
-import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager
 from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
 
+from graphtrace._cores import process_pool
 from graphtrace._machine import usable_cores
 from graphtrace.model import TraceError
 from graphtrace.read.cluster import Cluster
@@ -16,7 +17,8 @@ from graphtrace.read.log.file import read_file
 from graphtrace.read.log.segment import FileContent
 
 Progress = Callable[[int, int], None]  # bytes done, bytes in all
-ReadFiles = Callable[[Sequence[InputFile]], dict[InputFile, FileContent]]
+Arguments = TypeVar("Arguments", bound=tuple[Any, ...])
+Result = TypeVar("Result")
 
 # Up to this size all text is held, and the trace outlives its files.
 _HELD_BYTES = 32 * MIB
@@ -26,59 +28,62 @@ _COMPRESSION_GUESS = 10
 _CHECK_EVERY_S = 0.5
 
 
-@contextmanager
-def file_reader(
-    files: Sequence[InputFile], executor: Executor | None, progress: Progress | None
-) -> Iterator[ReadFiles]:
-    """Gives a function that reads some of `files`, and returns when all of those have been read."""
-    total = sum(file.size for file in files)
-    expanded = sum(file.size * (1 if _looks_plain(file) else _COMPRESSION_GUESS) for file in files)
-    hold_text = expanded <= _HELD_BYTES
-    done = 0
+class Workers:
+    def __init__(self, files: list[InputFile], executor: Executor | None, progress: Progress | None) -> None:
+        self.files, self.executor, self._progress = files, executor, progress
+        expanded = sum(file.size * (1 if _looks_plain(file) else _COMPRESSION_GUESS) for file in files)
+        self.holds_text, self.has_much_to_read = expanded <= _HELD_BYTES, expanded >= _PARALLEL_BYTES
+        self._total, self._done = sum(file.size for file in files), 0
 
-    def read(some: Sequence[InputFile]) -> dict[InputFile, FileContent]:
-        nonlocal done
+    def read(self, files: Sequence[InputFile]) -> dict[InputFile, FileContent]:
         contents = {}
-        for file, content in _results(some, hold_text, chosen):
+        for (file, _), content in self.run(read_file, [(file, self.holds_text) for file in files]):
             contents[file] = content
-            done += file.size
-            if progress:
-                progress(done, total)
+            self.count_as_read([file])
         return contents
 
-    with _executor_for(executor, min(len(files), usable_cores()) if expanded >= _PARALLEL_BYTES else 1) as chosen:
-        yield read
+    def count_as_read(self, files: Iterable[InputFile]) -> None:
+        self._done = min(self._done + sum(file.size for file in files), self._total)
+        if self._progress:
+            self._progress(self._done, self._total)
+
+    def run(self, function: Callable[..., Result], calls: Sequence[Arguments]) -> Iterator[tuple[Arguments, Result]]:
+        """Each call's arguments and result, as it finishes."""
+        if self.executor is None:
+            yield from ((arguments, function(*arguments)) for arguments in calls)
+            return
+        finished: SimpleQueue[Future[Result]] = SimpleQueue()
+        waiting = {}
+        try:
+            for arguments in calls:
+                future = self.executor.submit(function, *arguments)
+                waiting[future] = arguments
+                future.add_done_callback(finished.put)
+            while waiting:
+                future = _next_finished(finished, self.executor)
+                yield waiting.pop(future), future.result()
+        except BrokenExecutor:
+            raise TraceError("a worker died while reading, perhaps for lack of memory; pass fewer files") from None
+        finally:
+            # A cluster drops its tasks when its client closes. To cancel one, its scheduler would have to answer.
+            for future in () if isinstance(self.executor, Cluster) else waiting:
+                future.cancel()
+
+
+@contextmanager
+def workers_for(files: list[InputFile], executor: Executor | None, progress: Progress | None) -> Iterator[Workers]:
+    workers = Workers(files, executor, progress)
+    with _executor_for(
+        executor, min(len(files), usable_cores()) if workers.has_much_to_read else 1
+    ) as workers.executor:
+        yield workers
 
 
 def _looks_plain(file: InputFile) -> bool:
     return file.name.endswith((".log", ".txt", ".journal", ".html"))
 
 
-def _results(
-    files: Sequence[InputFile], hold_text: bool, executor: Executor | None
-) -> Iterator[tuple[InputFile, FileContent]]:
-    if executor is None:
-        yield from ((file, read_file(file, hold_text)) for file in files)
-        return
-    finished: SimpleQueue[Future[FileContent]] = SimpleQueue()
-    waiting = {}
-    try:
-        for file in files:
-            future = executor.submit(read_file, file, hold_text)
-            waiting[future] = file
-            future.add_done_callback(finished.put)
-        while waiting:
-            future = _next_finished(finished, executor)
-            yield waiting.pop(future), future.result()
-    except BrokenExecutor:
-        raise TraceError("a worker died while reading, perhaps for lack of memory; pass fewer files") from None
-    finally:
-        # A cluster drops its tasks when its client closes. Cancelling each would wait for a scheduler that may be gone.
-        for future in () if isinstance(executor, Cluster) else waiting:
-            future.cancel()
-
-
-def _next_finished(finished: SimpleQueue[Future[FileContent]], executor: Executor) -> Future[FileContent]:
+def _next_finished(finished: SimpleQueue[Future[Result]], executor: Executor) -> Future[Result]:
     while True:
         try:
             return finished.get(timeout=_CHECK_EVERY_S)
@@ -92,19 +97,8 @@ def _executor_for(given: Executor | None, workers: int) -> Iterator[Executor | N
     if given is not None or workers < 2 or (method := _start_method()) is None:
         yield given
         return
-    import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
-
-    others = set(multiprocessing.active_children())
-    ignore_ctrl_c = (signal.SIGINT, signal.SIG_IGN)
-    with ProcessPoolExecutor(workers, multiprocessing.get_context(method), signal.signal, ignore_ctrl_c) as pool:
-        try:
-            yield pool
-        except BaseException:
-            # Leaving the pool would wait for files that are being read.
-            for worker in set(multiprocessing.active_children()) - others:
-                worker.kill()
-            raise
+    with process_pool(workers, method) as pool:
+        yield pool
 
 
 def _start_method() -> str | None:

@@ -63,7 +63,7 @@ JOURNAL_SLOT_FIELDS = [("end", "<i8"), ("start", "<i8"), ("tag", "<u4"), ("threa
 JOURNAL_SLOT_BYTES = 32
 KIND_BITS = 2
 
-_BATCH_NUMBERS = struct.Struct(f"<q{len(COLUMNS)}q{len(COLUMNS)}B")
+BATCH_NUMBERS = struct.Struct(f"<q{len(COLUMNS)}q{len(COLUMNS)}B")
 
 
 class ProcessRecord(TypedDict):
@@ -145,7 +145,7 @@ class BatchRecord(TypedDict, total=False):
 
 
 def batch_checksum(start_ns: int, bases: list[int], widths: list[int], rows: bytes) -> int:
-    return zlib.crc32(rows, zlib.crc32(_BATCH_NUMBERS.pack(start_ns, *bases, *widths)))
+    return zlib.crc32(rows, zlib.crc32(BATCH_NUMBERS.pack(start_ns, *bases, *widths)))
 
 
 def collective_series(op: str, group: str, peer: int | None, tag: int | None) -> str:

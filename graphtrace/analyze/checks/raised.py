@@ -24,10 +24,12 @@ def check(analysis: Analysis) -> Results:
     found: dict[Role, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     for rank in analysis.trace.ranks.values():
         executions = rank.executions
+        if not len(raised := np.flatnonzero(executions.outcome_index == RAISED)):
+            continue
         fatal = len(executions) - 1 if uncaught_error(rank) and not lost_end(rank) else None
         in_vain = _raised_in_a_wait(analysis, rank)
-        roles = [role(graph) for graph in executions.graphs] if RAISED in executions.outcome_index else []
-        for index in np.flatnonzero(executions.outcome_index == RAISED).tolist():
+        roles = [role(graph) for graph in executions.graphs]
+        for index in raised.tolist():
             if index not in (fatal, in_vain):
                 found[roles[executions.graph_index[index]]][rank.number].append(index)
     for by_rank in found.values():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +38,11 @@ class CallTable:
     numbers: NDArray[np.int32]  # of each line, rising
     rows: NDArray[np.int32]  # by line and column: the row in that member's timeline, or one of the codes above
     states: NDArray[np.uint8]  # of each line
+
+    @cached_property
+    def column_of(self) -> dict[int, int]:
+        """By member."""
+        return {number: column for column, number in reversed(list(enumerate(self.members)))}
 
     def lines_in(self, state: State) -> NDArray[np.intp]:
         return np.flatnonzero(self.states == state)

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from graphtrace._output import file_stem
-from graphtrace.ir.summary import text_key
 from graphtrace.model import Dump, Graph, Rank, Trace, TraceError
 
 _SELF_TYPE = re.compile(r"source=L\['self'\], [^\n]*?type=<class '[^'\n]*?(\w+)'>")
@@ -67,7 +66,7 @@ def group_graphs(graphs: Iterable[Graph], calls: Mapping[Graph, int]) -> list[Di
     copies = defaultdict(list)
     for graph in graphs:
         code = graph.dumps.get("output_code")
-        content = key(graph.ops_dump, text_key) or key(code, hash)
+        content = (graph.ops_key and graph.ops_key.digest) or key(code, hash)
         copies[graph.function, graph.kind, graph.part, content, key(code, _outline)].append(graph)
     found = [DistinctGraph(same, sum(calls.get(graph, 0) for graph in same)) for same in copies.values()]
     return sorted(found, key=lambda distinct: -distinct.calls)

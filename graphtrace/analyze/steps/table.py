@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from graphtrace._recomputed import recomputed
 from graphtrace._text import count
 from graphtrace.model import NO_TIME, Rank
 
@@ -129,17 +130,17 @@ class Steps:
     def marked(self) -> bool:
         return self.source is Source.MARKS
 
-    @cached_property
+    @recomputed
     def whole(self) -> NDArray[np.bool_]:
         """False where the rank was stopped in the step, or a gap took some of it."""
         return np.arange(len(self)) < len(self) - (self.rank.ended is False)
 
-    @cached_property
+    @recomputed
     def follows_pause(self) -> NDArray[np.bool_]:
         """Whether something that is in no step's time came just before, such as an evaluation."""
         return np.zeros(len(self), bool)
 
-    @cached_property
+    @recomputed
     def runs_usual_graphs(self) -> NDArray[np.bool_]:
         """Within the step's time."""
         usual: NDArray[np.bool_] = self.pattern == 0
@@ -158,18 +159,18 @@ class Steps:
     def end_ns(self) -> Column:
         return self._times[1]
 
-    @cached_property
+    @recomputed
     def duration_ns(self) -> Column:
         """-1 for a step that a gap took whole, whose parts are 0."""
         return np.where(self._is_seen, self.end_ns - self.start_ns, NO_TIME) if self.timed else self._unknown
 
-    @cached_property
+    @recomputed
     def graph_ns(self) -> Column:
         """Time that nested or concurrent executions share counts once."""
         executions = self.rank.executions
         return self._time_in(executions.start_ns, executions.duration_ns) if self.timed else self._unknown
 
-    @cached_property
+    @recomputed
     def compile_ns(self) -> Column:
         if not self.timed:
             return self._unknown
@@ -194,7 +195,7 @@ class Steps:
     def _is_seen(self) -> NDArray[np.bool_]:
         return np.ones(len(self), bool)
 
-    @cached_property
+    @recomputed
     def _times(self) -> tuple[Column, Column]:
         executions = self.rank.executions
         if not (self.timed and len(self)):

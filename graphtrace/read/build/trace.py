@@ -1,8 +1,9 @@
 """From one run's processes to a Trace."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import count, takewhile
+from itertools import count, product, takewhile
 
 from graphtrace import _text, schema
 from graphtrace.model import Compile, Dump, Graph, Process, Rank, Trace
@@ -36,25 +37,37 @@ class _ProcessParts:
     groups: list[tuple[CompileItems, list[Lowering]]]
     inherited: list[Item]  # registrations of graphs that a parent compiled
     late: LateCompiles
-    index: DumpIndex = field(default_factory=DumpIndex)
+    indexes: list[DumpIndex]  # of the process, of its rank and of the run
     found: list[FoundGraph] = field(default_factory=list)
     graphs: dict[str, Graph] = field(default_factory=dict)  # by the name that the process gave them
 
 
 def build_trace(run: Run, problems: Problems) -> Trace:
-    trace = Trace({number: Rank(number) for number in run.ranks})
-    run_index = DumpIndex()
-    by_rank = {
-        number: [_sort_items(log, trace.ranks[number], run_index) for log in logs] for number, logs in run.ranks.items()
-    }
+    return trace_of(build_ranks(run.ranks, run.ranks, DumpIndex(), problems), run, problems)
+
+
+def build_ranks(
+    wanted: Collection[int], logs: Mapping[int, list[ProcessLog]], run_index: DumpIndex, problems: Problems
+) -> dict[int, Rank]:
+    """The other ranks in `logs` only supply what the wanted ones lack. `run_index` is filled here."""
+    ranks = {number: Rank(number) for number in logs}
+    by_rank = {}
+    for number, own in logs.items():
+        shared = [DumpIndex(), run_index]
+        by_rank[number] = [_sort_items(log, ranks[number], [DumpIndex(), *shared]) for log in own]
     for number, processes in by_rank.items():
-        _add_compiles(trace.ranks[number], processes, run_index)
+        _add_compiles(ranks[number], processes)
     every = [parts for processes in by_rank.values() for parts in processes]
     by_id = {parts.log.text("process"): parts for parts in every}
     for parts in every:
-        _add_inherited(parts, by_id, run_index)
-    for number, processes in by_rank.items():
-        _finish_rank(trace.ranks[number], processes, problems)
+        _add_inherited(parts, by_id)
+    for number in wanted:
+        _finish_rank(ranks[number], by_rank[number], problems)
+    return {number: ranks[number] for number in wanted}
+
+
+def trace_of(ranks: dict[int, Rank], run: Run, problems: Problems) -> Trace:
+    trace = Trace(ranks)
     sizes = Counter(size for log in run.processes if 0 < (size := log.number("world_size") or 0) <= limits.RANK)
     trace.world_size = sizes.most_common(1)[0][0] if sizes else None
     if missing := trace.missing_ranks:
@@ -62,7 +75,7 @@ def build_trace(run: Run, problems: Problems) -> Trace:
     return trace
 
 
-def _sort_items(log: ProcessLog, rank: Rank, run_index: DumpIndex) -> _ProcessParts:
+def _sort_items(log: ProcessLog, rank: Rank, indexes: list[DumpIndex]) -> _ProcessParts:
     def is_inherited(item: Item) -> bool:
         return item.name == schema.GRAPH and bool(item.body.get("origin"))
 
@@ -70,18 +83,17 @@ def _sort_items(log: ProcessLog, rank: Rank, run_index: DumpIndex) -> _ProcessPa
     own = (item for item in log.items if item.name not in _OUTSIDE_COMPILES and not is_inherited(item))
     groups = group_items(item for item in own if not late.is_replaced(item))
     lowered = [(group, find_lowerings(group)) for group in groups]
-    parts = _ProcessParts(log, rank, lowered, list(filter(is_inherited, log.items)), late)
-    for group, lowerings in lowered:
-        parts.index.add(group, lowerings)
-        run_index.add(group, lowerings)
-    return parts
+    for index, (group, lowerings) in product(indexes, lowered):
+        index.add(group, lowerings)
+    return _ProcessParts(log, rank, lowered, list(filter(is_inherited, log.items)), late, indexes)
 
 
-def _add_compiles(rank: Rank, processes: list[_ProcessParts], run_index: DumpIndex) -> None:
+def _add_compiles(rank: Rank, processes: list[_ProcessParts]) -> None:
     earlier = EarlierCompiles()
     more_dumps: dict[Rank | Compile, list[Dump]] = defaultdict(list)
     for parts in processes:
         sources, frames, unfinished = sources_of(parts.log), RecordedFrames(parts.log), _unfinished_groups(parts)
+        is_child = parts is not processes[0] and parts.log.parent is not None
         rank.uncalled += uncalled_wrappers(parts.log)
         for group, lowerings in parts.groups:
             compile = None
@@ -89,7 +101,7 @@ def _add_compiles(rank: Rank, processes: list[_ProcessParts], run_index: DumpInd
                 more_dumps[rank] += group.dumps
                 rank.events += events_outside_compiles(group, sources.strings)
                 rank.links += links_of(group)
-            elif _belongs_to_a_parent(parts, group) and (compile := earlier.latest_by_id.get(group.compile_id)):
+            elif is_child and _continues_a_compile(group) and (compile := earlier.latest_by_id.get(group.compile_id)):
                 more_dumps[compile] += group.dumps
             else:
                 compile = build_compile(group, group.compile_id, frames.take(group.compile_id), sources, earlier)
@@ -97,7 +109,7 @@ def _add_compiles(rank: Rank, processes: list[_ProcessParts], run_index: DumpInd
                 earlier.add(compile)
                 if compile.status == "unknown" and group in unfinished:
                     compile.status = "unfinished"
-            parts.found += build_graphs(group, compile, lowerings, [parts.index, run_index])
+            parts.found += build_graphs(group, compile, lowerings, parts.indexes)
         _name_graphs(parts)
     for owner, dumps in more_dumps.items():
         owner.dumps = keyed_dumps([*owner.dumps.values(), *dumps])
@@ -111,9 +123,9 @@ def _name_graphs(parts: _ProcessParts) -> None:
             graph.dumps[item.dump.kind] = item.dump
 
 
-def _belongs_to_a_parent(parts: _ProcessParts, group: CompileItems) -> bool:
+def _continues_a_compile(group: CompileItems) -> bool:
     """As a compile worker's dumps do, or a backward graph that a fork child is the first to need."""
-    return parts.log.parent is not None and not group.names & {"dynamo_start", "compilation_metrics"}
+    return not group.names & {"dynamo_start", "compilation_metrics"}
 
 
 def _unfinished_groups(parts: _ProcessParts) -> set[CompileItems]:
@@ -131,11 +143,12 @@ def _when_logged(found: FoundGraph) -> tuple[int, int]:
     return (item.time_ns or 0, item.line) if item else (0, 0)
 
 
-def _add_inherited(parts: _ProcessParts, by_id: dict[str | None, _ProcessParts], run_index: DumpIndex) -> None:
+def _add_inherited(parts: _ProcessParts, by_id: dict[str | None, _ProcessParts]) -> None:
     for item in parts.inherited:
         name = as_text(item.body.get("graph")) or ""
         process, original_name = [*as_texts(item.body["origin"]), "", ""][:2]
-        owner = by_id.get(process)
+        if (owner := by_id.get(process)) is None:
+            parts.indexes[-1].missed.add(("process", process))
         original = owner.graphs.get(original_name) if owner else None
         if original and owner and owner.rank is parts.rank:
             parts.graphs[name] = original
@@ -143,7 +156,7 @@ def _add_inherited(parts: _ProcessParts, by_id: dict[str | None, _ProcessParts],
         if original:
             found = FoundGraph(replace(original, name=name, dumps=dict(original.dumps)), None, item)
         else:
-            (found,) = build_graphs(CompileItems(None, [item], {schema.GRAPH}), None, [], [parts.index, run_index])
+            (found,) = build_graphs(CompileItems(None, [item], {schema.GRAPH}), None, [], parts.indexes)
         parts.graphs[name] = found.graph
         parts.found.append(found)
 

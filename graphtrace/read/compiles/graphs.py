@@ -1,11 +1,12 @@
 """From registrations and lowerings to Graphs, each with its own dumps."""
 
+import posixpath
 import re
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
 
 from graphtrace import schema
+from graphtrace._text import base_name
 from graphtrace.model import Compile, Dump, Graph
 from graphtrace.read.compiles.frames import original_function
 from graphtrace.read.compiles.group import CompileItems, parse_compile_id
@@ -20,6 +21,8 @@ _KINDS = ("forward", "backward", "inference")
 _FROM_THE_COMPILE = ("dynamo_graph", "guards")
 _DEVICE_IN_ANNOTATION = re.compile(rb'\]([a-z]+)(?::\d+)?"')
 
+IndexKey = tuple[str, str]  # what is looked up, and by which key
+
 
 @dataclass
 class DumpIndex:
@@ -28,6 +31,26 @@ class DumpIndex:
     lowerings: dict[str, Lowering] = field(default_factory=dict)  # by the md5 of the code, and by its cache key
     post_grad: dict[str, Dump] = field(default_factory=dict)
     registered: set[str] = field(default_factory=set)  # md5s of code
+    missed: set[IndexKey] = field(default_factory=set)  # what was looked up in vain
+
+    def keys(self) -> set[IndexKey]:
+        tables = ("lowering", set(self.lowerings)), ("post_grad", set(self.post_grad)), ("registered", self.registered)
+        return {(what, key) for what, keys in tables for key in keys}
+
+    def find_lowering(self, keys: list[str]) -> Lowering | None:
+        found = next((self.lowerings[key] for key in keys if key in self.lowerings), None)
+        self.missed.update(("lowering", key) for key in keys if found is None)
+        return found
+
+    def find_post_grad(self, key: str) -> Dump | None:
+        if key and key not in self.post_grad:
+            self.missed.add(("post_grad", key))
+        return self.post_grad.get(key)
+
+    def has_registered(self, keys: list[str]) -> bool:
+        if is_absent := self.registered.isdisjoint(keys):
+            self.missed.update(("registered", key) for key in keys)
+        return not is_absent
 
     def add(self, group: CompileItems, lowerings: list[Lowering]) -> None:
         for lowering in lowerings:
@@ -50,7 +73,7 @@ class FoundGraph:
 def build_graphs(
     group: CompileItems, compile: Compile | None, lowerings: list[Lowering], indexes: list[DumpIndex]
 ) -> list[FoundGraph]:
-    """`indexes` are those of the process, then of the run."""
+    """`indexes` are those of the process, of its rank and of the run."""
     unclaimed = _Unclaimed(lowerings)
     stand_ins = stand_in_lowerings(group)
     found = []
@@ -61,7 +84,7 @@ def build_graphs(
     for lowering in unclaimed.left:
         # Beside a recorder, these are AOTInductor's, or of a job that died while it compiled them.
         is_whole = "post_grad_graph" in lowering.items or not indexes[0].registered
-        if is_whole and (indexes[-1].registered.isdisjoint(_keys(lowering)) or _is_independent(group, indexes[0])):
+        if is_whole and (_is_independent(group, indexes[0]) or not indexes[-1].has_registered(_keys(lowering))):
             found.append(FoundGraph(_graph(compile, lowering, None, indexes), lowering, None))
     if compile:
         compile.graphs += [each.graph for each in found]
@@ -81,7 +104,7 @@ def _keys(lowering: Lowering) -> list[str]:
     code = lowering.code
     if code is None or code.dump is None:
         return []
-    stem = PurePosixPath(code.dump.filename.replace("\\", "/")).stem if code.dump.filename else None
+    stem = posixpath.splitext(base_name(code.dump.filename) or "")[0]
     return [key for key in (code.logged_md5, stem) if key]
 
 
@@ -109,7 +132,7 @@ class _Unclaimed:
 
 
 def _look_up(registration: Item, indexes: list[DumpIndex]) -> Lowering | None:
-    return next((i.lowerings[key] for i in indexes for key in _wanted(registration) if key in i.lowerings), None)
+    return next(filter(None, (index.find_lowering(_wanted(registration)) for index in indexes)), None)
 
 
 def _graph(
@@ -135,8 +158,9 @@ def _graph(
         graph.dumps |= _aot_dumps(lowering) | {kind: item.dump for kind, item in lowering.items.items() if item.dump}
     key = as_text(facts.get("post_grad_md5")) or ""
     own = lowering.items.get("post_grad_graph") if lowering else None
-    if not (own and own.logged_md5 == key) and (index := next((i for i in indexes if key in i.post_grad), None)):
-        graph.dumps["post_grad_graph"] = index.post_grad[key]
+    elsewhere = (index.find_post_grad(key) for index in indexes)
+    if not (own and own.logged_md5 == key) and (dump := next(filter(None, elsewhere), None)):
+        graph.dumps["post_grad_graph"] = dump
     graph.devices = tuple(as_texts(facts.get("devices"))) or _devices(graph)
     graph.compile_id = graph.compile_id or parse_compile_id(facts.get("earlier"))
     if compile is None and registration and (frame := registered_frame(registration)):

@@ -1,5 +1,7 @@
 """Backends that call Inductor only when their graph is to run. That call is a compile, and no run of their graph."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from graphtrace import schema
@@ -43,7 +45,7 @@ class LateCompiles:
         if len(rows) <= 1:
             self._never_ran.add(name)
         for row in rows[-1:]:
-            entries.kind, entries.number = entries.kind.copy(), entries.number.copy()  # a constant column is read-only
+            entries = log.entries = replace(entries, kind=entries.kind.copy(), number=entries.number.copy())
             entries.kind[row], entries.number[row] = schema.KIND_SITE, site
             start_ns, duration_ns = int(entries.start_ns[row]) + log.clock_offset_ns, int(entries.duration_ns[row])
             self._calls.append((name, start_ns, duration_ns if duration_ns >= 0 else None))

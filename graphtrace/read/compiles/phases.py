@@ -10,8 +10,8 @@ from graphtrace.read.compiles.group import parse_compile_id
 from graphtrace.read.files.stored_text import StoredText
 from graphtrace.read.values import as_dict, as_ns, as_text, parse_json
 
-# Inside one event, a comma would stand between these braces.
-_BETWEEN_EVENTS = re.compile(rb"(?<=\})\s*\n\s*(?=\{)")
+# Inside one event, a comma would stand between these braces. Events can still have their headers, which begin with V.
+_BETWEEN_EVENTS = re.compile(rb"(?<=\})\s*\n\s*(?=[{V])")
 
 
 @dataclass
@@ -34,7 +34,7 @@ class PhaseReader:
 def _events(data: bytes) -> Iterator[dict[str, Any]]:
     for piece in _BETWEEN_EVENTS.split(data):
         try:
-            yield as_dict(parse_json(piece))
+            yield {} if piece.startswith(b"V") else as_dict(parse_json(piece))
         except ValueError:
             continue  # its span is then left open, or has no start
 

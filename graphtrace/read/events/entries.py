@@ -12,6 +12,10 @@ from numpy.typing import NDArray
 from graphtrace import schema
 from graphtrace.model.columns import constant_column
 
+# Times stay far enough below 2**63 that a duration and a clock's offset can be added.
+LONGEST_NS = 2**61
+_LOWEST = (0, 0, 0, 0, 0, -1, 0)
+_HIGHEST = (2**61, schema.KIND_SITE, 2**31 - 1, 2**63 - 1, LONGEST_NS, LONGEST_NS, len(schema.OUTCOMES) - 1)
 _TYPES = (np.int64, np.uint8, np.int32, np.int64, np.int64, np.int64, np.uint8)
 
 
@@ -64,6 +68,18 @@ def _counting(size: int) -> NDArray[np.int64]:
     numbers = np.arange(size, dtype=np.int64)
     numbers.flags.writeable = False
     return numbers
+
+
+def are_possible(values: NDArray[np.int64], firsts: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """For each stretch of entries that begins at one of `firsts`. `values` has a line for each of schema.COLUMNS."""
+    possible = np.ones(len(firsts), bool)
+    is_open_as_told = (values[schema.DURATION] < 0) == (values[schema.OUTCOME] == schema.OPEN)
+    if is_open_as_told.all() and (values.min(axis=1) >= _LOWEST).all() and (values.max(axis=1) <= _HIGHEST).all():
+        return possible
+    possible &= (np.minimum.reduceat(values, firsts, axis=1).T >= _LOWEST).all(axis=1)
+    possible &= (np.maximum.reduceat(values, firsts, axis=1).T <= _HIGHEST).all(axis=1)
+    possible &= np.logical_and.reduceat(is_open_as_told, firsts)
+    return possible
 
 
 def merge(parts: list[Entries]) -> Entries:

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from graphtrace import schema
 from graphtrace.model import TraceError
-from graphtrace.read.events.batches import LONGEST_NS
-from graphtrace.read.events.entries import Entries
+from graphtrace.read.events.entries import LONGEST_NS, Entries
 from graphtrace.schema.labels import unpack_labels
 from graphtrace.schema.slots import SLOT_TYPE, to_columns
 

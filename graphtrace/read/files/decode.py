@@ -12,7 +12,7 @@ from graphtrace.read import limits
 from graphtrace.read.files.unpack import Stream
 from graphtrace.read.problems import Problems
 
-_CHUNK_BYTES = 256 * 1024  # stays in the processor's cache across the passes over it
+_CHUNK_BYTES = 512 * 1024  # stays in the processor's cache across the passes over it
 _HOLE = b"\0" * 16  # shorter runs can be part of a dump
 _HOLES = re.compile(b"\n?" + _HOLE + b"\0*")
 _BOMS = (

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from graphtrace.model import TraceError
 from graphtrace.read.files.unpack import zstd
 
+_WORTH_PACKING_BYTES = 1024
+
 
 @dataclass(slots=True)
 class StoredText:
@@ -24,7 +26,7 @@ class StoredText:
             self.spans.extend((offset, length))
 
     def pack(self) -> None:
-        if self.held and not self.packed:
+        if not self.packed and sum(map(len, self.held)) > _WORTH_PACKING_BYTES:
             self.held, self.packed = [zstd().compress(b"\n".join(self.held), 1)], True
 
     def __call__(self) -> bytes:

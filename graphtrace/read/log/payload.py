@@ -11,13 +11,9 @@ def md5(data: bytes) -> str:
     return hashlib.md5(data, usedforsecurity=False).hexdigest()
 
 
-def md5_texts(texts: list[bytes]) -> list[bytes]:
-    """As they stand in envelopes."""
-    empty = hashlib.md5(usedforsecurity=False)
-    digests = [empty.copy() for _ in texts]
-    for digest, text in zip(digests, texts, strict=True):
-        digest.update(text)
-    return [digest.hexdigest().encode() for digest in digests]
+def md5s(texts: list[bytes]) -> bytes:
+    """One after another, as they stand in envelopes."""
+    return b"".join([hashlib.md5(text, usedforsecurity=False).digest() for text in texts]).hex().encode()
 
 
 def untab(block: bytes) -> bytes:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from graphtrace.model import Trace
@@ -13,7 +14,7 @@ from graphtrace.read.limits import LimitExceeded
 from graphtrace.read.log import payload, tlparse
 from graphtrace.read.log.file import is_binary
 from graphtrace.read.log.scan import pid_of
-from graphtrace.read.log.split import Record, Splitter
+from graphtrace.read.log.split import Record, Splitter, records_in
 from graphtrace.read.problems import Problems
 from graphtrace.read.profiles.json_stream import is_trace_event_file
 from graphtrace.read.values import as_dict, as_text, parse_json
@@ -40,7 +41,8 @@ def _logs_in(path: str) -> Iterator[tuple[str, Iterator[Record]]]:
         if tlparse.is_record_list(stream.head):
             record_lists.append(tlparse.read_record_list(stream))
         elif not is_binary(stream.head) and not is_trace_event_file(stream.head):
-            yield stream.name, Splitter(Problems()).split(Decoder(stream, Problems()))
+            pieces = Splitter(Problems()).split(Decoder(stream, Problems()))
+            yield stream.name, chain.from_iterable(map(records_in, pieces))
     for listed, records in tlparse.with_records(InputFile(path, path, 0, "named"), record_lists):
         yield listed.name, records
 

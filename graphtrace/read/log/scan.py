@@ -8,7 +8,8 @@ from graphtrace.model import TraceError
 from graphtrace.read import limits
 from graphtrace.read.log.segment import Segment
 from graphtrace.read.log.segment_builder import SegmentBuilder, Storage
-from graphtrace.read.log.split import HEADER, Record
+from graphtrace.read.log.split import HEADER, Record, records_in
+from graphtrace.read.log.stretches import Stretch
 from graphtrace.read.problems import Problems
 from graphtrace.read.values import as_dict, as_int, as_list, parse_json
 
@@ -32,11 +33,12 @@ class Scanner:
         self._current: dict[bytes, SegmentBuilder] = {}
         self._by_rank: dict[tuple[bytes, int], SegmentBuilder] = {}
 
-    def scan(self, records: Iterable[Record]) -> None:
-        for record in records:
-            builder = self._current.get(record.pid)
-            if not (builder and builder.add_quickly(record)):
-                self._scan_record(record)
+    def scan(self, pieces: Iterable[Record | Stretch]) -> None:
+        for piece in pieces:
+            if isinstance(piece, Record):
+                self._scan_record(piece)
+            elif not ((builder := self._current.get(piece.pid)) and builder.add_stretch(piece)):
+                self.scan(records_in(piece))
 
     def finish(self) -> list[Segment]:
         return [builder.finish() for builder in self._builders]

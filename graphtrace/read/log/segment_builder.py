@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +10,7 @@ import orjson
 from graphtrace import schema
 from graphtrace.model import CompileId, Dump
 from graphtrace.read.events.batches import RecordQueue
+from graphtrace.read.events.singles import parse_singles
 from graphtrace.read.files.stored_text import StoredText
 from graphtrace.read.log import payload
 from graphtrace.read.log.clock import Clock
@@ -18,6 +18,7 @@ from graphtrace.read.log.dump_kinds import METRICS, kind_of, language_of
 from graphtrace.read.log.metrics import kept_metrics
 from graphtrace.read.log.segment import BACKWARD_START, LOG_REMOVED, Item, Segment
 from graphtrace.read.log.split import Record
+from graphtrace.read.log.stretches import Stretch
 from graphtrace.read.problems import Problems
 from graphtrace.read.values import as_dict, as_int, as_list, as_ns, as_text, parse_json
 
@@ -28,10 +29,7 @@ _BODY_IS_READ = {
     *("mismatched_fake_kernel", "propagate_real_tensors_provenance", "propagate_real_tensors"),
     *("guard_on_data_dependent_error", "expression_created", "create_unbacked_symbol"),
 }
-_SINGLES_AT_ONCE = 4096
-_COMPILE_EVENT = b'{"chromium_event"'
-_BATCH = b'{"%s": ' % schema.EXECUTION.encode()
-_SINGLE_EXECUTION = b'{"artifact": {"name": "%s"' % schema.EXECUTION.encode()
+_LAZY_BACKWARD = "entire_backward_compile"
 
 
 @dataclass(frozen=True)
@@ -62,8 +60,6 @@ class SegmentBuilder:
         self._all_lines: list[_Lines] = []
         self._executions = RecordQueue(problems)
         self._samples = RecordQueue(problems)
-        self._singles: list[Record] = []
-        self._process_mark = b"\0"  # what stands in each of its own
         self._handlers: dict[str, Callable[[Record, str, dict[str, Any]], None]] = {
             "str": self._add_string,
             "chromium_event": self._add_compile_event,
@@ -83,55 +79,40 @@ class SegmentBuilder:
             record.envelope[:400]
         )
 
-    def add_quickly(self, record: Record) -> bool:
-        """Most records are compile events or our own entries. Takes one of those with as little work as can be."""
-        if record.last or record.stamp == self._first_stamp != self._last_stamp:
+    def add_stretch(self, stretch: Stretch) -> bool:
+        """False if any of its records needs a closer look. Then none was taken."""
+        may_begin_a_copy = self._first_stamp != self._last_stamp and self._first_stamp in stretch.stamps
+        add = self._add_compile_events if stretch.are_compile_events else self._add_entries
+        if may_begin_a_copy or not add(stretch):
             return False
-        envelope, blocks = record.envelope, record.blocks
-        if len(blocks) != 1:
-            if blocks or not envelope.startswith(_BATCH) or not self._add_own_batch(record):
-                return False
-        elif envelope.startswith(_SINGLE_EXECUTION):
-            if self._process_mark not in blocks[0]:
-                return False
-            self._singles.append(record)
-            if len(self._singles) == _SINGLES_AT_ONCE:
-                self._add_own_singles()
-        elif envelope.startswith(_COMPILE_EVENT):
-            if b"entire_backward_compile" in blocks[0][:64] or not self._clock.knows(record.stamp):
-                return False
-            self._events.add(blocks[0], record.blocks_offset, len(blocks[0]))
-        else:
-            return False
-        self.segment.record_count += 1
-        self._last_stamp = record.stamp
+        self.segment.record_count += len(stretch)
+        self._last_stamp = stretch.last_stamp
         return True
 
-    def _add_own_batch(self, record: Record) -> bool:
+    def _add_compile_events(self, stretch: Stretch) -> bool:
+        is_dated = self._clock.knows(stretch.first_stamp) and self._clock.knows(stretch.last_stamp)
+        if not is_dated or _LAZY_BACKWARD.encode() in stretch.text:
+            return False
+        self._events.add(stretch.text, stretch.offset, len(stretch.text))
+        return True
+
+    def _add_entries(self, stretch: Stretch) -> bool:
         try:
-            envelope = orjson.loads(record.envelope)
+            envelopes = orjson.loads(b"[%s]" % b",".join(stretch.batches))
         except ValueError:
             return False
-        if "has_payload" in envelope or envelope.get("rank") not in (None, self.segment.rank):
+        own = (None, self.segment.rank)
+        plain = [each for each in envelopes if each.get("rank") in own and "has_payload" not in each]
+        if not len(plain) == len(envelopes) == len(stretch.batches):
             return False
-        self._executions.add_batch(as_dict(envelope[schema.EXECUTION]), record.line)
+        if stretch.singles:
+            is_intact = payload.md5s(stretch.singles) == stretch.logged_md5s
+            singles = parse_singles(stretch.singles, self.segment.process_id) if is_intact else None
+            if singles is None:
+                return False
+            self._executions.add_decoded(singles)
+        self._executions.add_batches([each[schema.EXECUTION] for each in plain], stretch.line)
         return True
-
-    def _add_own_singles(self) -> None:
-        """Checks and parses them all at once. If one is damaged, each goes the long way, which reports it."""
-        records, self._singles = self._singles, []
-        texts = [record.blocks[0][1:] for record in records]
-        if all(map(bytes.__contains__, [record.envelope for record in records], payload.md5_texts(texts))):
-            with suppress(ValueError):
-                if len(parsed := orjson.loads(b"[%s]" % b",".join(texts))) == len(records):
-                    self._executions.add_singles(parsed, records[0].line)
-                    return
-        for record in records:
-            try:
-                self._add_dump(record, "artifact", as_dict(parse_json(record.envelope)))
-            except ValueError as error:
-                message = f"has a record that cannot be parsed ({error}); it was left out"
-                self._problems.add("bad-record", message, record.line)
 
     def add(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
         self.segment.record_count += 1
@@ -143,8 +124,6 @@ class SegmentBuilder:
     def finish(self) -> Segment:
         """More records may follow, once the segment's items have been taken away. Its entries are then the new ones."""
         segment, clock = self.segment, self._clock
-        if self._singles:
-            self._add_own_singles()
         segment.start_ns, segment.end_ns = clock.time_ns(self._first_stamp), clock.time_ns(self._last_stamp)
         for item, stamp in zip(segment.items, self._item_stamps, strict=True):
             item.time_ns = clock.time_ns(stamp)
@@ -177,7 +156,7 @@ class SegmentBuilder:
             self._events.add(data, record.blocks_offset if is_the_block else None, len(record.blocks[0]))
         if event.get("ph") in ("B", "E"):
             self._clock.anchor(record.stamp, as_ns(event.get("ts"), 1000))
-        if event.get("name") == "entire_backward_compile" and event.get("ph") == "B":
+        if event.get("name") == _LAZY_BACKWARD and event.get("ph") == "B":
             self._item(record, BACKWARD_START, envelope, {})
 
     def _add_start(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
@@ -200,7 +179,6 @@ class SegmentBuilder:
         self._clock.anchor_loosely(record.stamp, process["wall_ns"])
         known = {name: value for name, value in process.items() if value is not None}
         self.segment.process = (self.segment.process or {}) | known
-        self._process_mark = b'"process": "%s"' % process["process"].encode(errors="replace")
 
     def _add_fusion(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
         body = as_dict(envelope[key])
@@ -273,7 +251,7 @@ class SegmentBuilder:
         if not isinstance(execution, dict):
             return
         if "process" in execution:
-            self._executions.add_singles([execution], record.line)
+            self._executions.add_single(execution, record.line)
         else:
             self._item(record, schema.EXECUTION, {}, {"graph": as_text(execution.get("graph"))})
 
@@ -281,10 +259,10 @@ class SegmentBuilder:
         if "has_payload" in envelope:
             self._add_dump(record, key, envelope)
         else:
-            self._executions.add_batch(as_dict(envelope[key]), record.line)
+            self._executions.add_batches([envelope[key]], record.line)
 
     def _add_samples(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
-        self._samples.add_batch(as_dict(envelope[key]), record.line)
+        self._samples.add_batches([envelope[key]], record.line)
 
     def _payload(self, record: Record, envelope: dict[str, Any], name: str) -> payload.Payload:
         expected = as_text(envelope.get("has_payload"))

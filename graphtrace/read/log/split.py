@@ -9,10 +9,12 @@ import numpy as np
 from graphtrace.read import limits
 from graphtrace.read.files.decode import Chunk
 from graphtrace.read.log.prefixes import Prefixes, channel_of
+from graphtrace.read.log.stretches import Stretch, find_stretches
 from graphtrace.read.problems import Problems
 
 HEADER = re.compile(rb'V(\d{4} \d\d:\d\d:\d\d\.\d{3,9}) +(\d{1,20}) [^\]\n]{1,512}\] (?=\{"|\{?\r*$)', re.M)
 _CUT_HEADER = re.compile(rb"V(\d{0,4}|\d{4} [\d:.]{0,15}|\d{4} [\d:.]{15} [^\]]*\]?)$")
+_BETWEEN_RECORDS = re.compile(rb"\n(?!\t)")
 _RETURN = ord("\r")
 _MOST_BLANK_LINES = 1000
 _BYTES_PER_BLOCK = 64  # what Python needs to hold one
@@ -34,9 +36,26 @@ class Record:
     payload_is_lost: bool = False  # and that has been reported
 
 
-def _joined(record: Record) -> Record:
+def records_in(piece: Record | Stretch) -> Iterator[Record]:
+    if isinstance(piece, Record):
+        yield piece
+        return
+    line, offset = piece.line, piece.offset
+    for text in _BETWEEN_RECORDS.split(piece.text):
+        head, newline, block = text.partition(b"\n")
+        record = Record(line, head[1 : len(piece.first_stamp) + 1], piece.pid, head.partition(b"] ")[2], None, [])
+        record.blocks += [block] if newline else []
+        if offset is not None:
+            record.envelope_offset = offset + len(head) - len(record.envelope)
+            record.blocks_offset = offset + len(head) + 1 if newline else None
+            offset += len(text) + 1
+        line += text.count(b"\n") + 1
+        yield record
+
+
+def _joined(record: Record | Stretch) -> Record | Stretch:
     """Mends a payload that only the borders of chunks divide."""
-    if record.blocks_offset is not None and len(record.blocks) > 1:
+    if isinstance(record, Record) and record.blocks_offset is not None and len(record.blocks) > 1:
         record.blocks = [b"\n".join(record.blocks)]
     return record
 
@@ -50,10 +69,10 @@ class Splitter:
         self._open: dict[bytes, Record] = {}
         self._channel_by_pid: dict[bytes, bytes] = {}
         self._latest = b""
-        self._closed: list[Record] = []
+        self._closed: list[Record | Stretch] = []
         self._last_other_line = (0, b"")
 
-    def split(self, chunks: Iterable[Chunk]) -> Iterator[Record]:
+    def split(self, chunks: Iterable[Chunk]) -> Iterator[Record | Stretch]:
         line_count = 0
         for chunk in chunks:
             line_count = chunk.first_line + len(chunk.newlines) - 1
@@ -75,11 +94,27 @@ class Splitter:
         # Only lines that do not start with a tab are visited; the tab lines after each are one block.
         starts = np.concatenate(([0], newlines[:-1] + 1))
         heads = np.flatnonzero(np.frombuffer(data, np.uint8)[starts] != ord("\t"))
-        bounds = [*starts[heads].tolist(), len(data)]
+        bounds = np.append(starts[heads], len(data))
         if bounds[0]:
             self._add_block(b"", data[: bounds[0] - 1], chunk.offset, chunk.first_line)
-        lines = (heads + chunk.first_line).tolist()
-        for line, start, end, following in zip(lines, bounds, newlines[heads].tolist(), bounds[1:], strict=False):
+        places = np.stack([heads + chunk.first_line, bounds[:-1], newlines[heads], bounds[1:]], axis=1)
+        done = 0
+        if header := HEADER.match(data, bounds[0]):
+            for position, stretch in find_stretches(chunk, heads, bounds[:-1], header[2]):
+                self._read_lines(chunk, places[done:position].tolist())
+                done = position + (len(stretch) if self._take_stretch(stretch) else 0)
+        self._read_lines(chunk, places[done:].tolist())
+
+    def _take_stretch(self, stretch: Stretch) -> bool:
+        if self._latest or self._open.keys() - {b""}:
+            return False
+        self._closed += [*self._open.values(), stretch]
+        self._open.clear()
+        return True
+
+    def _read_lines(self, chunk: Chunk, places: list[list[int]]) -> None:
+        data = chunk.data
+        for line, start, end, following in places:
             header = HEADER.match(data, start, end)
             if header and self._take_plain_record(header, end, following, line, chunk):
                 continue

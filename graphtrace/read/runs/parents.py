@@ -3,15 +3,13 @@
 from collections import defaultdict
 from collections.abc import Hashable
 
-from graphtrace import schema
 from graphtrace.read.runs.process_log import ProcessLog
-from graphtrace.read.values import as_text
 
 
 def find_parents(processes: list[ProcessLog]) -> None:
     """`processes` are oldest first."""
     by_id = {process.text("process"): process for process in processes if process.record}
-    unsure = {process for process in processes if not process.record and _looks_like_child(process)}
+    unsure = set(filter(needs_a_guess, processes))
     earlier = _PossibleParents()
     for process in processes:
         parent = earlier.guess(process) if process in unsure else by_id.get(process.text("parent") or "")
@@ -21,15 +19,12 @@ def find_parents(processes: list[ProcessLog]) -> None:
             earlier.add(process)
 
 
-def _looks_like_child(process: ProcessLog) -> bool:
-    return not _has_own_strings(process) or not _starts_compiles(process)
+def needs_a_guess(process: ProcessLog) -> bool:
+    """It looks like a child, and the recorder did not run in it."""
+    return not process.record and not (process.has_own_strings and starts_compiles(process))
 
 
-def _has_own_strings(process: ProcessLog) -> bool:
-    return any(segment.has_own_strings for segment in process.segments)
-
-
-def _starts_compiles(process: ProcessLog) -> bool:
+def starts_compiles(process: ProcessLog) -> bool:
     return any(item.name == "dynamo_start" for item in process.items)
 
 
@@ -43,16 +38,15 @@ class _PossibleParents:
         self._files: dict[ProcessLog, set[str]] = {}
 
     def add(self, process: ProcessLog) -> None:
-        registered = (as_text(item.body.get("code_md5")) for item in process.named(schema.GRAPH))
-        self._codes[process], self._files[process] = set(filter(None, registered)), set(process.files)
-        children = ["fork"] * _has_own_strings(process) + ["worker"] * _starts_compiles(process)
+        self._codes[process], self._files[process] = process.code_md5s, set(process.files)
+        children = ["fork"] * process.has_own_strings + ["worker"] * starts_compiles(process)
         for child in children:
             for rank in {None, process.rank}:
                 for clue in (None, *self._files[process], *self._codes[process]):
                     self._by_clue[child, rank, clue].append(process)
 
     def guess(self, process: ProcessLog) -> ProcessLog | None:
-        child = "fork" if _starts_compiles(process) else "worker"
+        child = "fork" if starts_compiles(process) else "worker"
         codes = {item.logged_md5: None for item in process.items if item.logged_md5}
         possible = []
         for clue in (None, process.file, *codes):

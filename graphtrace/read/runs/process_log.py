@@ -72,6 +72,15 @@ class ProcessLog:
         return list(dict.fromkeys([segment.file for segment in self.segments] + [name for name, _ in self.journals]))
 
     @property
+    def has_own_strings(self) -> bool:
+        return any(segment.has_own_strings for segment in self.segments)
+
+    @property
+    def code_md5s(self) -> set[str]:
+        """Of the graphs that it registered."""
+        return set(filter(None, (as_text(item.body.get("code_md5")) for item in self.named(schema.GRAPH))))
+
+    @property
     def clock_offset_ns(self) -> int:
         """Wall clock less monotonic clock."""
         return (self.number("wall_ns") or 0) - (self.number("monotonic_ns") or 0)
@@ -150,8 +159,15 @@ class ProcessLog:
             process = process.parent
 
     def strings(self) -> Mapping[int, str]:
+        return ChainMap(*(process._own_strings for process in self.writers_of_its_strings()))
+
+    def writers_of_its_strings(self) -> Iterator[ProcessLog]:
         """A fork child goes on with its parent's table."""
-        return ChainMap(*(process._own_strings for process in (self, *self.ancestors())))
+        for process in (self, *self.ancestors()):
+            if process._own_strings:
+                yield process
+            if process.has_own_strings:
+                return
 
     @cached_property
     def _own_strings(self) -> dict[int, str]:

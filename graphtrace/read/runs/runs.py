@@ -169,14 +169,14 @@ def _place_the_rest(processes: list[ProcessLog], runs: list[Run], by_launch: _By
             if not launched:
                 runs.append(Run())
                 launched.append(runs[-1])
-            elif not _did_something(process):
+            elif not did_something(process):
                 continue  # it only started the ranks
             home = (min(_near(process, launched), key=lambda run: abs(run.start_ns - process.start_ns)), 0)
         homes[process] = home
         home[0].add(home[1], process)
 
 
-def _did_something(process: ProcessLog) -> bool:
+def did_something(process: ProcessLog) -> bool:
     return any(len(journal.entries) for _, journal in process.journals) or any(
         segment.entries
         or any(item.compile_id or (item.dump and item.name != "torch_version") for item in segment.items)

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
+from graphtrace._cores import map_on_cores
 from graphtrace._text import duration, ranks
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.analysis import Analysis
@@ -13,7 +16,7 @@ from graphtrace.analyze.check_results import Linked, NotChecked, Results, Topic
 from graphtrace.analyze.checks.slow_step.on_device import beyond_any_backlog, is_on_the_host
 from graphtrace.analyze.checks.slow_step.pauses import longest_pause
 from graphtrace.analyze.checks.slow_step.planned import on_schedule, with_planned_pauses
-from graphtrace.analyze.evidence.slowdowns import slowdowns
+from graphtrace.analyze.evidence.slowdowns import Slowdown, slowdowns
 from graphtrace.analyze.finding import Finding, Spot, spot_at
 from graphtrace.analyze.graphs.launches import runs_on_device
 from graphtrace.analyze.ranks.order import ran_to_end
@@ -32,13 +35,14 @@ def check(analysis: Analysis) -> Results:
         lost, first = np.flatnonzero(~recorded).tolist(), int(np.argmin(np.append(recorded, False)))
         where = f"among {steps_phrase(lost)}" if recorded[first:].any() else f"from step {first} on"
         yield NotChecked(Topic.STEP_TIMES, f"slow steps {where}: the trace lacks some of what ran in them")
-    long = {number: found for number, steps in analysis.steps.items() if len(found := _long_steps(steps))}
+    # In a step that another rank's record lacks, that rank may have compiled while this one waited.
+    explained = analysis.disturbed_steps | ~recorded
+    long = [number for number in analysis.steps if not explained[analysis.long_steps(number)].all()]
     if not long:
         return
-    # In a step that another rank's record lacks, that rank may have compiled while this one waited.
-    explained = analysis.disturbed_steps | ~recorded | with_planned_pauses(analysis)
-    unexplained = {number: _unexplained(analysis, number, found, explained) for number, found in long.items()}
-    slow = {number: found for number, found in unexplained.items() if found}
+    explained |= with_planned_pauses(analysis)
+    unexplained = map_on_cores(partial(_unexplained, analysis, slowdowns(analysis), explained), long)
+    slow = {number: found for number, found in zip(long, unexplained, strict=True) if found}
     if on_device and slow:
         every, slow = {step for found in slow.values() for step in found}, beyond_any_backlog(analysis, slow)
         if not slow:
@@ -48,22 +52,20 @@ def check(analysis: Analysis) -> Results:
         yield Linked(finding, follows_from=[LateInStep(number, finding.step or 0) for number in finding.ranks])
 
 
-def _long_steps(steps: Steps) -> NDArray[np.intp]:
-    if steps.duration_ns.max(initial=0) < thresholds.SLOW_STEP_LEAST_NS:
-        return np.empty(0, np.intp)
-    limit = max(thresholds.SLOW_STEP_LEAST_NS, thresholds.SLOW_STEP_RATIO * _median_ns(steps))
-    return np.flatnonzero(steps.duration_ns > limit)
-
-
 def _median_ns(steps: Steps) -> float:
     return float(np.median(steps.duration_ns[steps.duration_ns >= 0]))
 
 
-def _unexplained(analysis: Analysis, number: int, long: NDArray[np.intp], explained: NDArray[np.bool_]) -> list[int]:
+def _unexplained(
+    analysis: Analysis, slower: dict[int, Slowdown], explained: NDArray[np.bool_], number: int
+) -> list[int]:
     """Not those with other graphs than usual either, which explain themselves."""
     steps = analysis.steps[number]
+    long = np.flatnonzero(
+        steps.duration_ns > max(thresholds.SLOW_STEP_LEAST_NS, thresholds.SLOW_STEP_RATIO * _median_ns(steps))
+    )
     plain = ~explained[: len(steps)] & steps.whole & steps.runs_usual_graphs
-    if slowdown := slowdowns(analysis).get(number):
+    if slowdown := slower.get(number):
         # From there on, steps are held against the new pace.
         plain[slowdown.step :] &= steps.duration_ns[slowdown.step :] > thresholds.SLOW_STEP_RATIO * slowdown.pace_ns
     if steps.source is Source.ORDER:

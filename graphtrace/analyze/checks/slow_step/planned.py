@@ -17,10 +17,15 @@ _MOST_INTERVALS = 4
 def with_planned_pauses(analysis: Analysis) -> NDArray[np.bool_]:
     """The steps in which any rank may have had to wait for one, its own or another's."""
     planned = np.zeros(len(analysis.compiling_steps), bool)
-    for steps in analysis.steps.values():
-        if steps.source is not Source.ORDER:
-            planned[: len(steps)] |= steps.follows_pause | _has_extra_fetches_or_barriers(steps)
+    for own in analysis.by_rank(_with_planned_pauses).values():
+        planned[own] = True
     return planned
+
+
+def _with_planned_pauses(steps: Steps) -> NDArray[np.intp]:
+    if steps.source is Source.ORDER:
+        return np.empty(0, np.intp)
+    return np.flatnonzero(steps.follows_pause | _has_extra_fetches_or_barriers(steps))
 
 
 def _has_extra_fetches_or_barriers(steps: Steps) -> NDArray[np.bool_]:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from graphtrace._cores import map_on_cores
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.checks.straggler.arrivals import Arrivals
 from graphtrace.analyze.checks.straggler.rank_time import RankTime
@@ -25,19 +27,25 @@ class Work(NamedTuple):
     steps: int
 
 
-class Comparison(ABC):
-    """Arrays have a line for each step that can be judged, and a column for each member."""
+class MemberSteps(NamedTuple):
+    """For each step that can be judged."""
 
-    members: Sequence[RankTime]
-    steps: Steps
     late_ns: Times
     waited_ns: Times  # for members that do the same work
-    starts: Times  # of the time in which a member can have fallen behind
+    starts: Times  # of the time in which it can have fallen behind
     ends: Times
 
+
+class Comparison(ABC):
+    members: Sequence[RankTime]
+    steps: Steps  # that can be judged
+
     def work(self, column: int, steps: Steps) -> Work:
-        time, lines = self.members[column], np.searchsorted(self.steps, steps)
-        return Work(time, Intervals(self.starts[lines, column], self.ends[lines, column]) - time.waiting, len(steps))
+        time, own, lines = self.members[column], self.of_member(column), np.searchsorted(self.steps, steps)
+        return Work(time, Intervals(own.starts[lines], own.ends[lines]) - time.waiting, len(steps))
+
+    @abstractmethod
+    def of_member(self, column: int) -> MemberSteps: ...
 
     @abstractmethod
     def punctual_work(self, column: int, steps: Steps) -> Work:
@@ -48,21 +56,40 @@ class Replicas(Comparison):
     """A member is late by no more than it worked longer since they last met. One that waited elsewhere is a victim."""
 
     def __init__(self, arrivals: Arrivals) -> None:
-        self.members = arrivals.members
-        own = arrivals.since_last_met(RankTime.own_ns)
-        late = np.clip(own - arrivals.of_earliest(own), 0, arrivals.late_ns)
-        disturbed = arrivals.since_last_met(RankTime.is_disturbed).any(axis=1) | (arrivals.last_met[:, 0] == 0)
+        self._arrivals, self.members = arrivals, [member.time for member in arrivals.members]
+        earliest = arrivals.waits.earliest
+        disturbed = arrivals.disturbed | (arrivals.members[0].last_met == 0)
         # Step 0 is part of the start-up.
         lines = np.flatnonzero((arrivals.steps > 0) & ~np.isin(arrivals.steps, arrivals.steps[disturbed]))
-        lines = lines[np.argsort(arrivals.steps[lines], kind="stable")]
-        self.steps, firsts = np.unique(arrivals.steps[lines].astype(np.intp), return_index=True)
-        self.late_ns = np.add.reduceat(late[lines], firsts)
-        self.waited_ns = np.add.reduceat(arrivals.waited_ns[lines], firsts)
-        self.starts = np.minimum.reduceat(arrivals.last_met[lines], firsts)
-        self.ends = np.maximum.reduceat(arrivals.entered[lines], firsts)
+        self._lines = lines[np.argsort(arrivals.steps[lines], kind="stable")]
+        self.steps, self._firsts = np.unique(arrivals.steps[self._lines].astype(np.intp), return_index=True)
+        self._earliests_own_ns = np.zeros(len(earliest), np.int64)
+        columns = np.unique(earliest).tolist()
+        found = map_on_cores(lambda column: arrivals.members[column].own_ns[earliest == column], columns)
+        for column, own_ns in zip(columns, found, strict=True):
+            self._earliests_own_ns[earliest == column] = own_ns
+
+    def of_member(self, column: int) -> MemberSteps:
+        member = self._arrivals.members[column]
+        late = np.clip(member.own_ns - self._earliests_own_ns, 0, member.late_ns)
+        window = self._by_step(np.minimum, member.last_met), self._by_step(np.maximum, member.entered)
+        return MemberSteps(self._by_step(np.add, late), self._by_step(np.add, member.waited_ns), *window)
 
     def punctual_work(self, column: int, steps: Steps) -> Work:
-        return self.work(int(self.waited_ns[np.searchsorted(self.steps, steps)].sum(axis=0).argmax()), steps)
+        return self.work(int(self._waited_ns[:, np.searchsorted(self.steps, steps)].sum(axis=1).argmax()), steps)
+
+    @cached_property
+    def _waited_ns(self) -> Times:
+        """By member and step."""
+        waited = np.empty((len(self.members), len(self.steps)), np.int64)
+        found = map_on_cores(lambda member: self._by_step(np.add, member.waited_ns), self._arrivals.members)
+        for column, own in enumerate(found):
+            waited[column] = own
+        return waited
+
+    def _by_step(self, join: np.ufunc, values: Times) -> Times:
+        joined: Times = join.reduceat(values[self._lines], self._firsts)
+        return joined
 
 
 class Stages(Comparison):
@@ -76,12 +103,15 @@ class Stages(Comparison):
             [time.is_disturbed(starts, ends) | (starts == ends) for time, starts, ends in windows], axis=0
         )
         self.steps = 1 + np.flatnonzero(~disturbed[1:])
-        self.starts, self.ends = borders[self.steps], borders[self.steps + 1]
+        self._starts, self._ends = borders[self.steps], borders[self.steps + 1]
         own = np.stack([time.own_ns(starts, ends) for time, starts, ends in windows], axis=1)[self.steps]
         self._longer = _beyond_quick_steps(own)
-        held_up = _beyond_quick_steps(self.ends - self.starts - own).max(axis=1, keepdims=True)
-        self.late_ns = np.minimum(self._longer - self._longer.min(axis=1, keepdims=True), held_up)
-        self.waited_ns = np.zeros_like(own)
+        held_up = _beyond_quick_steps(self._ends - self._starts - own).max(axis=1, keepdims=True)
+        self._late_ns = np.minimum(self._longer - self._longer.min(axis=1, keepdims=True), held_up)
+
+    def of_member(self, column: int) -> MemberSteps:
+        late = self._late_ns[:, column]
+        return MemberSteps(late, np.zeros_like(late), self._starts[:, column], self._ends[:, column])
 
     def punctual_work(self, column: int, steps: Steps) -> Work:
         lateness = np.median(self._longer[np.searchsorted(self.steps, steps), column])

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from graphtrace._cores import map_on_cores
 from graphtrace._text import duration, ranks
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.causes import LateInStep
 from graphtrace.analyze.check_results import Linked, Results
-from graphtrace.analyze.checks.straggler.arrivals import Arrivals
+from graphtrace.analyze.checks.straggler.arrivals import Arrivals, Member
 from graphtrace.analyze.checks.straggler.meetings import Meetings
 from graphtrace.analyze.checks.straggler.places import wait_phrase
-from graphtrace.analyze.checks.straggler.rank_time import RankTime
 from graphtrace.analyze.finding import Finding, Spot
 from graphtrace.analyze.graphs.compiles import definition_of
 from graphtrace.analyze.steps.intervals import Times
@@ -45,14 +45,15 @@ class _Wait:
         return step if (step := int(self.arrivals.steps[self.line])) >= 0 else None
 
     def numbers(self, columns: list[int]) -> list[int]:
-        return sorted(self.arrivals.members[column].rank.number for column in columns)
+        return sorted(self.arrivals.members[column].time.rank.number for column in columns)
 
     def compiles(self, column: int) -> list[Compile]:
         """Those of a member since they last met, the longest first."""
-        start, end = (int(times[self.line, column]) for times in (self.arrivals.last_met, self.arrivals.entered))
+        member = self.arrivals.members[column]
+        start, end = int(member.last_met[self.line]), int(member.entered[self.line])
         spent = {
             entry: sum(span.duration_ns or 0 for span in entry.spans if start <= _middle(span) <= end)
-            for entry in self.arrivals.members[column].rank.compiles
+            for entry in member.time.rank.compiles
         }
         return sorted(filter(spent.get, spent), key=spent.__getitem__, reverse=True)
 
@@ -72,17 +73,27 @@ def check(meetings: Meetings) -> Results:
 
 
 def _waits(arrivals: Arrivals) -> Iterator[_Wait]:
-    compiling = arrivals.since_last_met(_compiling_ns)
-    _, firsts = np.unique(arrivals.last_met[:, 0], return_index=True)
-    late, waited = np.add.reduceat(arrivals.late_ns, firsts), np.add.reduceat(arrivals.waited_ns, firsts)
-    for meeting in np.flatnonzero(late.max(axis=1) >= thresholds.COMPILE_WAIT_LEAST_NS).tolist():
-        line = int(firsts[meeting])
-        own, earliest = compiling[line], compiling[line, waited[meeting].argmax()]
-        lost = np.minimum(late[meeting], own - earliest) * (own >= earliest * thresholds.COMPILE_WAIT_RATIO)
+    _, firsts = np.unique(arrivals.members[0].last_met, return_index=True)
+    is_long = np.add.reduceat(arrivals.waits.longest_ns, firsts) >= thresholds.COMPILE_WAIT_LEAST_NS
+    meetings = np.flatnonzero(is_long & arrivals.disturbed[firsts])
+
+    def of_member(member: Member) -> Times:
+        time, lines = member.time, firsts[meetings]
+        compiling = (time.compiling - time.waiting).within(member.last_met[lines], member.entered[lines])
+        return np.stack(
+            [compiling, *(np.add.reduceat(ns, firsts)[meetings] for ns in (member.late_ns, member.waited_ns))]
+        )
+
+    if not len(meetings):
+        return
+    by_meeting = np.stack(list(map_on_cores(of_member, arrivals.members))).transpose(2, 1, 0)
+    for line, (own, late, waited) in zip(firsts[meetings].tolist(), by_meeting, strict=True):
+        earliest = own[waited.argmax()]
+        lost = np.minimum(late, own - earliest) * (own >= earliest * thresholds.COMPILE_WAIT_RATIO)
         if (most := int(lost.max())) >= thresholds.COMPILE_WAIT_LEAST_NS:
             enough = most * thresholds.MAIN_PLACE_SHARE
             columns = [column for column in np.argsort(-lost).tolist() if lost[column] > enough]
-            wait = _Wait(arrivals, line, columns, np.flatnonzero(waited[meeting] > enough).tolist(), most)
+            wait = _Wait(arrivals, line, columns, np.flatnonzero(waited > enough).tolist(), most)
             if wait.waiting and wait.compiles(columns[0]):
                 yield wait
 
@@ -92,14 +103,10 @@ def _middle(span: Span) -> int:
     return span.start_ns + (span.duration_ns or 0) // 2
 
 
-def _compiling_ns(time: RankTime, starts: Times, ends: Times) -> Times:
-    return (time.compiling - time.waiting).within(starts, ends)
-
-
 def _finding(wait: _Wait, others: list[_Wait]) -> Finding:
-    rank, entry = wait.arrivals.members[wait.compiling[0]].rank, wait.compiles(wait.compiling[0])[0]
-    column = wait.waiting[0]
-    place = wait_phrase(wait.arrivals.members[column], int(wait.arrivals.rows[wait.line, column]))
+    rank, entry = wait.arrivals.members[wait.compiling[0]].time.rank, wait.compiles(wait.compiling[0])[0]
+    waiter = wait.arrivals.members[wait.waiting[0]]
+    place = wait_phrase(waiter.time, int(waiter.rows[wait.line]))
     text = f"{_compiled(wait)}{_cache_states(wait, entry)}; {ranks(wait.numbers(wait.waiting))} waited"
     text += f" {duration(wait.lost_ns)} for that, in {place}"
     details = [f"also {_compiled(other)}, for {duration(other.lost_ns)}" for other in others[:_MOST_DETAILS]]

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections import defaultdict
 from functools import cached_property
+from statistics import median_low
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from graphtrace._cores import map_on_cores
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.checks.straggler.comparisons import Comparison, Replicas, Stages, Steps, Work
 from graphtrace.analyze.checks.straggler.meetings import Meetings
@@ -15,59 +18,107 @@ from graphtrace.analyze.checks.straggler.rank_time import RankTime
 from graphtrace.analyze.steps.intervals import Times
 
 
+class _RankSteps(NamedTuple):
+    """One rank's column of each table."""
+
+    step_ns: Times
+    judged: NDArray[np.bool_]
+    late_ns: Times
+    source: NDArray[np.int32]  # the comparison that found it latest
+    held_up: NDArray[np.bool_]  # it was later than it waited itself
+    collected: NDArray[np.bool_]  # most of that was in the garbage collector
+    jitter_ns: float  # how much its own time changes from step to step
+    has_more_events: NDArray[np.bool_]  # than in a plain step
+    more_ns: Times  # of its own time
+
+
 class Delays:
     """Arrays have a line for each step and a column for each of `times`."""
 
     def __init__(self, meetings: Meetings) -> None:
         self.times = list(meetings.times.values())
-        step_count = 1 + max((int(time.steps.max(initial=-1)) for time in self.times), default=-1)
+        self._step_count = 1 + max(map_on_cores(lambda time: int(time.steps.max(initial=-1)), self.times), default=-1)
         self._comparisons: list[Comparison] = list(map(Replicas, meetings.among_replicas))
         if meetings.stages:
-            self._comparisons.append(Stages([meetings.times[number] for number in sorted(meetings.stages)], step_count))
-        shape = step_count, len(self.times)
-        self.judged = np.zeros(shape, bool)
-        self.late_ns, self.collecting_ns, self._waited_ns, self._source = np.zeros((4, *shape), np.int64)
-        self._column_of = {time: column for column, time in enumerate(self.times)}
+            stages = [meetings.times[number] for number in sorted(meetings.stages)]
+            self._comparisons.append(Stages(stages, self._step_count))
+        self._columns: dict[RankTime, dict[int, int]] = defaultdict(dict)  # in each comparison that it is part of
         for source, comparison in enumerate(self._comparisons):
-            self._add(source, comparison)
+            for own, time in enumerate(comparison.members):
+                self._columns[time][source] = own
+        self._judged_steps = np.unique(np.concatenate([np.empty(0, np.intp), *(c.steps for c in self._comparisons)]))
+        self._fill_tables()
 
-    def _add(self, source: int, comparison: Comparison) -> None:
+    def _fill_tables(self) -> None:
+        shape = self._step_count, len(self.times)
+        self.step_ns, self.late_ns = (np.zeros(shape, np.int64, "F") for _ in range(2))
+        self.judged, self._held_up, self.by_the_collector = (np.zeros(shape, bool, "F") for _ in range(3))
+        self._source = np.zeros(shape, np.min_scalar_type(len(self._comparisons)), "F")
+        self._has_more_events = np.zeros(self._step_count, bool)
+        self._everyones_more_ns = np.full(self._step_count, np.iinfo(np.int64).max)
+        tables = self.step_ns, self.judged, self.late_ns, self._source, self._held_up, self.by_the_collector
+        jitters = []
+        for column, own in enumerate(map_on_cores(self._of_rank, self.times if len(self._judged_steps) > 1 else [])):
+            for table, values in zip(tables, own, strict=False):
+                table[:, column] = values
+            jitters.append(own.jitter_ns)
+            self._has_more_events |= own.has_more_events
+            self._everyones_more_ns = np.minimum(self._everyones_more_ns, own.more_ns)
+        self._jitter_ns = median_low(jitters or [0.0])
+
+    def _of_rank(self, time: RankTime) -> _RankSteps:
         """One delay shows in each group of the rank, so they are not added up."""
-        for own, time in enumerate(comparison.members):
-            steps, column = comparison.steps, self._column_of[time]
-            self.judged[steps, column] = True
-            self._waited_ns[steps, column] += comparison.waited_ns[:, own]
-            later = comparison.late_ns[:, own] > self.late_ns[steps, column]
-            cells, window = (steps[later], column), (comparison.starts[later, own], comparison.ends[later, own])
-            self.late_ns[cells], self._source[cells] = comparison.late_ns[later, own], source
-            self.collecting_ns[cells] = time.collecting.within(*window)
+        judged, sources = np.zeros(self._step_count, bool), np.zeros(self._step_count, np.int32)
+        late, waited, collecting = np.zeros((3, self._step_count), np.int64)
+        for source, column in self._columns[time].items():
+            steps, own = self._comparisons[source].steps, self._comparisons[source].of_member(column)
+            judged[steps] = True
+            waited[steps] += own.waited_ns
+            later = own.late_ns > late[steps]
+            late[steps[later]], sources[steps[later]] = own.late_ns[later], source
+            collecting[steps[later]] = time.collecting.within(own.starts[later], own.ends[later])
+        borders = time.step_borders(self._step_count)
+        # Without pauses of the collector, which are neither noise nor a chore.
+        own_ns = time.own_ns(borders[:-1], borders[1:]) - time.collecting.within(borders[:-1], borders[1:])
+        of_events = time.steps[time.timeline.rows_of("graph", "loader", "collective")]
+        counts = np.bincount(of_events[of_events >= 0], minlength=self._step_count)
+        return _RankSteps(
+            *(np.diff(borders), judged, late, sources, late > waited, collecting > late * thresholds.MAIN_PLACE_SHARE),
+            jitter_ns=float(np.median(np.abs(np.diff(own_ns[self._judged_steps])))),
+            has_more_events=counts > self._in_a_plain_step(counts),
+            more_ns=own_ns - self._in_a_plain_step(own_ns),
+        )
 
-    def works(self, column: int, steps: Steps) -> tuple[Work, Work]:
-        """A rank's work in these late steps, and that of one that was on time."""
+    def _in_a_plain_step(self, values: Times) -> int:
+        """The lower quartile, since every second step can have an evaluation."""
+        return int(np.sort(values[self._judged_steps])[len(self._judged_steps) // 4])
+
+    def work(self, column: int, steps: Steps) -> Work:
+        """A rank's work in these late steps."""
+        comparison, own, steps = self._main_source(column, steps)
+        return comparison.work(own, steps)
+
+    def punctual_work(self, column: int, steps: Steps) -> Work:
+        """That of one that was on time."""
+        comparison, own, steps = self._main_source(column, steps)
+        return comparison.punctual_work(own, steps)
+
+    def _main_source(self, column: int, steps: Steps) -> tuple[Comparison, int, Steps]:
         sources = self._source[steps, column]
         source = int(np.bincount(sources).argmax())
-        comparison, steps = self._comparisons[source], steps[sources == source]
-        own = comparison.members.index(self.times[column])
-        return comparison.work(own, steps), comparison.punctual_work(own, steps)
-
-    @cached_property
-    def borders(self) -> Times:
-        return _by_rank(time.step_borders(len(self.judged)) for time in self.times)
-
-    @cached_property
-    def step_ns(self) -> Times:
-        return np.diff(self.borders, axis=0)
+        return self._comparisons[source], self._columns[self.times[column]][source], steps[sources == source]
 
     @cached_property
     def is_late(self) -> NDArray[np.bool_]:
         """Among many collectives each rank is last now and then. One that waited longer itself held up no step."""
-        everyones = np.where(self.judged, self.late_ns, self.late_ns.max()).min(axis=1, keepdims=True)
+        everyones = self.late_ns.min(axis=1, keepdims=True, where=self.judged, initial=self.late_ns.max())
+        usual_step_ns = float(np.median(self.step_ns.T[self.judged.T], overwrite_input=True))
         least = max(
             thresholds.LATE_LEAST_NS,
-            thresholds.LATE_LEAST_SHARE * self._usual_step_ns,
+            thresholds.LATE_LEAST_SHARE * usual_step_ns,
             thresholds.LATE_JITTER_RATIO * self._jitter_ns,
         )
-        late: NDArray[np.bool_] = (self.late_ns - everyones > least) & (self.late_ns > self._waited_ns)
+        late: NDArray[np.bool_] = (self.late_ns > everyones + int(least)) & self._held_up
         return late
 
     @cached_property
@@ -78,46 +129,7 @@ class Delays:
     @cached_property
     def has_chores(self) -> NDArray[np.bool_]:
         """For each step: whether there was more to do than usual in it or just before, as in an evaluation."""
-        steps, own = self._judged_steps, self._own_ns
-        counts = _by_rank(self._event_counts(time) for time in self.times)
-        more_events = (counts > _in_a_plain_step(counts[steps])).any(axis=1)
-        longer = (own - _in_a_plain_step(own[steps])).min(axis=1) > thresholds.LATE_LEAST_NS + self._jitter_ns
-        busy = more_events | longer
+        busy = self._has_more_events | (self._everyones_more_ns > thresholds.LATE_LEAST_NS + self._jitter_ns)
         busy[0] = False
         chores: NDArray[np.bool_] = busy | np.append(False, busy[:-1])
         return chores
-
-    @cached_property
-    def _judged_steps(self) -> Steps:
-        return np.flatnonzero(self.judged.any(axis=1))
-
-    @cached_property
-    def _usual_step_ns(self) -> float:
-        return float(np.median(self.step_ns[self.judged]))
-
-    @cached_property
-    def _own_ns(self) -> Times:
-        """Without pauses of the collector, which are neither noise nor a chore."""
-        return self._by_step(RankTime.own_ns) - self._by_step(lambda time, *window: time.collecting.within(*window))
-
-    @cached_property
-    def _jitter_ns(self) -> float:
-        """How much a rank's own time changes from step to step: the lower median over the ranks."""
-        changes = np.abs(np.diff(self._own_ns[self._judged_steps], axis=0))
-        return float(np.quantile(np.median(changes, axis=0), 0.5, method="lower"))
-
-    def _by_step(self, measure: Callable[[RankTime, Times, Times], Times]) -> Times:
-        return _by_rank(measure(time, at[:-1], at[1:]) for time, at in zip(self.times, self.borders.T, strict=True))
-
-    def _event_counts(self, time: RankTime) -> Times:
-        steps = time.steps[time.timeline.rows_of("graph", "loader", "collective")]
-        return np.bincount(steps[steps >= 0], minlength=len(self.judged))
-
-
-def _in_a_plain_step(values: Times) -> Times:
-    """The lower quartile, since every second step can have an evaluation."""
-    return np.array(np.sort(values, axis=0)[len(values) // 4])
-
-
-def _by_rank(columns: Iterable[Times]) -> Times:
-    return np.stack(list(columns), axis=1)

@@ -26,11 +26,11 @@ class LateRank:
 
 
 def find_late_ranks(delays: Delays) -> Iterator[LateRank]:
-    by_collector = delays.is_late & (delays.collecting_ns > delays.late_ns * thresholds.MAIN_PLACE_SHARE)
+    by_collector = delays.is_late & delays.by_the_collector
     yield from _paused_by_the_collector(delays, by_collector)
     late = delays.is_late & ~by_collector
     clearly_late = late & delays.is_clearly_late & ~delays.has_chores[:, None]
-    lost = (delays.late_ns * clearly_late).sum(axis=0)
+    lost = delays.late_ns.sum(axis=0, where=clearly_late)
     for column in np.flatnonzero(late.sum(axis=0) >= thresholds.FEWEST_LATE_STEPS).tolist():
         steps = _steadily_late_steps(delays, column, late)
         if not len(steps) and _stands_out(lost, column):
@@ -57,8 +57,8 @@ def _stands_out(lost_ns: Times, column: int) -> bool:
 
 def _paused_by_the_collector(delays: Delays, paused: NDArray[np.bool_]) -> Iterator[LateRank]:
     """Each rank pauses at other times, so they count together."""
-    lost = (delays.late_ns * paused).max(axis=1).sum()
-    whole = (delays.step_ns * delays.judged).max(axis=1).sum()
+    lost = delays.late_ns.max(axis=1, where=paused, initial=0).sum()
+    whole = delays.step_ns.max(axis=1, where=delays.judged, initial=0).sum()
     if (
         paused.any(axis=1).sum() >= thresholds.FEWEST_COLLECTOR_PAUSES
         and lost > thresholds.COLLECTOR_LEAST_SHARE * whole
@@ -66,7 +66,7 @@ def _paused_by_the_collector(delays: Delays, paused: NDArray[np.bool_]) -> Itera
         for column in np.flatnonzero(paused.any(axis=0)).tolist():
             steps = np.flatnonzero(paused[:, column])
             is_steady = len(steps) >= thresholds.FEWEST_LATE_STEPS and _is_steady(delays, column, steps)
-            yield LateRank(column, steps, is_steady, Cause("gc", "gc"), delays.works(column, steps)[0])
+            yield LateRank(column, steps, is_steady, Cause("gc", "gc"), delays.work(column, steps))
 
 
 def _stretch(
@@ -87,7 +87,7 @@ def _late_rank(delays: Delays, column: int, steps: Steps) -> LateRank:
     """One long checkpoint among the late steps must not be taken for their cause."""
     sizes = delays.late_ns[steps, column]
     usual = sizes * thresholds.MAIN_PLACE_SHARE <= np.median(sizes)
-    late, punctual = delays.works(column, steps[usual])
+    late, punctual = delays.work(column, steps[usual]), delays.punctual_work(column, steps[usual])
     cause = find_cause(late, punctual, float(sizes[usual].mean()))
     return LateRank(column, steps, _is_steady(delays, column, steps), cause, late)
 

@@ -35,12 +35,11 @@ class Meetings:
                 self._add_replicas(table)
 
     def _add_replicas(self, table: CallTable) -> None:
-        rows = table.rows[table.lines_in(State.MATCHED)]
-        arrivals = Arrivals([self.times[number] for number in table.members], rows)
+        arrivals = Arrivals([self.times[number] for number in table.members], table)
         if arrivals.can_be_lined_up:
             self.among_replicas.append(arrivals)
-            for time, calls, ends in zip(arrivals.members, rows.T, arrivals.wait_ends.T, strict=True):
-                time.wait_ends[calls] = ends
+            for member in arrivals.members:
+                member.time.groups.append(member)
 
 
 def _pipelines(tables: list[CallTable]) -> dict[int, int]:

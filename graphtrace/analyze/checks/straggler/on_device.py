@@ -6,10 +6,12 @@ A host's time in a launch or at a line can be a wait for its device, so the reco
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
+from graphtrace._cores import map_on_cores
 from graphtrace._text import duration, ranks
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.analysis import Analysis
@@ -39,7 +41,7 @@ def check(analysis: Analysis, numbers: set[int]) -> Results:
     yield NotChecked(Topic.STRAGGLERS, f"stragglers among {ranks(numbers)}: {_ONLY_LAUNCHES}")
     for program in analysis.programs:
         every = (analysis.trace.ranks[number] for number in program.numbers if number in numbers)
-        timed = [rank for rank in every if len(rank.timeline.rows_of(*HOST_ONLY_KINDS))]
+        timed = [rank for rank in every if rank.timeline.has_any(*HOST_ONLY_KINDS)]
         if len(timed) > 1 and not are_stages(analysis, program):
             yield from _HostTimes(analysis, [RankTime(analysis, rank) for rank in timed]).results()
 
@@ -49,20 +51,22 @@ class _HostTimes:
 
     def __init__(self, analysis: Analysis, times: list[RankTime]) -> None:
         self.times = times
-        count = max(min(int(time.steps.max(initial=0)) for time in times), 0)
-        self.borders = np.stack([time.step_borders(count) for time in times], axis=1)
-        self.step_ns = np.diff(self.borders, axis=0)
-        spent = zip(map(_host_only, times), self.borders.T, strict=True)
-        self.host_ns = np.stack([own.within(at[:-1], at[1:]) for own, at in spent], axis=1)
+        count = min(len(analysis.steps[time.rank.number]) for time in times)
+        step_ns, host_ns = (np.empty((count, len(times)), np.int64, "F") for _ in range(2))
+        for column, (last, own) in enumerate(map_on_cores(partial(_step_and_host_ns, count), times)):
+            count, (step_ns[:, column], host_ns[:, column]) = min(count, last), own
+        self.step_ns, self.more_ns = step_ns[:count], host_ns[:count]
         # A majority can be late, so each is held against the quickest.
-        self.more_ns = self.host_ns - self.host_ns.min(axis=1, keepdims=True)
+        self.more_ns -= self.more_ns.min(axis=1, keepdims=True)
         plain = ~analysis.disturbed_steps[:count] & analysis.fully_recorded_steps[:count]
         self.judged = 1 + np.flatnonzero(plain[1:])
 
     def results(self) -> Iterator[Linked | NotChecked]:
         if len(self.judged) < thresholds.FEWEST_LATE_STEPS:
             return
-        usual_ns = np.quantile(self.step_ns[self.judged], thresholds.QUICK_STEP_QUANTILE)
+        if np.count_nonzero(self.more_ns.max(axis=1) > thresholds.LATE_LEAST_NS) < thresholds.FEWEST_LATE_STEPS:
+            return
+        usual_ns = np.quantile(self.step_ns[self.judged], thresholds.QUICK_STEP_QUANTILE, overwrite_input=True)
         is_late = self.more_ns > max(thresholds.LATE_LEAST_NS, thresholds.LATE_LEAST_SHARE * usual_ns)
         after_late = is_late.any(axis=1) | np.roll(is_late.any(axis=1), 1)
         on_time = self.judged[~after_late[self.judged]]
@@ -116,6 +120,14 @@ class _HostTimes:
             "straggler", "warning", sentence(text), [number], int(steps[0]), spot.index, fix=FIXES[site.kind], spot=spot
         )
         return Linked(finding, explains=[LateInStep(number, step) for step in steps.tolist()], cost_ns=lost_ns)
+
+
+def _step_and_host_ns(count: int, time: RankTime) -> tuple[int, Times]:
+    """The last step that has an event, and both times for each of the first `count`."""
+    borders = time.step_borders(count)
+    return int(time.steps.max(initial=0)), np.stack(
+        [np.diff(borders), _host_only(time).within(borders[:-1], borders[1:])]
+    )
 
 
 def _host_only(time: RankTime) -> Intervals:

@@ -6,6 +6,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from graphtrace._cores import map_on_cores
 from graphtrace._text import count, duration, ranks
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.checks.straggler.cause import Cause
@@ -92,15 +93,19 @@ def cause_phrase(cause: Cause) -> str:
 
 def _waits(delays: Delays, steps: Steps, late_numbers: list[int], lost: int) -> dict[RankTime, int]:
     """The other ranks that spent that time waiting, each with the row of a call at the site where it waited most."""
-    waits = {}
-    for time in delays.times:
-        # A stage further on is held up in the next step.
-        calls = time.calls[np.isin(time.steps[time.calls], np.union1d(steps, steps + 1))]
+    # A stage further on is held up in the next step.
+    affected, late = np.union1d(steps, steps + 1), set(late_numbers)
+
+    def main_wait(time: RankTime) -> int | None:
+        calls = time.calls[np.isin(time.steps[time.calls], affected)]
         waited = time.waiting.within(time.wait_starts[calls], time.wait_ends[calls])
-        if time.rank.number not in late_numbers and waited.sum() > lost * thresholds.MAIN_PLACE_SHARE:
-            sites = time.timeline.site_index[calls]
-            waits[time] = int(calls[sites == np.bincount(sites, waited).argmax()][0])
-    return waits
+        if waited.sum() <= lost * thresholds.MAIN_PLACE_SHARE:
+            return None
+        sites = time.timeline.site_index[calls]
+        return int(calls[sites == np.bincount(sites, waited).argmax()][0])
+
+    others = [time for time in delays.times if time.rank.number not in late]
+    return {time: row for time, row in zip(others, map_on_cores(main_wait, others), strict=True) if row is not None}
 
 
 def _detail(delays: Delays, late: LateRank) -> str:

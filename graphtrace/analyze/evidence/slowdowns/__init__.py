@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from graphtrace._cores import map_on_cores
 from graphtrace.analyze.analysis import Analysis, once_per_analysis
 from graphtrace.analyze.evidence.slowdowns.rise import Rise, find_rise
 from graphtrace.analyze.steps.breakdown.step_time import StepTimer
@@ -30,18 +31,19 @@ class Slowdown:
 
 @once_per_analysis
 def slowdowns(analysis: Analysis) -> dict[int, Slowdown]:
-    found = ((number, _slowdown(analysis.step_timer(number))) for number in analysis.steps)
-    return {number: slowdown for number, slowdown in found if slowdown}
+    timers = [analysis.step_timer(number) for number in analysis.steps]
+    found = zip(timers, map_on_cores(_rise_in_blocks, timers), strict=True)
+    return {timer.rank.number: _in_steps(timer, *rise) for timer, rise in found if rise}
 
 
-def _slowdown(timer: StepTimer) -> Slowdown | None:
+def _rise_in_blocks(timer: StepTimer) -> tuple[NDArray[np.intp], Rise] | None:
     if not timer.calm_steps.any():
         return None
     numbers = np.flatnonzero(timer.calm_steps & _do_the_same_work(timer.steps))
     for size in _BLOCK_SIZES:
         blocks = numbers[len(numbers) % size :].reshape(-1, size)
         if rise := find_rise(timer.steps.duration_ns[blocks].mean(axis=1)):
-            return _in_steps(timer, blocks, rise)
+            return blocks, rise
     return None
 
 

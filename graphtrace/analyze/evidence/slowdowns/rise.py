@@ -5,14 +5,13 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from graphtrace.analyze import thresholds
+from graphtrace.analyze.medians import median
 
 Series = NDArray[np.float64]
 
-_SMOOTHED_OVER = 5
 _BLOCK_COUNTS = (10, 5)  # in a noisy run, only longer blocks each lie above the last
 _FEWEST_BLOCKS = 4
 _ALIKE = 0.1  # logarithms that differ by less are one level
@@ -32,7 +31,7 @@ def find_rise(times: Series) -> Rise | None:
     if len(times) < 2 * fewest or np.sort(times[-fewest:])[fewest // 2] < thresholds.SLOWDOWN_RATIO * times.min():
         return None
     logs = np.log(times)
-    smooth = np.median(sliding_window_view(np.pad(logs, _SMOOTHED_OVER // 2, "reflect"), _SMOOTHED_OVER), axis=1)
+    smooth = _medians_of_five(logs)
     growths = (_growth(logs, smooth, min(blocks, len(logs) // fewest)) for blocks in _BLOCK_COUNTS)
     rises = filter(None, (*growths, _jump(logs, smooth, fewest)))
     return next((rise for rise in rises if _stands_out(logs, rise)), None)
@@ -41,7 +40,7 @@ def find_rise(times: Series) -> Rise | None:
 def _growth(logs: Series, smooth: Series, block_count: int) -> Rise | None:
     borders = np.linspace(0, len(logs), block_count + 1).astype(int).tolist()
     blocks = list(map(slice, borders, borders[1:]))
-    levels = np.array([np.median(logs[block]) for block in blocks])
+    levels = np.array([median(logs[block]) for block in blocks])
     gains = np.diff(np.exp(levels))
     first = int(np.flatnonzero(levels <= levels.min() + _ALIKE / 2)[-1])
     if len(blocks) - first < _FEWEST_BLOCKS:
@@ -59,11 +58,11 @@ def _growth(logs: Series, smooth: Series, block_count: int) -> Rise | None:
 
 def _jump(logs: Series, smooth: Series, fewest: int) -> Rise | None:
     # A slow start would raise the level before, and so hide the jump or move it.
-    start = int(np.argmax(smooth <= np.quantile(smooth, 0.25) + _ALIKE))
+    start = int(np.argmax(smooth <= _lower_quartile(smooth) + _ALIKE))
     if len(logs) - start < 2 * fewest:
         start = 0
     onset = start + _best_split(smooth[start:])
-    low, high = np.median(logs[start:onset]), np.median(logs[onset:])
+    low, high = median(logs[start:onset]), median(logs[onset:])
     if low >= high:
         return None
     # Smoothing can move the border by a value or two.
@@ -91,8 +90,23 @@ def _longest_run(flags: NDArray[np.bool_]) -> int:
 
 def _stands_out(logs: Series, rise: Rise) -> bool:
     before, after = logs[rise.before], logs[rise.after]
-    gain = np.median(after) - np.median(before)
-    jitters = (np.median(np.abs(np.diff(side))) / _SPREAD_OF_DIFFERENCES for side in (before, after))
+    gain = median(after) - median(before)
+    jitters = (median(np.abs(np.diff(side))) / _SPREAD_OF_DIFFERENCES for side in (before, after))
     jitter = max(jitters)
     error = jitter * np.sqrt(1 / len(before) + 1 / len(after))
     return bool(gain >= np.log(thresholds.SLOWDOWN_RATIO) and gain >= thresholds.SLOWDOWN_ERRORS * error)
+
+
+def _medians_of_five(values: Series) -> Series:
+    """Round each value. Beyond the ends, the series is mirrored."""
+    padded = np.concatenate([values[2:0:-1], values, values[-2:-4:-1]])
+    lows, highs = np.minimum(padded[:-1], padded[1:]), np.maximum(padded[:-1], padded[1:])
+    # Of the outer four, neither the lowest nor the highest can be the median.
+    one, other = np.maximum(lows[:-3], lows[3:]), np.minimum(highs[:-3], highs[3:])
+    medians: Series = np.minimum(np.maximum(values, np.minimum(one, other)), np.maximum(one, other))
+    return medians
+
+
+def _lower_quartile(values: Series) -> float:
+    ordered, (position, rest) = np.sort(values), divmod(len(values) - 1, 4)
+    return float(ordered[position] + (ordered[position + 1] - ordered[position]) * rest / 4)

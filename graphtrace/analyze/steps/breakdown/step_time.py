@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from graphtrace._recomputed import recomputed
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.graphs.launches import runs_on_device
 from graphtrace.analyze.graphs.runs import first_runs
@@ -26,7 +27,7 @@ class StepTimer:
     def __init__(self, steps: Steps, disturbed: NDArray[np.bool_]) -> None:
         self.rank, self.steps, self._disturbed = steps.rank, steps, disturbed[: len(steps)]
 
-    @cached_property
+    @recomputed
     def timed_steps(self) -> NDArray[np.bool_]:
         """Records with no ends would make all of a step look like time between graphs."""
         steps = self.steps
@@ -35,7 +36,7 @@ class StepTimer:
         timed: NDArray[np.bool_] = steps.whole & (steps.pattern != LOST) & (steps.duration_ns > 0)
         return timed
 
-    @cached_property
+    @recomputed
     def calm_steps(self) -> NDArray[np.bool_]:
         """Neither the first, whose start is not seen, nor next to a compile on any rank."""
         calm: NDArray[np.bool_] = self.timed_steps & ~self._disturbed & (np.arange(len(self.steps)) > 0)
@@ -78,7 +79,7 @@ class StepTimer:
     def _during(self, numbers: NDArray[np.intp]) -> Intervals:
         return Intervals(self.steps.start_ns[numbers], self.steps.end_ns[numbers])
 
-    @cached_property
+    @recomputed
     def _occupation(self) -> Occupation:
         return Occupation(self.rank)
 

@@ -47,6 +47,12 @@ class Borders:
         self.first_aside: Column = executions[self.aside]  # as an index of executions
 
     @cached_property
+    def runs_usual_graphs(self) -> NDArray[np.bool_]:
+        """Within the step's time."""
+        usual: NDArray[np.bool_] = StepLayout(self.layout.order, self.layout.first, self.first_aside).pattern == 0
+        return usual
+
+    @cached_property
     def key(self) -> tuple[object, ...]:
         """Equal where steps hold the same executions, whatever else differs."""
         columns = self.layout.first, self.layout.end, self.first_aside, self.is_lost, self.may_go_on

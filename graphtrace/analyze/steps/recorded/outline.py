@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,6 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphtrace import schema
+from graphtrace._cores import map_on_cores
+from graphtrace._recomputed import recomputed
 from graphtrace.analyze.steps.alphabet import Alphabet, text_of
 from graphtrace.analyze.steps.recorded.gap_rows import gap_rows
 from graphtrace.model import Rank, Site, Timeline
@@ -60,6 +64,7 @@ class Legend:
         self._alphabet = alphabet
         self._codes: dict[Symbol, int] = {}
         self._letters: dict[Kind, set[str]] = defaultdict(set)
+        self._codes_of = cache(self._work_out_codes)
 
     def letters(self, *kinds: Kind) -> set[str]:
         return {letter for kind in kinds for letter in self._letters[kind]}
@@ -71,7 +76,22 @@ class Legend:
             self._letters[symbol.kind].add(letter)
         return self._codes[symbol]
 
-    def symbol(self, site: Site) -> Symbol | None:
+    def codes_by_outcome(self, sites: list[Site]) -> NDArray[np.int32]:
+        """By site and outcome."""
+        return np.array([self._codes_of(self._symbol(site)) for site in sites], np.int32).reshape(
+            -1, len(schema.OUTCOMES)
+        )
+
+    def _work_out_codes(self, symbol: Symbol | None) -> list[int]:
+        codes = [self.code(symbol) if symbol else _LEFT_OUT] * len(schema.OUTCOMES)
+        if symbol and symbol.kind is Kind.FETCH:
+            codes[schema.RAISED] = self.code(symbol._replace(kind=Kind.EMPTY_FETCH))
+        elif symbol and symbol.kind in UPDATES:
+            unfinished = Kind.UNFINISHED_UPDATE if symbol.kind is Kind.UPDATE else Kind.GRAPH
+            codes[schema.RAISED] = codes[schema.OPEN] = self.code(Symbol(unfinished, role=symbol.role))
+        return codes
+
+    def _symbol(self, site: Site) -> Symbol | None:
         if graph := site.graph:
             role = self._alphabet.letter(graph)
             if optimizer := graph.optimizer:
@@ -94,10 +114,15 @@ class Outline:
     rank: Rank
     legend: Legend
     text: str
-    rows: NDArray[np.intp]  # in the timeline, of each letter
+    is_spelled: bytes  # a bit for each row of the timeline
     reach: dict[int, int]  # for an optimizer's step with other events inside, the position that follows them
     stretches: list[range]  # the positions between gaps
     stretch_rows: list[int]  # the row at which each of them begins, then the timeline's length
+
+    @recomputed
+    def rows(self) -> NDArray[np.intp]:
+        """In the timeline, of each letter."""
+        return np.unpackbits(np.frombuffer(self.is_spelled, np.uint8)).view(bool).nonzero()[0]
 
     @property
     def key(self) -> object:
@@ -123,9 +148,17 @@ def has_step_facts(rank: Rank) -> bool:
     return any(site.graph.optimizer if site.graph else site.kind in ("step", "optimizer", "loader") for site in sites)
 
 
-def outline_of(rank: Rank, legend: Legend) -> Outline:
+def outlines_of(ranks: Sequence[Rank], legend: Legend) -> Iterator[Outline]:
+    tables = [legend.codes_by_outcome(rank.timeline.sites) for rank in ranks]
+    spelled = map_on_cores(lambda position: _spell(ranks[position], tables[position]), range(len(ranks)))
+    texts: dict[str, str] = {}
+    for rank, (text, is_spelled, reach, stretches, borders) in zip(ranks, spelled, strict=True):
+        yield Outline(rank, legend, texts.setdefault(text, text), is_spelled, reach, stretches, borders)
+
+
+def _spell(rank: Rank, by_outcome: NDArray[np.int32]) -> tuple[str, bytes, dict[int, int], list[range], list[int]]:
     timeline = rank.timeline
-    codes = _codes(timeline, legend)
+    codes = _codes(timeline, by_outcome)
     kinds = np.array([_KIND_NUMBERS.get(site.kind, 0) for site in timeline.sites], np.int8).take(timeline.site_index)
     fetches, updates, collectives = (np.flatnonzero(kinds == number) for number in _KIND_NUMBERS.values())
     codes[_nested(timeline, fetches)] = codes[_nested(timeline, updates)] = _LEFT_OUT
@@ -136,23 +169,15 @@ def outline_of(rank: Rank, legend: Legend) -> Outline:
     rows, updates = np.flatnonzero(codes != _LEFT_OUT), updates[codes[updates] != _LEFT_OUT]
     borders = [0, *gap_rows(rank), len(timeline)]
     stretches = [range(*pair) for pair in pairwise(np.searchsorted(rows, borders).tolist())]
-    return Outline(rank, legend, text_of(codes[rows]), rows, _reach(timeline, rows, updates), stretches, borders)
+    is_spelled = np.packbits(codes != _LEFT_OUT).tobytes()
+    return text_of(codes[rows]), is_spelled, _reach(timeline, rows, updates), stretches, borders
 
 
 def _is_scaler(site: Site) -> bool:
     return site.kind == "span" and (site.series or "").startswith(schema.SCALER_SERIES)
 
 
-def _codes(timeline: Timeline, legend: Legend) -> NDArray[np.int32]:
-    by_outcome = np.full((len(timeline.sites), len(schema.OUTCOMES)), _LEFT_OUT, np.int32)
-    for index, site in enumerate(timeline.sites):
-        if symbol := legend.symbol(site):
-            by_outcome[index] = legend.code(symbol)
-            if symbol.kind is Kind.FETCH:
-                by_outcome[index, schema.RAISED] = legend.code(symbol._replace(kind=Kind.EMPTY_FETCH))
-            elif symbol.kind in UPDATES:
-                unfinished = Kind.UNFINISHED_UPDATE if symbol.kind is Kind.UPDATE else Kind.GRAPH
-                by_outcome[index, [schema.RAISED, schema.OPEN]] = legend.code(Symbol(unfinished, role=symbol.role))
+def _codes(timeline: Timeline, by_outcome: NDArray[np.int32]) -> NDArray[np.int32]:
     codes = by_outcome[:, schema.RETURNED].take(timeline.site_index)
     odd = np.flatnonzero(timeline.outcome_index != schema.RETURNED)
     codes[odd] = by_outcome[timeline.site_index[odd], timeline.outcome_index[odd]]

@@ -10,7 +10,7 @@ from graphtrace.analyze.steps.recorded.borders import Borders
 from graphtrace.analyze.steps.recorded.by_loader import cut_by_loader
 from graphtrace.analyze.steps.recorded.by_marks import cut_by_marks
 from graphtrace.analyze.steps.recorded.by_optimizer import cut_by_optimizer
-from graphtrace.analyze.steps.recorded.outline import UPDATES, Kind, Legend, Outline, has_step_facts, outline_of
+from graphtrace.analyze.steps.recorded.outline import UPDATES, Kind, Legend, Outline, has_step_facts, outlines_of
 from graphtrace.analyze.steps.recorded.table import RecordedSteps
 from graphtrace.analyze.steps.table import Source
 from graphtrace.model import Rank
@@ -29,10 +29,8 @@ def recorded_steps(ranks: Collection[Rank], alphabet: Alphabet, finished: set[in
         return {}
     legend = Legend(alphabet)
     alike: dict[tuple[object, bool], list[Outline]] = defaultdict(list)
-    for rank in ranks:
-        if rank.order_source == "graphtrace":
-            outline = outline_of(rank, legend)
-            alike[(outline.key, rank.ended), rank.number in finished].append(outline)
+    for outline in outlines_of([rank for rank in ranks if rank.order_source == "graphtrace"], legend):
+        alike[(outline.key, outline.rank.ended), outline.rank.number in finished].append(outline)
     for outline, *_ in alike.values():
         first_update = min(map(outline.text.find, outline.used(*UPDATES)), default=0)
         legend.early.update(outline.text[: min(first_update, outline.stretches[0].stop)])

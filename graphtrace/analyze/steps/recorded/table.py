@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 import numpy as np
 from numpy.typing import NDArray
 
+from graphtrace._recomputed import recomputed
 from graphtrace.analyze.steps.recorded.borders import Borders
 from graphtrace.analyze.steps.recorded.outline import Outline
-from graphtrace.analyze.steps.table import Column, StepLayout, StepPlace, Steps
+from graphtrace.analyze.steps.table import Column, StepPlace, Steps
 
 
 class RecordedSteps(Steps):
@@ -18,26 +17,29 @@ class RecordedSteps(Steps):
     def __init__(self, outline: Outline, borders: Borders) -> None:
         super().__init__(outline.rank, borders.layout, borders.source)
         self.borders = borders
-        self._rows, self._stretch_rows = outline.rows, np.array(outline.stretch_rows)
+        self._outline, self._stretch_rows = outline, np.array(outline.stretch_rows)
         self._reach = outline.reach
 
     @property
     def timed(self) -> bool:
         return True
 
-    @cached_property
+    @recomputed
     def whole(self) -> NDArray[np.bool_]:
         whole: NDArray[np.bool_] = self.borders.is_over & ~self.borders.is_lost
         return whole
 
-    @cached_property
+    @recomputed
     def follows_pause(self) -> NDArray[np.bool_]:
         return np.append(False, self.borders.start[1:] != self.borders.stop[:-1])[: len(self)]
 
-    @cached_property
+    @recomputed
     def runs_usual_graphs(self) -> NDArray[np.bool_]:
-        usual: NDArray[np.bool_] = StepLayout(self.layout.order, self.first, self.borders.first_aside).pattern == 0
-        return usual
+        return self.borders.runs_usual_graphs
+
+    @property
+    def _rows(self) -> NDArray[np.intp]:
+        return self._outline.rows
 
     def of_rows(self, rows: NDArray[np.intp]) -> NDArray[np.int32]:
         first, _, end = self._row_borders
@@ -59,7 +61,7 @@ class RecordedSteps(Steps):
         is_in_a_gap = step >= 0 and self.borders.precedes_gap[step] and time_ns > self.end_ns[step]
         return None if step < 0 or is_in_a_gap else step
 
-    @cached_property
+    @recomputed
     def _row_borders(self) -> tuple[Column, Column, Column]:
         """Where each step's rows begin, where those after its optimizer do, and where they end."""
         borders, timeline = self.borders, self.rank.timeline
@@ -73,7 +75,7 @@ class RecordedSteps(Steps):
         end = np.minimum(np.append(first[1:], len(timeline))[: len(self)], self._stretch_rows[borders.last_stretch + 1])
         return first, after, end
 
-    @cached_property
+    @recomputed
     def _times(self) -> tuple[Column, Column]:
         start, stop = self._moments(np.stack([self.borders.start, self.borders.stop]))
         start = np.maximum.accumulate(self._with_their_compiles(start))

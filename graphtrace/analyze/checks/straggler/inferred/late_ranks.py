@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
+from graphtrace._cores import map_on_cores
 from graphtrace.analyze import thresholds
-from graphtrace.analyze.checks.straggler.inferred.lateness import Floats, SharedTimes
+from graphtrace.analyze.checks.straggler.inferred.lateness import Floats, Measure, SharedTimes
 from graphtrace.analyze.checks.straggler.inferred.lock_step import held_up_the_others
 from graphtrace.analyze.checks.straggler.stretch import late_stretch
 from graphtrace.model import Rank
@@ -29,7 +31,8 @@ class Straggler:
 def find_stragglers(shared: SharedTimes, letters: NDArray[np.uint32]) -> list[Straggler]:
     """By the most trustworthy measure that names someone. If it names everyone, it mistook waiting for lateness."""
     for measure in shared.measures():
-        late = [found for rank in shared.ranks if (found := _late_stretch(shared, rank, measure(rank)))]
+        stretches = zip(shared.ranks, map_on_cores(partial(_late_stretch, shared, measure), shared.ranks), strict=True)
+        late = [Straggler(rank, *found) for rank, found in stretches if found]
         for straggler in late:
             straggler.slot = _worst_slot(shared, straggler, letters)
         late = [straggler for straggler in late if not shared.waiting[straggler.slot]]
@@ -47,15 +50,15 @@ def _by_far_the_worst(late: list[Straggler]) -> Straggler | None:
     return worst if worst.lost_ns > thresholds.WORST_STRAGGLER_RATIO * second.lost_ns else None
 
 
-def _late_stretch(shared: SharedTimes, rank: Rank, delays: Floats) -> Straggler | None:
-    """The stretch of steps in which the rank is most often late, if chance cannot explain it."""
-    rows = np.flatnonzero(shared.ordinary)
+def _late_stretch(shared: SharedTimes, measure: Measure, rank: Rank) -> tuple[NDArray[np.int64], float] | None:
+    """The stretch of steps in which the rank is most often late, if chance cannot explain it; and by how much."""
+    rows, delays = np.flatnonzero(shared.ordinary), measure(rank)
     late = delays[rows] > shared.threshold_ns
     if np.count_nonzero(late) < thresholds.FEWEST_LATE_STEPS:
         return None
     late &= delays[rows] > np.quantile(delays[rows][late], 0.75) * thresholds.NOISE_SHARE
     found = rows[late_stretch(late, thresholds.ON_TIME_CREDIT)]
-    return Straggler(rank, found, float(np.median(delays[found]))) if len(found) else None
+    return (found, float(np.median(delays[found]))) if len(found) else None
 
 
 def _worst_slot(shared: SharedTimes, straggler: Straggler, letters: NDArray[np.uint32]) -> int:

@@ -12,6 +12,7 @@ from graphtrace.analyze import thresholds
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.graphs.collective_calls import calls_by_group
 from graphtrace.analyze.graphs.launches import runs_on_device
+from graphtrace.analyze.medians import median
 from graphtrace.analyze.ranks.programs import Alignment, Program
 from graphtrace.model import Graph, Rank
 
@@ -53,8 +54,9 @@ class SharedTimes:
 
     def times(self, rank: Rank) -> Floats:
         indexes, executions = self.indexes(rank), rank.executions
-        times = np.repeat((executions.start_ns[indexes] - executions.start_ns[indexes[0]]).astype(np.float64), 2)
-        times[1::2] += np.maximum(executions.duration_ns[indexes], 0)
+        times, starts = np.empty(2 * len(indexes)), executions.start_ns[indexes]
+        starts -= starts[0]
+        times[::2], times[1::2] = starts, starts + np.maximum(executions.duration_ns[indexes], 0)
         return times
 
     def slots(self, rank: Rank) -> Floats:
@@ -137,14 +139,20 @@ class SharedTimes:
         """
         base = self.times(self.peers[0])
 
-        def lag(rank: Rank) -> Floats:
-            offsets = self.times(rank) - base
-            return offsets - float(np.median(offsets[self.quick_events]))
+        def lag(times: Floats) -> Floats:
+            offsets = times - base
+            return offsets - median(offsets[self.quick_events])
 
-        typical = self.typical(lag)
-        return lambda rank: np.minimum(
-            self.by_step(lag(rank) - typical, np.maximum), self.by_step(self.slots(rank)) - self.quick_ns
-        )
+        typical = self.typical(lambda rank: lag(self.times(rank)))
+
+        def late(rank: Rank) -> Floats:
+            times = self.times(rank)
+            slower: Floats = np.diff(times[np.append(self.edges[1:], len(times)) - 1], prepend=0.0) - self.quick_ns
+            if np.count_nonzero(slower > self.threshold_ns) < thresholds.FEWEST_LATE_STEPS:
+                return np.zeros_like(slower)  # it cannot be late often enough to count
+            return np.minimum(self.by_step(lag(times) - typical, np.maximum), slower)
+
+        return late
 
     def in_graphs(self) -> Measure:
         computing = self.inside(lambda graph: not graph.collectives)
