@@ -29,7 +29,7 @@ def test_a_healthy_job_is_matched_row_by_row():
     table = only_table(simulate(training(), 3, skew_ms=10**5))
     assert states(table) == "matched matched matched matched"
     assert table.rows.tolist() == [[row] * 3 for row in (2, 6, 10, 14)]
-    starts, durations = table.times(table.lines_in(State.MATCHED))
+    starts, durations, _ = table.events(table.lines_in(State.MATCHED))
     assert (starts[3, 1], durations[3, 1]) == (table.calls(3)[1][1].start_ns, table.calls(3)[1][1].duration_ns)
 
 

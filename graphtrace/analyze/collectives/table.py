@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from graphtrace._cores import map_on_cores
 from graphtrace.model import NO_TIME, Event, Rank
 
 # What a cell holds in place of a row of the member's timeline.
@@ -58,12 +59,16 @@ class CallTable:
         cells = zip(self.ranks, self.rows[line].tolist(), strict=True)
         return {rank.number: (row, rank.timeline[row]) for rank, row in cells if rank and row >= 0}
 
-    def times(self, lines: NDArray[np.intp]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """Starts, each on its member's own clock, and durations, by line and column. -1 where there is none."""
-        starts, durations = np.full((2, len(self.members), len(lines)), NO_TIME, np.int64)
-        for column, rank in enumerate(self.ranks):
-            rows = self.rows[lines, column]
+    def events(self, lines: NDArray[np.intp]) -> NDArray[np.int64]:
+        """Starts, each on its member's own clock, durations and outcomes, by line and column. -1 without a call."""
+
+        def of_member(column: int) -> NDArray[np.int64]:
+            rank, rows, own = self.ranks[column], self.rows[lines, column], np.full((3, len(lines)), NO_TIME, np.int64)
             if rank and (held := rows >= 0).any():
-                starts[column, held] = rank.timeline.start_ns[rows[held]]
-                durations[column, held] = rank.timeline.duration_ns[rows[held]]
-        return starts.T, durations.T
+                timeline = rank.timeline
+                own[:, held] = [
+                    each[rows[held]] for each in (timeline.start_ns, timeline.duration_ns, timeline.outcome_index)
+                ]
+            return own
+
+        return np.stack(list(map_on_cores(of_member, range(len(self.members)))), axis=2)

@@ -18,6 +18,7 @@ from graphtrace.report.html.blobs import Blobs
 from graphtrace.report.html.payload.events import CallBlock, CallTableData, CallVersion, UnmetCall
 
 CELLS_A_BLOCK = 50_000
+MOST_CELLS = 1_000_000  # of a table: its calls times its members
 MOST_UNMET_CALLS = 20  # of a table, from its first and from its last
 
 Column = NDArray[np.int64]
@@ -34,7 +35,6 @@ class SharedCalls:
 
     def __init__(self, table: CallTable, origins: Mapping[int, int]) -> None:
         self._table, self._origins = table, origins
-        self._column = {number: column for column, number in enumerate(table.members)}
 
     def waits(self, rank: Rank, rows: Rows) -> tuple[Column, Column]:
         """For each of these calls, the last member to enter while it was open and how much later; else -1 and 0."""
@@ -49,7 +49,7 @@ class SharedCalls:
 
     def unmet(self, number: int) -> Iterator[UnmetCall]:
         for line, (note, absent) in self._unmet_lines.items():
-            if (row := int(self._table.rows[line, self._column[number]])) >= 0:
+            if (row := int(self._table.rows[line, self._table.column_of[number]])) >= 0:
                 yield {"row": row, "note": note, "absent": absent}
 
     def data(self, kept: Mapping[int, NDArray[np.bool_]], blobs: Blobs, code: bool) -> CallTableData:
@@ -64,14 +64,15 @@ class SharedCalls:
                 held |= is_kept
         # Members that are absent cost room too, and there can be a thousand of them in every call.
         wanted = held & ~dropped & (table.states > State.MISSING)
-        wanted[list(self._unmet_lines)] = True
-        lines = np.flatnonzero(wanted)
-        size = max(1, CELLS_A_BLOCK // len(table.members))
+        lines = _foremost(np.flatnonzero(wanted), MOST_CELLS // len(table.members))
+        lines = np.union1d(lines, np.array(list(self._unmet_lines), np.intp))
+        size, cells = max(1, CELLS_A_BLOCK // len(table.members)), table.events(lines)
+        parts = (slice(first, first + size) for first in range(0, len(lines), size))
         groups = (rank.groups.get(table.group) for rank in table.ranks if rank)
         return {
             "group": with_notes(table.group, next((group.description or "" for group in groups if group), "")),
             "members": list(table.members),
-            "blocks": [self._block(lines[first : first + size], blobs) for first in range(0, len(lines), size)],
+            "blocks": [self._block(lines[part], cells[:, part], blobs) for part in parts],
             "mismatches": [version for line in self._unmet_lines for version in self._versions(line, code)],
         }
 
@@ -116,21 +117,28 @@ class SharedCalls:
         number = int(table.numbers[line])
         return [{"number": number, "ranks": ranks, "phrase": phrase} for phrase, ranks in by_phrase.items()]
 
-    def _block(self, lines: Rows, blobs: Blobs) -> CallBlock:
+    def _block(self, lines: Rows, cells: Column, blobs: Blobs) -> CallBlock:
         table = self._table
         rows, numbers = table.rows[lines].astype(np.int64), table.numbers[lines]
-        starts, durations = table.times(lines)
+        starts, durations, outcomes = cells
         starts = starts - np.array([self._origins.get(number, 0) for number in table.members])
         earliest = starts.min(axis=1, where=rows >= 0, initial=np.iinfo(np.int64).max, keepdims=True)
-        outcomes = np.zeros_like(rows)
-        for column, rank in enumerate(table.ranks):
-            if rank and (entered := rows[:, column] >= 0).any():
-                outcomes[entered, column] = rank.timeline.outcome_index[rows[entered, column]]
         columns = blobs.add_columns(
             np.diff(np.repeat(numbers, len(table.members)), prepend=0),
             np.diff(rows.ravel(), prepend=0),
             (np.where(rows >= 0, starts, earliest) - earliest).ravel() // 1000,
             durations.ravel() // 1000,
-            outcomes.ravel(),
+            outcomes.ravel().clip(0),
         )
         return {"first": int(numbers[0]), "last": int(numbers[-1]), "columns": columns}
+
+
+def _foremost(lines: Rows, most: int) -> Rows:
+    """Those nearest to the first, to the last, and to the middle of each stretch between, where a finding is."""
+    if len(lines) <= most:
+        return lines
+    inner = np.split(lines, np.flatnonzero(np.diff(lines) > 1) + 1)[1:-1]
+    centres = np.array([lines[0], *(stretch[len(stretch) // 2] for stretch in inner), lines[-1]])
+    after = centres.searchsorted(lines).clip(1)
+    distances = np.minimum(lines - centres[after - 1], centres[after] - lines)
+    return np.sort(lines[np.argsort(distances, kind="stable")[:most]])

@@ -1,6 +1,7 @@
 """One time axis for all ranks, which starts with the run."""
 
 from graphtrace import _text
+from graphtrace._cores import map_on_cores
 from graphtrace.analyze.evidence.last_state.clocks import clock_offsets
 from graphtrace.analyze.ranks.clocks import clock_shift_ns
 from graphtrace.analyze.steps.waiting import tells_only_launches
@@ -11,7 +12,8 @@ from graphtrace.report.html.scope import Scope
 class Clocks:
     def __init__(self, scope: Scope) -> None:
         ranks = scope.trace.ranks
-        shifts = {number: _shift(scope, rank, scope.by_priority[0]) for number, rank in ranks.items()}
+        found = map_on_cores(lambda rank: _shift(scope, rank, scope.by_priority[0]), list(ranks.values()))
+        shifts = dict(zip(ranks, found, strict=True))
         starts = (rank.start_ns - shifts[number] for number, rank in ranks.items() if rank.start_ns is not None)
         start = min(starts, default=0)
         self.origins = {number: start + shift for number, shift in shifts.items()}  # each on that rank's clock

@@ -1,12 +1,12 @@
 """Ranks by steps: where a rank took longer than the others, ran something else, or is named by a finding."""
 
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
+from graphtrace._cores import map_on_cores
 from graphtrace.analyze.steps.intervals import Intervals
 from graphtrace.analyze.steps.table import LOST, Steps
 from graphtrace.analyze.steps.waiting import tells_only_launches, wait_starts
@@ -50,29 +50,46 @@ def heat_map(scope: Scope) -> HeatMapData | None:
     }
 
 
+def hottest_ranks(heat: HeatMapData) -> list[int]:
+    """Those of its marks, then those of the cells that it shows first, darkest first."""
+    cells = [
+        pair
+        for first in heat["cells"][:1]
+        for row in zip(first["excess"], first["rank"], strict=True)
+        for pair in zip(*row, strict=True)
+    ]
+    by_excess = (rank for _, rank in sorted(cells, reverse=True))
+    return list(dict.fromkeys([*(mark["rank"] for mark in reversed(heat["marks"])), *by_excess]))
+
+
 def _excesses(scope: Scope, steps: dict[int, Steps], held: range) -> dict[HeatMeasure, Times]:
     """The first measure is the one that singles out a slow rank, wherever it spends the time."""
     ranks = [scope.ranks[number] for number in steps]
     records_waits = all(_has_collectives(rank) and not tells_only_launches(rank) for rank in ranks)
-    times: dict[str, Times] = defaultdict(lambda: np.full((len(steps), len(held)), np.nan, np.float32))
-    for row, (rank, own) in enumerate(zip(ranks, steps.values(), strict=True)):
-        measures = {"between": own.between_ns, "graphs": own.graph_ns}
-        if records_waits:
-            measures["waiting"] = _waiting_ns(rank, own)
-            measures["work"] = own.duration_ns - measures["waiting"]
-        else:
-            measures["alone"] = _in_graphs_without_collectives_ns(own)
-        # The marks tell of a step in which a rank stopped. Its time so far would only make the others look slow.
+    names = ("between", "graphs", *(("waiting", "work") if records_waits else ("alone",)))
+    # The marks tell of a step in which a rank stopped. Its time so far would only make the others look slow.
+    endings = [unfinished_step(scope, rank) for rank in ranks]
+
+    def of_rank(row: int) -> Times:
+        own, ending = steps[ranks[row].number], endings[row]
+        waiting = _waiting_ns(ranks[row], own) if records_waits else None
+        rest = [_in_graphs_without_collectives_ns(own)] if waiting is None else [waiting, own.duration_ns - waiting]
         known = own.pattern != LOST
-        if ending := unfinished_step(scope, rank):
-            known[ending.row :] = False
-        for name, column in measures.items():
-            chosen = np.where(known, column, np.nan)[held.start : held.stop]
-            times[name][row, : len(chosen)] = chosen
-    parts: dict[HeatMeasure, Times] = {name: _over_median(times[name]) for name in ("between", "graphs")}
+        known[len(own) if ending is None else ending.row :] = False
+        return np.where(known, [own.between_ns, own.graph_ns, *rest], np.nan)[:, held.start : held.stop].astype(
+            np.float32
+        )
+
+    tables = np.full((len(names), len(ranks), len(held)), np.nan, np.float32)
+    for row, found in enumerate(map_on_cores(of_rank, range(len(ranks)))):
+        tables[:, row, : found.shape[1]] = found
+    times = dict(zip(names, tables, strict=True))
+    for name in times.keys() - {"waiting"}:
+        times[name] -= _median_rank(times[name])
+    parts: dict[HeatMeasure, Times] = {"between": times["between"], "graphs": times["graphs"]}
     if records_waits:
-        return {"work": _over_median(times["work"]), "waiting": times["waiting"], **parts}
-    return {"anywhere": np.maximum(parts["between"], _over_median(times["alone"])), **parts}
+        return {"work": times["work"], "waiting": times["waiting"], **parts}
+    return {"anywhere": np.maximum(times["between"], times["alone"], out=times["alone"]), **parts}
 
 
 def _has_collectives(rank: Rank) -> bool:
@@ -93,11 +110,11 @@ def _in_graphs_without_collectives_ns(steps: Steps) -> Column:
     return spent
 
 
-def _over_median(times: Times) -> Times:
-    """Over the median rank: the lower one, so that two ranks can be compared."""
+def _median_rank(times: Times) -> Times:
+    """In each step: the lower one, so that two ranks can be compared."""
     present = np.count_nonzero(~np.isnan(times), axis=0)
-    excess: Times = times - np.sort(times, axis=0)[np.maximum(present - 1, 0) // 2, np.arange(times.shape[1])]
-    return excess
+    medians: Times = np.sort(times, axis=0)[np.maximum(present - 1, 0) // 2, np.arange(times.shape[1])]
+    return medians
 
 
 def _cells(measure: HeatMeasure, excess: Times, numbers: Column, columns: range, ranks_a_row: int) -> HeatCells:

@@ -37,7 +37,9 @@ class LaneEvents:
         matching = matched_collectives(scope.analysis)
         self._calls = [SharedCalls(table, clocks.origins) for table in matching.tables]
         positions = {table: position for position, table in enumerate(matching.tables)}
-        self._table_of = {key: positions[table] for key, table in matching.by_series.items() if key[0] in table.members}
+        self._table_of = {
+            key: positions[table] for key, table in matching.by_series.items() if key[0] in table.column_of
+        }
         self.counts = {number: len(self._rows(rank)) for number, rank in scope.ranks.items()}
         self._allowance = allowances(scope, self.counts, EVENTS_BUDGET)
         self._kept = {number: self._stretches(rank) for number, rank in scope.ranks.items()}

@@ -16,14 +16,14 @@ from graphtrace.report.html.benchmarks import Benchmarks
 from graphtrace.report.html.blobs import Blobs
 from graphtrace.report.html.event_table import event_rows
 from graphtrace.report.html.graph_table import GraphTable
-from graphtrace.report.html.heat_map import heat_map
+from graphtrace.report.html.heat_map import heat_map, hottest_ranks
 from graphtrace.report.html.lanes import Lanes
 from graphtrace.report.html.pages import render_page
 from graphtrace.report.html.payload.graphs import PicturesData, RunKernels
 from graphtrace.report.html.payload.json_blob import store
 from graphtrace.report.html.payload.run import RunData
 from graphtrace.report.html.rank_data import RankDescriber
-from graphtrace.report.html.scope import Scope
+from graphtrace.report.html.scope import MOST_RANKS, Scope
 from graphtrace.report.html.verdict import shown_findings
 
 _log = logging.getLogger(__name__)
@@ -46,6 +46,9 @@ class Report:
         analysis = Analysis(trace)
         self._diagnosis = diagnose_analysis(analysis)
         self._scope = Scope(analysis, self._diagnosis.findings, options.ranks, options.steps)
+        self._heat = heat_map(self._scope)
+        if options.ranks is None and len(trace.ranks) > MOST_RANKS:
+            self._scope = self._scope.sample(hottest_ranks(self._heat) if self._heat else [])
         self._blobs = Blobs(secrets_of(trace, enabled=options.mask_secrets))
         self._table = GraphTable(self._scope)
         self._graph_rows = [run_data.graph_row(row, self._table, self._bench) for row in self._table.rows]
@@ -89,7 +92,7 @@ class Report:
             _log.warning(warning)
         describer = RankDescriber(scope, blobs, self._table, lanes, stored, pictures, code)
         rank_blobs = {rank: store(blobs, describer.describe(rank)) for rank in reversed(scope.by_priority)}
-        events, heat = event_rows(scope.by_priority, self._table, code), heat_map(scope)
+        events = event_rows(scope.by_priority, self._table, code)
         return {
             **run_data.facts(scope),
             **timeline,
@@ -105,7 +108,7 @@ class Report:
             "source": store(blobs, run_data.source_data(scope)) if code else None,
             "kernels": store(blobs, kernels) if kernels and (kernels["kernels"] or kernels["graphsLeftOut"]) else None,
             "benchWarnings": bench_warnings,
-            "heatMap": store(blobs, heat) if heat else None,
+            "heatMap": store(blobs, self._heat) if self._heat else None,
             "timelineNotes": [*run_data.recording_notes(scope), *lanes.notes],
             "notes": [*run_data.size_notes(scope, code), *blobs.notes, *bench_warnings],
         }

@@ -124,6 +124,13 @@ def _source_line(number: int, line: SourceLine) -> SourceLineData:
 
 
 def selection_note(scope: Scope) -> str | None:
+    if len(scope.ranks) < len(scope.covered):
+        steps = f"steps {_text.number_ranges(scope.steps)} of " if scope.steps else ""
+        return (
+            f"The lanes and tables hold {steps}{len(scope.ranks):,} ranks: those that differ, are blamed or are "
+            f"slowest, and a sample of the rest. The findings and the heat map cover all {len(scope.covered):,}. "
+            "--ranks gives any others."
+        )
     parts = [
         _text.ranks(scope.ranks) if len(scope.ranks) < len(scope.trace.ranks) else None,
         scope.steps and f"steps {_text.number_ranges(scope.steps)}",

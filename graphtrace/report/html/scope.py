@@ -1,6 +1,8 @@
 """Which part of a trace the report holds, and how much of it in full."""
 
-from collections.abc import Iterable
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +13,8 @@ from graphtrace.model import Dump, Executions, Rank, TraceError
 
 DUMP_BUDGET_BYTES = 128_000_000
 MOST_LEADING_RANKS = 8
+MOST_RANKS = 1024  # of a run whose report holds them all unasked
+SAMPLED_RANKS = 256
 
 
 @dataclass(frozen=True)
@@ -35,8 +39,21 @@ class Scope:
         self.findings = findings
         self.origin_ns = self.trace.start_ns or 0
         self.ranks = self._chosen_ranks(ranks)
+        self.covered = self.ranks  # by the groups and the heat map, also where `ranks` are only a sample
         self.has_order = any(rank.order_source for rank in self.ranks.values())
         self.steps = None if steps is None else self._chosen_steps(steps)
+
+    def sample(self, outliers: Sequence[int]) -> Scope:
+        """With the ranks that tell the most: of findings, of each order and content, these, and some from all over."""
+        numbers = list(self.ranks)
+        blamed = (number for finding in self.findings for number in finding.ranks[:MOST_LEADING_RANKS])
+        unlike = [group[0] for group in self.analysis.groups][: SAMPLED_RANKS // 4]
+        wanted = [*self._foremost[: SAMPLED_RANKS // 4], *blamed, *unlike, *outliers[: SAMPLED_RANKS // 4]]
+        wanted = list(dict.fromkeys(number for number in wanted if number in self.ranks))[: SAMPLED_RANKS - 1]
+        spread = numbers[:: -(-len(numbers) // (SAMPLED_RANKS - len(wanted)))]
+        sample = Scope(self.analysis, self.findings, [*wanted, *spread])
+        sample.covered, sample.steps = self.ranks, self.steps
+        return sample
 
     def window(self, rank: Rank) -> Window:
         steps = self.analysis.steps[rank.number]
@@ -58,7 +75,7 @@ class Scope:
     @cached_property
     def groups(self) -> list[list[int]]:
         """Ranks that ran the same functions in the same order, largest group first."""
-        groups = ([number for number in group if number in self.ranks] for group in self.analysis.order_groups)
+        groups = ([number for number in group if number in self.covered] for group in self.analysis.order_groups)
         return [group for group in groups if group]
 
     @cached_property
@@ -70,11 +87,19 @@ class Scope:
 
     @cached_property
     def by_priority(self) -> list[Rank]:
-        """One of the largest group, those that findings name or lead to, one of each other group, then the rest."""
+        return [self.ranks[number] for number in dict.fromkeys([*self._foremost, *self.ranks])]
+
+    @cached_property
+    def _foremost(self) -> list[int]:
+        """One of the largest group, those that findings name or lead to, then one of each other group."""
         spots = [finding.spot.rank for finding in self.findings if finding.spot]
-        firsts = [next((n for n in group if n not in self.named_ranks), group[0]) for group in self.groups]
-        numbers = dict.fromkeys([*firsts[:1], *self.named_ranks, *spots, *firsts, *self.ranks])
-        return [self.ranks[number] for number in numbers if number in self.ranks]
+        held = filter(None, ([number for number in group if number in self.ranks] for group in self.groups))
+        firsts = [next((n for n in group if n not in self.named_ranks), group[0]) for group in held]
+        return [
+            number
+            for number in dict.fromkeys([*firsts[:1], *self.named_ranks, *spots, *firsts])
+            if number in self.ranks
+        ]
 
     @cached_property
     def leading(self) -> list[Rank]:

@@ -21,6 +21,12 @@ export async function loadRun() {
 /** @param {number | null} number */
 export const knownRank = (number) => entries.get(number)?.number ?? null;
 
+/**
+ * Of a very large run, the groups and the heat map cover more ranks than the report holds.
+ * @param {number} number
+ */
+export const isHeld = (number) => entries.has(number);
+
 /** @param {number} number */
 export function rankEntry(number) {
   const entry = entries.get(number);

@@ -11,7 +11,7 @@ import { clamp } from "../core/numbers.js";
 import { paintBox } from "../core/paint.js";
 import { palette } from "../core/palette.js";
 import { remember, route, stepRoute } from "../core/route.js";
-import { run } from "../core/run.js";
+import { isHeld, run } from "../core/run.js";
 
 /**
  * @import { Hit } from "../core/gestures.js"
@@ -156,10 +156,10 @@ export class HeatMap {
     const { rank, step, kind, severity } = best.mark;
     const spot = run.spots.find((each) => each.rank === rank && each.kind === kind && each.target.step === step);
     const tip = [h("b", `Rank ${rank}, step ${step}`), h(`div.${severity}`, capitalised(markName(best.mark)))];
-    return {
-      tip,
-      target: { ...stepRoute(rank, step), ...(kind !== "divergence" && spot && eventFields(spot.target)) },
-    };
+    return hitOnRank(rank, tip, {
+      ...stepRoute(rank, step),
+      ...(kind !== "divergence" && spot && eventFields(spot.target)),
+    });
   }
 
   /** @type {(x: number, y: number) => Hit<RouteChanges> | null} */
@@ -180,9 +180,13 @@ export class HeatMap {
       stepsPerColumn > 1 && h("div", `Most in step ${step}`),
       ranksPerRow > 1 && h("div.muted", `The highest of ${formatRanks(members)}`),
     ];
-    return { tip: [h("b", `Rank ${rank}, ${steps}`), comparison], target: stepRoute(rank, step) };
+    return hitOnRank(rank, [h("b", `Rank ${rank}, ${steps}`), comparison], stepRoute(rank, step));
   }
 }
+
+/** @type {(rank: number, tip: Hit<RouteChanges>["tip"], target: RouteChanges) => Hit<RouteChanges>} */
+const hitOnRank = (rank, tip, target) =>
+  isHeld(rank) ? { tip, target } : { tip: [tip, h("div.muted", `--ranks ${rank} gives its lane`)] };
 
 /** @param {import("../core/payload.js").Target} target */
 const eventFields = ({ event, stall, at }) => ({ event, stall, at });

@@ -5,7 +5,7 @@ import { fill, h } from "../core/dom.js";
 import { capitalised, formatCount, formatRanges, formatRanks } from "../core/format.js";
 import { clamp } from "../core/numbers.js";
 import { remember, route, routeRank } from "../core/route.js";
-import { rankEntry, run } from "../core/run.js";
+import { isHeld, rankEntry, run } from "../core/run.js";
 import { laneGeometry } from "./geometry.js";
 import { laneHit } from "./lane_hit.js";
 import { loadLane } from "./load_lane.js";
@@ -106,8 +106,9 @@ export class LaneList {
    */
   #rowsOf(group, current) {
     if (group.length === 1) return [{ number: group[0] }];
-    const shown = group.includes(run.firstRank) ? run.firstRank : group[0];
-    const members = isOpen(group) ? group : group.filter((number) => number === current && number !== shown);
+    const held = group.filter(isHeld);
+    const shown = held.includes(run.firstRank) ? run.firstRank : held[0];
+    const members = isOpen(group) ? held : held.filter((number) => number === current && number !== shown);
     return [{ number: shown, group }, ...members.map((number) => ({ number, member: true }))];
   }
 
@@ -180,6 +181,6 @@ export function laneGroups() {
   const grouped = new Set(run.groups.flat());
   const rest = [...run.groups, numbers.filter((number) => !grouped.has(number))]
     .map((group) => group.filter((number) => !run.namedRanks.includes(number)))
-    .filter((group) => group.length);
+    .filter((group) => group.some(isHeld));
   return [...rest.slice(0, 1), ...run.namedRanks.map((number) => [number]), ...rest.slice(1)];
 }

@@ -6,7 +6,7 @@ import { debounced, segmented } from "../core/controls.js";
 import { fill, h } from "../core/dom.js";
 import { clamp } from "../core/numbers.js";
 import { NO_SELECTION, eventRoute, go, remember, route, routeNumber, routeRank } from "../core/route.js";
-import { rankEntry, run } from "../core/run.js";
+import { isHeld, rankEntry, run } from "../core/run.js";
 import { padded } from "./axis.js";
 import { heatMap } from "./heat_map.js";
 import { LaneList, MOST_OPEN_LANES, laneGroups } from "./lane_list.js";
@@ -67,7 +67,7 @@ export class Timeline {
     const onSameAxis = (changes) => go({ ...changes, axis: timeline.viewport.axis });
     const [lane, leading, heat] = await Promise.all([
       currentLane(),
-      Promise.all(groups.slice(0, MOST_OPEN_LANES).map(([number]) => loadLane(number))),
+      Promise.all(groups.slice(0, MOST_OPEN_LANES).map((group) => loadLane(group.filter(isHeld)[0]))),
       run.ranks.length > MOST_OPEN_LANES ? heatMap(onSameAxis) : null,
     ]);
     /** @type {Timeline} */

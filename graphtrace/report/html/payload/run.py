@@ -51,7 +51,7 @@ class RunFacts(TypedDict):
     torch: str | None
     started: str | None
     firstRank: int  # the one to show unless another is asked for
-    groups: list[list[int]]  # ranks that ran the same order
+    groups: list[list[int]]  # ranks that ran the same order, also those that a sample leaves out
     namedRanks: list[int]  # those that findings single out
     missingRanks: list[int]
     spots: list[SpotData]
