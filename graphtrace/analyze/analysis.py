@@ -251,7 +251,7 @@ class Analysis:
             return np.full(len(rows), -1, np.int32)
         # The order tells only of executions. Another event goes with the one that it lies in, or else with the next.
         timeline, executions = rank.timeline, rank.executions
-        is_graph = np.array([site.kind == "graph" for site in timeline.sites]).take(timeline.site_index)
+        is_graph = timeline.is_of("graph")
         index, others = np.append(0, is_graph.cumsum())[rows], (~is_graph[rows]).nonzero()[0]
         ends = np.append(0, executions.start_ns + executions.duration_ns)
         index[others] -= timeline.start_ns[rows[others]] < ends[index[others]]

@@ -104,6 +104,10 @@ class Timeline(ColumnTable[Event]):
         wanted = self._sites_of(*kinds)
         return wanted.take(self.site_index).nonzero()[0] if wanted.any() else np.empty(0, np.intp)
 
+    def is_of(self, *kinds: str) -> NDArray[np.bool_]:
+        """For each event, whether it is of one of these kinds."""
+        return self._sites_of(*kinds).take(self.site_index)
+
     def has_any(self, *kinds: str) -> bool:
         """Whether there is an event of these kinds."""
         return len(self.rows_of(*kinds)) > 0

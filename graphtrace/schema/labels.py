@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from itertools import compress
 
 CELL_BYTES = 64
 LONGEST_TEXT = 1000
@@ -26,8 +27,9 @@ def pack_label(number: int, text: str) -> bytes:
 def unpack_labels(cells: bytes) -> dict[int, str]:
     """The labels that newer ones have not begun to overwrite."""
     labels = {}
-    used = min(len(cells.rstrip(b"\0")), len(cells) - _HEADER.size + 1)
-    for at in range(0, used, CELL_BYTES):
+    # Most cells are empty. A label's CRC and number are never both 0.
+    places = range(0, len(cells) - _HEADER.size + 1, CELL_BYTES)
+    for at in compress(places, memoryview(cells)[: len(cells) // 8 * 8].cast("Q")[:: CELL_BYTES // 8]):
         crc, number, length = _HEADER.unpack_from(cells, at)
         end = at + _HEADER.size + length
         if end - at <= LONGEST_BYTES and zlib.crc32(cells[at + _CRC.size : end]) == crc:

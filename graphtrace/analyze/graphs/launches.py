@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from itertools import accumulate
 
 import numpy as np
 
+from graphtrace._cores import map_on_cores
 from graphtrace.analyze import thresholds
 from graphtrace.model import Rank, Site
 from graphtrace.schema import CAPTURE_SERIES
@@ -34,21 +36,26 @@ def own_capture(rank: Rank) -> Site | None:
 def warm_up_calls(rank: Rank) -> list[int]:
     """The indexes of the executions that may have tuned or recorded kernels."""
     executions = rank.executions
-    order = np.argsort(executions.graph_index, kind="stable")
-    graphs = executions.graph_index[order]
-    is_early = np.arange(len(order)) - np.searchsorted(graphs, graphs) < _WARM_UP_CALLS
-    return [index for index in order[is_early].tolist() if executions[index].graph.on_accelerator]
+    order = np.argsort(executions.graph_index.astype(np.min_scalar_type(len(executions.graphs))), kind="stable")
+    counts = executions.call_counts().tolist()
+    firsts = zip(executions.graphs, accumulate(counts, initial=0), counts, strict=False)
+    return [
+        int(order[first + n])
+        for graph, first, calls in firsts
+        if graph.on_accelerator
+        for n in range(min(calls, _WARM_UP_CALLS))
+    ]
 
 
 def longest_lead_ns(ranks: Collection[Rank]) -> int:
     """How far one healthy host can be ahead of a device: by a backlog, and by all that another rank took to warm up."""
-    return longest_backlog_ns(max(len(rank.executions) for rank in ranks)) + max(map(_warm_up_ns, ranks))
+    return longest_backlog_ns(max(len(rank.executions) for rank in ranks)) + max(map_on_cores(_warm_up_ns, list(ranks)))
 
 
 def _warm_up_ns(rank: Rank) -> int:
-    calls = (rank.executions[index] for index in warm_up_calls(rank))
+    in_calls = int(rank.executions.duration_ns[warm_up_calls(rank)].clip(0).sum())
     spans = (span for entry in rank.compiles for span in entry.spans)
-    return sum(each.duration_ns or 0 for each in calls) + sum(span.duration_ns or 0 for span in spans)
+    return in_calls + sum(span.duration_ns or 0 for span in spans)
 
 
 def longest_backlog_ns(executions: int) -> int:

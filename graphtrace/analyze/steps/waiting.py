@@ -21,9 +21,9 @@ def wait_starts(timeline: Timeline, wait_ends: Times) -> Times:
     A span is no sign of work while it lasts: FSDP waits inside them.
     """
     starts, ends = timeline.start_ns, timeline.start_ns + np.maximum(timeline.duration_ns, 0)
-    since, kinds = starts.copy(), np.array([site.kind for site in timeline.sites], str)
-    is_call, is_span = ((kinds == kind)[timeline.site_index] for kind in ("collective", "span"))
-    for thread in np.unique(timeline.thread[is_call]):
+    since, is_call, is_span = starts.copy(), timeline.is_of("collective"), timeline.is_of("span")
+    threads = timeline.thread[is_call]
+    for thread in np.unique(threads[np.append(True, threads[1:] != threads[:-1])[: len(threads)]]):
         rows = np.flatnonzero(timeline.thread == thread)
         calls = rows[is_call[rows]]
         until = wait_ends[calls]

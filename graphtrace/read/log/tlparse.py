@@ -22,6 +22,7 @@ from graphtrace.read.log.clock import Clock
 from graphtrace.read.log.split import Record
 from graphtrace.read.problems import Problems
 from graphtrace.read.values import as_dict, as_list, as_ns, as_text, parse_json
+from graphtrace.schema import JOURNAL_MAGIC
 
 _START = re.compile(r'\ufeff?\s*\{("string_table":|(?=.*"pathname":)(?=.*"thread":)(?=.*"timestamp":).*\}\r?\n)')
 _TIMESTAMP = re.compile(r"\d{4}-(\d\d)-(\d\d)T(\d\d:\d\d:\d\d\.\d{3,9})Z?")
@@ -50,7 +51,9 @@ class RecordList:
 
 
 def is_record_list(head: bytes) -> bool:
-    return b"{" in head[:64] and _START.match(head.decode(wide_encoding(head) or "utf-8", "replace")) is not None
+    if b"{" not in head[:64] or head.startswith(JOURNAL_MAGIC):
+        return False
+    return _START.match(head.decode(wide_encoding(head) or "utf-8", "replace")) is not None
 
 
 def read_record_list(stream: Stream) -> RecordList:

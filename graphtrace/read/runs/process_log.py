@@ -134,7 +134,9 @@ class ProcessLog:
         if len(parts) == 1 and not self.journals:
             return parts[0]
         logged_to = max((int(part.seq[-1]) for part in parts if len(part)), default=-1)
-        entries = merge(parts + [journal.entries for _, journal in self.journals]).compacted()
+        whole = _whole_and_ended(parts[0]) if parts else 0
+        news = (each.entries[int(each.entries.seq.searchsorted(whole)) :] for _, each in self.journals)
+        entries = merge([*parts, *news]).compacted()
         return _before_a_torn_read(entries, logged_to, self.journals) if self.liveness.writing else entries
 
     def labels(self) -> dict[int | None, str | None]:
@@ -182,6 +184,12 @@ def _without_repeated_dumps(segments: list[Segment]) -> Iterator[Item]:
             if not (segment.replaces_a_log and item.compile_id is None and item.logged_md5 and item.logged_md5 in seen):
                 yield item
             seen.add(item.logged_md5)
+
+
+def _whole_and_ended(entries: Entries) -> int:
+    """How many of the first entries there are of which a journal can tell nothing more."""
+    is_settled = (entries.seq == np.arange(len(entries))) & (entries.outcome != schema.OPEN)
+    return int(np.append(is_settled, False).argmin())
 
 
 def _before_a_torn_read(entries: Entries, logged_to: int, journals: list[tuple[str, Journal]]) -> Entries:

@@ -2,13 +2,13 @@
 
 from typing import Any, NamedTuple
 
+import lz4.block
 import numpy as np
 from numpy.typing import NDArray
 
 from graphtrace._recomputed import keep_for_a_while, recomputed
 from graphtrace.model import Executions, Timeline
 from graphtrace.model.columns import constant_column, take_rows
-from graphtrace.read.files.unpack import zstd
 
 _COLUMNS = ("seq", "site_index", "start_ns", "duration_ns", "outcome_index", "thread", "number")
 _RISING = ("seq", "start_ns")
@@ -29,28 +29,37 @@ class PackedColumn(NamedTuple):
         lowest, highest = (int(values.min()), int(values.max())) if len(values) else (0, 0)
         planes = b""
         if width := ((highest - lowest).bit_length() + 7) // 8:
-            octets = np.subtract(values, lowest, dtype=np.int64).astype("<i8", copy=False).view(np.uint8)
-            planes = zstd().compress(b"".join(octets[octet::8].tobytes() for octet in range(width)), 1)
+            octets = np.subtract(values, lowest, dtype=np.int64).astype(_holder(width), copy=False).view(np.uint8)
+            step = len(octets) // len(values)
+            planes = lz4.block.compress(np.concatenate([octets[octet::step] for octet in range(width)]))
         return cls(column.dtype.str, len(column), first, lowest, planes)
 
     def unpacked(self) -> NDArray[Any]:
-        if not self.planes and self.first is None:
-            return constant_column(np.dtype(self.dtype).type(self.lowest), self.size)
-        values = np.zeros(self.size, "<i8")
-        held = values[self.first is not None :]
-        if self.planes:
-            octets = held.view(np.uint8)
-            for octet, plane in enumerate(
-                np.frombuffer(zstd().decompress(self.planes), np.uint8).reshape(-1, len(held))
-            ):
-                octets[octet::8] = plane
-        held += self.lowest
-        if self.first is not None:
-            values[0] = self.first
-            values.cumsum(out=values)
-        column = values.astype(self.dtype, copy=False)
+        lowest = np.dtype(self.dtype).type(self.lowest)
+        if self.first is None and not self.planes:
+            return constant_column(lowest, self.size)
+        if self.first is None:
+            column = self._values(self.size).astype(self.dtype, copy=False)
+            column += lowest
+        else:
+            column = np.empty(self.size, self.dtype)
+            column[0], column[1:] = self.first, self._values(self.size - 1) if self.planes else 0
+            column[1:] += lowest
+            column.cumsum(out=column)
         column.flags.writeable = False
         return column
+
+    def _values(self, size: int) -> NDArray[Any]:
+        planes = np.frombuffer(lz4.block.decompress(self.planes), np.uint8).reshape(-1, size)
+        values: NDArray[Any] = planes[0].astype(_holder(len(planes)))
+        for octet in range(1, len(planes)):
+            values.view(np.uint8)[octet :: values.itemsize] = planes[octet]
+        return values
+
+
+def _holder(width: int) -> str:
+    """The narrowest type for so many bytes."""
+    return {1: "u1", 2: "<u2", 3: "<u4", 4: "<u4"}.get(width, "<i8")
 
 
 class PackedTimeline(Timeline):

@@ -41,6 +41,8 @@ def check(analysis: Analysis) -> Results:
     if all(map(_ended_well, known)):
         yield from coverage(judged, None)
         return
+    for each in known:
+        each.work_out_now()
     end = Ending(analysis, known)
     doubt, sees_deaths = None, True
     if end.conflict and not end.conflict.hangs and (end.first_failed or not end.running):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from graphtrace._cores import map_on_cores
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.model import Rank
@@ -33,10 +34,14 @@ def _by_steps(analysis: Analysis) -> int:
     if not timed:
         return thresholds.HANG_WITHOUT_STEPS_NS
     disturbed = analysis.disturbed_steps
-    ordinary = np.concatenate([steps.duration_ns[:-1][~disturbed[: len(steps) - 1]] for steps in timed])
+    ordinary, filled = np.empty(sum(map(len, timed)), np.int64), 0
+    for own in map_on_cores(lambda steps: steps.duration_ns[:-1][~disturbed[: len(steps) - 1]], timed):
+        ordinary[filled : filled + len(own)] = own
+        filled += len(own)
+    ordinary = ordinary[:filled]
     if not len(ordinary):
         ordinary = np.array([min((steps.duration_ns - steps.compile_ns)[:-1].min() for steps in timed)])
-    usual, slowest = np.median(ordinary), ordinary.max()
+    usual, slowest = np.median(ordinary, overwrite_input=True), ordinary.max()
     by_pace = max(thresholds.HANG_MEDIAN_STEPS * usual, thresholds.HANG_SLOWEST_STEPS * slowest)
     return max(thresholds.HANG_LEAST_NS, int(by_pace))
 

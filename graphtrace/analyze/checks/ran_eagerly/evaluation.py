@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphtrace import schema
+from graphtrace._cores import map_on_cores
 from graphtrace._text import duration
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.analysis import Analysis
@@ -16,7 +17,7 @@ from graphtrace.analyze.check_results import Linked, Results
 from graphtrace.analyze.finding import Finding, Spot
 from graphtrace.analyze.graphs.identity import role
 from graphtrace.analyze.wording import functions_of, graph_phrase, on_ranks, steps_phrase
-from graphtrace.model import Graph, Rank, Timeline
+from graphtrace.model import Rank, Timeline
 
 _FIX = "If that time matters, evaluate with the object that torch.compile returned; it costs one more compile."
 
@@ -30,17 +31,15 @@ class _Pass(NamedTuple):
 
 
 def check(analysis: Analysis) -> Results:
-    found = {}
-    for rank in analysis.trace.ranks.values():
-        # Without the probe, the graphs of another backend would run unseen.
-        if "backends" in rank.probes and not rank.gaps and (model := _model(rank)):
-            graph, call_ns = model
-            if passes := list(_passes(rank.timeline, call_ns)):
-                found[rank.number] = graph, passes
+    # Without the probe, the graphs of another backend would run unseen.
+    every = analysis.trace.ranks.values()
+    ranks = [rank for rank in every if "backends" in rank.probes and not rank.gaps and rank.timeline.has_any("loader")]
+    found = {rank.number: own for rank, own in zip(ranks, map_on_cores(_eager_passes, ranks), strict=True) if own}
     if not found:
         return
-    number, (graph, passes) = max(found.items(), key=lambda item: sum(each.duration_ns for each in item[1][1]))
+    number, (model, passes) = max(found.items(), key=lambda item: sum(each.duration_ns for each in item[1][1]))
     rank, took_ns = analysis.trace.ranks[number], sum(each.duration_ns for each in passes)
+    graph = rank.executions.graphs[model]
     steps = [
         step for step in analysis.step_of_rows(number, np.array([each.row for each in passes])).tolist() if step >= 0
     ]
@@ -68,8 +67,15 @@ def check(analysis: Analysis) -> Results:
     yield Linked(finding, cost_ns=took_ns)
 
 
-def _model(rank: Rank) -> tuple[Graph, int] | None:
-    """The forward graph in which training spends the most time, and how long its quickest call took."""
+def _eager_passes(rank: Rank) -> tuple[int, list[_Pass]] | None:
+    """With the position of the model's graph."""
+    model = _model(rank)
+    passes = list(_passes(rank.timeline, model[1])) if model else []
+    return (model[0], passes) if model and passes else None
+
+
+def _model(rank: Rank) -> tuple[int, int] | None:
+    """The position of the forward graph in which training spends the most time, and how long its quickest call took."""
     executions = rank.executions
     if len(rank.timeline.rows_of("loader")) < 2 or not executions.timed:
         return None
@@ -78,9 +84,7 @@ def _model(rank: Rank) -> tuple[Graph, int] | None:
     if not totals.any():
         return None
     index = int(totals.argmax())
-    return executions.graphs[index], int(
-        executions.duration_ns[(executions.graph_index == index) & (executions.duration_ns > 0)].min()
-    )
+    return index, int(executions.duration_ns[(executions.graph_index == index) & (executions.duration_ns > 0)].min())
 
 
 def _passes(timeline: Timeline, call_ns: int) -> Iterator[_Pass]:
@@ -88,7 +92,8 @@ def _passes(timeline: Timeline, call_ns: int) -> Iterator[_Pass]:
     sites = timeline.site_index[rows]
     is_graph = np.array([site.kind == "graph" for site in timeline.sites])[sites]
     # A loader that another thread reads says nothing of what this one works on.
-    is_own = np.isin(timeline.thread[rows], timeline.thread[rows[is_graph]])
+    threads = timeline.thread[rows]
+    is_own = np.isin(threads, threads[is_graph]) if threads.min() < threads.max() else np.ones(len(rows), bool)
     start = int(is_graph[is_own].argmax())
     rows, sites, is_graph = rows[is_own][start:], sites[is_own][start:], is_graph[is_own][start:]
     is_fetch = np.array([site.kind == "loader" for site in timeline.sites])[sites]

@@ -17,6 +17,7 @@ from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.causes import LateInStep
 from graphtrace.analyze.check_results import Checked, Linked, NotChecked, Results, Topic
 from graphtrace.analyze.checks.straggler import compile_wait, inferred, on_device
+from graphtrace.analyze.checks.straggler.comparisons import anyone_can_be_late, comparisons_in, judged_ranks
 from graphtrace.analyze.checks.straggler.delays import Delays
 from graphtrace.analyze.checks.straggler.late_ranks import LateRank, find_late_ranks
 from graphtrace.analyze.checks.straggler.meetings import Meetings
@@ -42,12 +43,11 @@ def check(analysis: Analysis) -> Results:
             yield from inferred.check(analysis)
         return
     meetings = Meetings(analysis, tables)
-    delays = Delays(meetings)
-    enough = delays.judged.sum(axis=0) >= thresholds.FEWEST_LATE_STEPS
-    judged = {time.rank.number for time, is_judged in zip(delays.times, enough, strict=True) if is_judged}
+    comparisons = comparisons_in(meetings)
+    judged = judged_ranks(comparisons)
     yield from _coverage(analysis, meetings, judged, launching)
-    if judged:
-        yield from _stragglers(delays)
+    if judged and anyone_can_be_late(comparisons):
+        yield from _stragglers(Delays(meetings, comparisons))
     yield from compile_wait.check(meetings)
 
 

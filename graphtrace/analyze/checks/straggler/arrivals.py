@@ -17,6 +17,7 @@ from graphtrace._cores import in_parts
 from graphtrace._recomputed import recomputed
 from graphtrace.analyze.checks.straggler.rank_time import RankTime
 from graphtrace.analyze.collectives.table import CallTable, State
+from graphtrace.analyze.medians import medians_of_lines
 from graphtrace.analyze.steps.intervals import Times
 
 # No member leaves these before all have entered. The root of a broadcast can.
@@ -71,7 +72,7 @@ class Arrivals:
         ahead = member.left[self._barriers] - self._first_left_barriers
         size, longer = divmod(len(ahead), max(1, len(ahead) // _CALLS_A_BLOCK))
         blocks = ahead[: longer * (size + 1)].reshape(-1, size + 1), ahead[longer * (size + 1) :].reshape(-1, size)
-        medians = np.concatenate([np.median(alike, axis=1) for alike in blocks if len(alike)])
+        medians = np.concatenate([medians_of_lines(alike) for alike in blocks])
         by_line: Times = medians.astype(np.int64)[self._block_of_line]
         return by_line
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from graphtrace._cores import map_on_cores
 from graphtrace.analyze import thresholds
 from graphtrace.analyze.checks.straggler.arrivals import Arrivals
+from graphtrace.analyze.checks.straggler.meetings import Meetings
 from graphtrace.analyze.checks.straggler.rank_time import RankTime
 from graphtrace.analyze.steps.intervals import Intervals, Times
 
@@ -39,6 +41,7 @@ class MemberSteps(NamedTuple):
 class Comparison(ABC):
     members: Sequence[RankTime]
     steps: Steps  # that can be judged
+    most_late_ns: Times  # in each of them, no member is later
 
     def work(self, column: int, steps: Steps) -> Work:
         time, own, lines = self.members[column], self.of_member(column), np.searchsorted(self.steps, steps)
@@ -57,17 +60,22 @@ class Replicas(Comparison):
 
     def __init__(self, arrivals: Arrivals) -> None:
         self._arrivals, self.members = arrivals, [member.time for member in arrivals.members]
-        earliest = arrivals.waits.earliest
         disturbed = arrivals.disturbed | (arrivals.members[0].last_met == 0)
         # Step 0 is part of the start-up.
         lines = np.flatnonzero((arrivals.steps > 0) & ~np.isin(arrivals.steps, arrivals.steps[disturbed]))
         self._lines = lines[np.argsort(arrivals.steps[lines], kind="stable")]
         self.steps, self._firsts = np.unique(arrivals.steps[self._lines].astype(np.intp), return_index=True)
-        self._earliests_own_ns = np.zeros(len(earliest), np.int64)
+        self.most_late_ns = self._by_step(np.add, arrivals.waits.longest_ns)
+
+    @cached_property
+    def _earliests_own_ns(self) -> Times:
+        members, earliest = self._arrivals.members, self._arrivals.waits.earliest
+        own = np.zeros(len(earliest), np.int64)
         columns = np.unique(earliest).tolist()
-        found = map_on_cores(lambda column: arrivals.members[column].own_ns[earliest == column], columns)
+        found = map_on_cores(lambda column: members[column].own_ns[earliest == column], columns)
         for column, own_ns in zip(columns, found, strict=True):
-            self._earliests_own_ns[earliest == column] = own_ns
+            own[earliest == column] = own_ns
+        return own
 
     def of_member(self, column: int) -> MemberSteps:
         member = self._arrivals.members[column]
@@ -108,6 +116,7 @@ class Stages(Comparison):
         self._longer = _beyond_quick_steps(own)
         held_up = _beyond_quick_steps(self._ends - self._starts - own).max(axis=1, keepdims=True)
         self._late_ns = np.minimum(self._longer - self._longer.min(axis=1, keepdims=True), held_up)
+        self.most_late_ns = self._late_ns.max(axis=1)
 
     def of_member(self, column: int) -> MemberSteps:
         late = self._late_ns[:, column]
@@ -116,6 +125,27 @@ class Stages(Comparison):
     def punctual_work(self, column: int, steps: Steps) -> Work:
         lateness = np.median(self._longer[np.searchsorted(self.steps, steps), column])
         return self.work(column, self.steps[self._longer[:, column] <= lateness * thresholds.NOISE_SHARE])
+
+
+def comparisons_in(meetings: Meetings) -> list[Comparison]:
+    stages = [meetings.times[number] for number in sorted(meetings.stages)]
+    return [*map(Replicas, meetings.among_replicas), *([Stages(stages, meetings.step_count)] if stages else [])]
+
+
+def judged_ranks(comparisons: list[Comparison]) -> set[int]:
+    """Those that are compared in enough steps."""
+    steps: dict[int, set[int]] = defaultdict(set)
+    enough = int(thresholds.FEWEST_LATE_STEPS)
+    for comparison in comparisons:
+        for time in comparison.members:
+            steps[time.rank.number].update(comparison.steps[:enough].tolist())
+    return {number for number, own in steps.items() if len(own) >= enough}
+
+
+def anyone_can_be_late(comparisons: list[Comparison]) -> bool:
+    """Often enough to count. In most runs no one waits that long, and what each rank did need not be worked out."""
+    steps = {step for each in comparisons for step in each.steps[each.most_late_ns > thresholds.LATE_LEAST_NS].tolist()}
+    return len(steps) >= min(thresholds.FEWEST_LATE_STEPS, thresholds.FEWEST_COLLECTOR_PAUSES)
 
 
 def _beyond_quick_steps(times: Times) -> Times:

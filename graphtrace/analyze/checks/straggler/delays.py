@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from graphtrace._cores import map_on_cores
 from graphtrace.analyze import thresholds
-from graphtrace.analyze.checks.straggler.comparisons import Comparison, Replicas, Stages, Steps, Work
+from graphtrace.analyze.checks.straggler.comparisons import Comparison, Steps, Work
 from graphtrace.analyze.checks.straggler.meetings import Meetings
 from graphtrace.analyze.checks.straggler.rank_time import RankTime
 from graphtrace.analyze.steps.intervals import Times
@@ -35,18 +35,17 @@ class _RankSteps(NamedTuple):
 class Delays:
     """Arrays have a line for each step and a column for each of `times`."""
 
-    def __init__(self, meetings: Meetings) -> None:
-        self.times = list(meetings.times.values())
-        self._step_count = 1 + max(map_on_cores(lambda time: int(time.steps.max(initial=-1)), self.times), default=-1)
-        self._comparisons: list[Comparison] = list(map(Replicas, meetings.among_replicas))
-        if meetings.stages:
-            stages = [meetings.times[number] for number in sorted(meetings.stages)]
-            self._comparisons.append(Stages(stages, self._step_count))
+    def __init__(self, meetings: Meetings, comparisons: list[Comparison]) -> None:
+        self.times, self._step_count, self._comparisons = (
+            list(meetings.times.values()),
+            meetings.step_count,
+            comparisons,
+        )
         self._columns: dict[RankTime, dict[int, int]] = defaultdict(dict)  # in each comparison that it is part of
         for source, comparison in enumerate(self._comparisons):
             for own, time in enumerate(comparison.members):
                 self._columns[time][source] = own
-        self._judged_steps = np.unique(np.concatenate([np.empty(0, np.intp), *(c.steps for c in self._comparisons)]))
+        self._judged_steps = np.unique(np.concatenate([each.steps for each in comparisons]))
         self._fill_tables()
 
     def _fill_tables(self) -> None:
@@ -58,13 +57,13 @@ class Delays:
         self._everyones_more_ns = np.full(self._step_count, np.iinfo(np.int64).max)
         tables = self.step_ns, self.judged, self.late_ns, self._source, self._held_up, self.by_the_collector
         jitters = []
-        for column, own in enumerate(map_on_cores(self._of_rank, self.times if len(self._judged_steps) > 1 else [])):
+        for column, own in enumerate(map_on_cores(self._of_rank, self.times)):
             for table, values in zip(tables, own, strict=False):
                 table[:, column] = values
             jitters.append(own.jitter_ns)
             self._has_more_events |= own.has_more_events
             self._everyones_more_ns = np.minimum(self._everyones_more_ns, own.more_ns)
-        self._jitter_ns = median_low(jitters or [0.0])
+        self._jitter_ns = median_low(jitters)
 
     def _of_rank(self, time: RankTime) -> _RankSteps:
         """One delay shows in each group of the rank, so they are not added up."""

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from functools import cached_property
 
+from graphtrace._cores import map_on_cores
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.checks.straggler.arrivals import Arrivals
 from graphtrace.analyze.checks.straggler.rank_time import RankTime
@@ -33,6 +35,12 @@ class Meetings:
                 self.stages.update(table.members)
             else:
                 self._add_replicas(table)
+
+    @cached_property
+    def step_count(self) -> int:
+        return 1 + max(
+            map_on_cores(lambda time: int(time.steps.max(initial=-1)), list(self.times.values())), default=-1
+        )
 
     def _add_replicas(self, table: CallTable) -> None:
         arrivals = Arrivals([self.times[number] for number in table.members], table)

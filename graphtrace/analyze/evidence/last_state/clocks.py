@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-import numpy as np
+from collections import defaultdict
 
+import numpy as np
+from numpy.typing import NDArray
+
+from graphtrace._cores import map_on_cores
 from graphtrace.analyze.analysis import Analysis, once_per_analysis
-from graphtrace.analyze.collectives.call import RecordedCall
 from graphtrace.analyze.collectives.table import CallTable
 from graphtrace.analyze.evidence.last_state.pending_calls import end_is_recorded
 from graphtrace.analyze.evidence.matched_collectives import matched_collectives
+from graphtrace.analyze.medians import median
 from graphtrace.model import NO_TIME
 from graphtrace.schema import RETURNED
 
@@ -24,6 +28,9 @@ def clock_offsets(analysis: Analysis) -> dict[int, tuple[int, int]]:
     hosts = {rank.number: (rank.processes[0].host if rank.processes else None) or rank.number for rank in every}
     bases: dict[str | int, int] = {}
     offsets = {number: (bases.setdefault(host, number), 0) for number, host in hosts.items()}
+    by_base = defaultdict(list)
+    for number, (base, _) in offsets.items():
+        by_base[base].append(number)
     tables = matched_collectives(analysis).tables if len(bases) > 1 else []
     for table in sorted(tables, key=lambda table: -len(table.numbers)):
         if len({offsets[number][0] for number in table.members if number in offsets}) > 1:
@@ -32,24 +39,31 @@ def clock_offsets(analysis: Analysis) -> dict[int, tuple[int, int]]:
                 (base, ahead), (old_base, old_ahead) = offsets[anchor], offsets[number]
                 shift = ahead + lead - old_ahead
                 if old_base != base:
-                    offsets |= {n: (base, own + shift) for n, (its, own) in offsets.items() if its == old_base}
+                    offsets |= {each: (base, offsets[each][1] + shift) for each in by_base[old_base]}
+                    by_base[base] += by_base.pop(old_base)
     return offsets
 
 
 def _leads(table: CallTable) -> dict[int, int]:
     """How much later than the first of them each member left the last calls, by its own clock."""
-    leads: dict[int, int] = {}
-    theirs = None
-    for column, rank in enumerate(table.ranks):
-        rows = table.rows[:, column].astype(np.intp)
-        if rank is None or rows.max(initial=-1) < 0:
-            continue
-        calls = rank.timeline.take(np.maximum(rows, 0))
-        ours = np.where((rows >= 0) & (calls.outcome_index == RETURNED), calls.start_ns + calls.duration_ns, NO_TIME)
-        theirs = ours if theirs is None else theirs
+    ranks = {column: rank for column, rank in enumerate(table.ranks) if rank and (table.rows[:, column] >= 0).any()}
+
+    def ends(column: int) -> NDArray[np.int64]:
+        timeline, rows = ranks[column].timeline, table.rows[:, column].astype(np.intp)
+        has_ended = (rows >= 0) & (timeline.outcome_index[rows.clip(0)] == RETURNED)
+        return np.where(has_ended, timeline.start_ns[rows.clip(0)] + timeline.duration_ns[rows.clip(0)], NO_TIME)
+
+    def lead(column: int) -> int | None:
+        ours, rank = ends(column), ranks[column]
         differences = (ours - theirs)[np.minimum(ours, theirs) != NO_TIME][-_LINES_COMPARED:]
-        ends_together = end_is_recorded(RecordedCall(rank, int(rows.max())).collective, rank)
+        call = rank.timeline.sites[rank.timeline.site_index[table.rows[:, column].max()]].collective
+        ends_together = call is not None and end_is_recorded(call, rank)
         # Calls that are only launched show who came late as much as they show the clocks, unless there are many.
-        if len(differences) >= (1 if ends_together else _FEWEST_LAUNCHES) and (ends_together or not table.is_channel):
-            leads[rank.number] = int(np.median(differences))
-    return leads
+        is_telling = len(differences) >= (1 if ends_together else _FEWEST_LAUNCHES)
+        return int(median(differences)) if is_telling and (ends_together or not table.is_channel) else None
+
+    if not ranks:
+        return {}
+    theirs = ends(min(ranks))
+    found = zip(ranks.values(), map_on_cores(lead, list(ranks)), strict=True)
+    return {rank.number: own for rank, own in found if own is not None}

@@ -137,7 +137,7 @@ class Standing:
         in_a_loader = any(frame.filename.endswith("dataloader.py") for frame in self.process.error_stack)
         return event.kind == "loader" and event.outcome == "raised" and not in_a_loader
 
-    @property
+    @cached_property
     def inside(self) -> Event | None:
         return None if self.inside_row is None else self.rank.timeline[self.inside_row]
 
@@ -216,6 +216,10 @@ class Standing:
             return at_this_line
         in_pytorch = stack.frames[-1].in_torch if stack.frames else bool(stack.called)
         return self.calls if in_pytorch or stack.called == "wait" or any(call.graph for call in self.calls) else []
+
+    def work_out_now(self) -> None:
+        """All that needs its timeline, which in a large run would otherwise be unpacked again for each question."""
+        _ = self.inside, self.since_ns, self.place, self.compiling, [call.graph for call in self.calls[:1]]
 
     @cached_property
     def compiling(self) -> OpenCompile | None:
