@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import logging
 import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from graphtrace._text import count
@@ -18,19 +20,19 @@ from graphtrace.report.html.benchmarks import Benchmarks
 from graphtrace.report.html.blobs import Blobs
 from graphtrace.report.html.graph_table import GraphTable
 from graphtrace.report.html.kernel_table import KernelTable
-from graphtrace.report.html.payload.graphs import KernelTableData, PictureData, PicturesData, RunKernel, RunKernels
+from graphtrace.report.html.payload.graphs import KernelTableData, PicturesData, RunKernel, RunKernels
 from graphtrace.report.html.payload.json_blob import store
 from graphtrace.report.html.profile_data import profile_notes, unplaced_kernels
 from graphtrace.report.html.run_kernels import run_kernels
 from graphtrace.report.html.scope import Scope
 
 if TYPE_CHECKING:
-    from graphtrace.draw.picture import Picture
+    from graphtrace.report.html.picture_views import PictureViews
 
 BUDGET_S = 10.0
 # Parsing cannot be cut short, so it is bounded by the size of the text: about half of the budget, or next to nothing.
 _MOST_PARSED_BYTES = {True: 8_000_000, False: 150_000}
-_NO_PICTURE = "There is no picture of this graph: {}."
+_DRAWN_EARLY = 2  # graphs
 
 _log = logging.getLogger(__name__)
 
@@ -43,16 +45,43 @@ class _Entry:
     data: PicturesData = field(default_factory=PicturesData)  # small, since every copy of the graph carries it
 
 
-def add_pictures(
-    scope: Scope, graphs: GraphTable, blobs: Blobs, *, draw: bool, bench: Benchmarks
-) -> tuple[dict[Graph, PicturesData], RunKernels]:
+def begin_pictures(
+    scope: Scope, graphs: GraphTable, blobs: Blobs, cleanup: ExitStack, *, draw: bool, bench: Benchmarks
+) -> Callable[[], tuple[dict[Graph, PicturesData], RunKernels]]:
+    """What it returns waits for the pictures, and must be called before `cleanup` ends Graphviz."""
     deadline = time.monotonic() + BUDGET_S
     ranks = {graph: rank.number for rank in scope.complete for graph in rank.graphs if "output_code" in graph.dumps}
+    views = _views(cleanup, deadline) if draw and ranks else None
     calls = {graph: timing.calls for graph, timing in graphs.timing.items()}
     entries = [_Entry(distinct) for distinct in group_graphs(ranks, calls)]
     entries.sort(key=lambda entry: -sum(graphs.timing[graph].device_total or 0 for graph in entry.distinct.copies))
-    _add_tables(entries, blobs, bench, _MOST_PARSED_BYTES[bool(draw or bench or scope.trace.profiles)], deadline)
-    no_graphviz = _add_views(entries, blobs, deadline) if draw else None
+    tables = _add_tables(
+        entries, blobs, bench, _MOST_PARSED_BYTES[bool(draw or bench or scope.trace.profiles)], deadline
+    )
+    # The first pictures keep Graphviz busy. The other tables matter more than the other pictures.
+    begin = views.begin if views else lambda *_: None
+    for table, data in islice(tables, _DRAWN_EARLY):
+        begin(table, data)
+    for table, data in list(tables):
+        begin(table, data)
+
+    def finish() -> tuple[dict[Graph, PicturesData], RunKernels]:
+        no_graphviz = views.finish(blobs) if views else None
+        _note_undrawn(entries, blobs, no_graphviz, draw)
+        pictures = {graph: entry.data for entry in entries for graph in entry.distinct.copies}
+        return pictures, _kernel_list(entries, ranks, graphs, scope)
+
+    return finish
+
+
+def _views(cleanup: ExitStack, deadline: float) -> PictureViews:
+    from graphtrace.draw.graphviz import Graphviz
+    from graphtrace.report.html.picture_views import PictureViews
+
+    return PictureViews(cleanup.enter_context(Graphviz()), BUDGET_S, deadline)
+
+
+def _note_undrawn(entries: list[_Entry], blobs: Blobs, no_graphviz: str | None, draw: bool) -> None:
     undrawn = [entry for entry in entries if "message" not in entry.data and len(entry.data.get("views", ())) < 2]
     reason = no_graphviz or (f"drawing is limited to {BUDGET_S:g} s" if draw else "it was made with --no-pictures")
     for entry in undrawn:
@@ -61,8 +90,6 @@ def add_pictures(
         advice = "" if no_graphviz else ", most-used graphs first. `graphtrace draw` allows more time"
         blobs.notes.append(f"Pictures of {count(len(undrawn), 'graph')} were left out: {reason}{advice}.")
         _log.warning(blobs.notes[-1])
-    pictures = {graph: entry.data for entry in entries for graph in entry.distinct.copies}
-    return pictures, _kernel_list(entries, ranks, graphs, scope)
 
 
 def _kernel_list(entries: list[_Entry], ranks: dict[Graph, int], graphs: GraphTable, scope: Scope) -> RunKernels:
@@ -89,7 +116,9 @@ def _kernel_list(entries: list[_Entry], ranks: dict[Graph, int], graphs: GraphTa
     return {"kernels": kernels, "graphsLeftOut": left_out, "notes": profile_notes(scope.trace)}
 
 
-def _add_tables(entries: list[_Entry], blobs: Blobs, bench: Benchmarks, room: int, deadline: float) -> None:
+def _add_tables(
+    entries: list[_Entry], blobs: Blobs, bench: Benchmarks, room: int, deadline: float
+) -> Iterator[tuple[KernelTable, PicturesData]]:
     for entry in entries:
         graph = entry.distinct.graph
         dumps = kernel_dumps(graph.dumps)
@@ -106,42 +135,4 @@ def _add_tables(entries: list[_Entry], blobs: Blobs, bench: Benchmarks, room: in
         entry.table = KernelTable(entry.distinct, kernels, bench)
         entry.table_data = entry.table.data()
         entry.data["table"] = store(blobs, entry.table_data)
-
-
-def _add_views(entries: list[_Entry], blobs: Blobs, deadline: float) -> str | None:
-    """Returns why nothing can be drawn on this machine, if that is so."""
-    from graphtrace.draw.graphviz import Graphviz, GraphvizMissing, LayoutError
-    from graphtrace.draw.layout import Layout, lay_out
-    from graphtrace.draw.svg import to_svg
-    from graphtrace.draw.views import VIEWS, build_view
-
-    def lay_out_in_time(picture: Picture) -> Layout:
-        return lay_out(picture, deadline - time.monotonic(), graphviz)
-
-    def set_view(entry: _Entry, view: str, data: PictureData) -> None:
-        entry.data.setdefault("views", {})[view] = data
-
-    wanted = [(entry, view, entry.table) for entry in entries if entry.table for view in VIEWS]
-    if not wanted:
-        return None
-    with Graphviz() as graphviz:
-        try:
-            graphviz.start(BUDGET_S)
-        except GraphvizMissing as error:
-            return str(error)
-        started = []
-        for entry, view, table in takewhile(lambda _: time.monotonic() < deadline, wanted):
-            try:
-                picture = build_view(table.kernels, view, figures=table.figures)
-                started.append((entry, view, table, picture, graphviz.in_background(lay_out_in_time, picture)))
-            except ParseError as error:
-                set_view(entry, view, {"message": _NO_PICTURE.format(error)})
-        for entry, view, table, picture, layout in started:
-            try:
-                svg = to_svg(picture, layout.result(), nodes=table.numbers)
-                set_view(entry, view, {"svg": blobs.add(svg.encode()), "folded": picture.folded})
-            except LayoutError as error:
-                set_view(entry, view, {"message": _NO_PICTURE.format(error)})
-            except TimeoutError:
-                continue
-    return None
+        yield entry.table, entry.data

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
 
@@ -25,6 +26,8 @@ from graphtrace.report.html.payload.run import RunData
 from graphtrace.report.html.rank_data import RankDescriber
 from graphtrace.report.html.scope import MOST_RANKS, Scope
 from graphtrace.report.html.verdict import shown_findings
+
+_FinishPictures = Callable[[], tuple[dict[Graph, PicturesData], RunKernels | None]]
 
 _log = logging.getLogger(__name__)
 
@@ -54,8 +57,10 @@ class Report:
         self._graph_rows = [run_data.graph_row(row, self._table, self._bench) for row in self._table.rows]
 
     def parts(self) -> Iterable[bytes]:
-        self._blobs.add_json(self._run(), "run")
-        head, end, tail = self._page().encode(errors="backslashreplace").rpartition(b"</body>")
+        with ExitStack() as cleanup:
+            pictures = self._begin_pictures(cleanup)
+            head, end, tail = self._page().encode(errors="backslashreplace").rpartition(b"</body>")
+            self._blobs.add_json(self._run(pictures), "run")
         return chain([head], self._blobs.elements(), [end, tail])
 
     def _page(self) -> str:
@@ -81,12 +86,12 @@ class Report:
             **self._blobs.secrets.mask_strings(texts),
         )
 
-    def _run(self) -> RunData:
+    def _run(self, finish_pictures: _FinishPictures) -> RunData:
         scope, blobs, code = self._scope, self._blobs, self._options.code
         lanes = Lanes(scope, blobs, code)
         timeline = lanes.shared(self._table)  # early, so that its blobs come after those of the first view
         stored = dump_data.store_dumps(scope.complete, blobs) if code else {}
-        pictures, kernels = self._pictures()
+        pictures, kernels = finish_pictures()
         bench_warnings = self._bench.warnings()
         for warning in bench_warnings:
             _log.warning(warning)
@@ -113,9 +118,10 @@ class Report:
             "notes": [*run_data.size_notes(scope, code), *blobs.notes, *bench_warnings],
         }
 
-    def _pictures(self) -> tuple[dict[Graph, PicturesData], RunKernels | None]:
+    def _begin_pictures(self, cleanup: ExitStack) -> _FinishPictures:
         if not self._options.code:
-            return {}, None
-        from graphtrace.report.html.pictures import add_pictures
+            return lambda: ({}, None)
+        from graphtrace.report.html.pictures import begin_pictures
 
-        return add_pictures(self._scope, self._table, self._blobs, draw=self._options.pictures, bench=self._bench)
+        draw = self._options.pictures
+        return begin_pictures(self._scope, self._table, self._blobs, cleanup, draw=draw, bench=self._bench)
