@@ -15,7 +15,8 @@ from graphtrace.model import Rank
 @dataclass(frozen=True)
 class Series:
     example: Collective  # tells the group, and of a send or receive the peer and the tag
-    rows: NDArray[np.intp]  # of the calls whose number is known
+    rows: NDArray[np.int32]  # of the calls whose number is known
+    highest: int  # of those numbers, or -1
 
 
 def records_collectives(rank: Rank) -> bool:
@@ -32,7 +33,10 @@ def series_of(rank: Rank) -> dict[str, Series]:
     rows = np.flatnonzero((code_of_row >= 0) & (timeline.number >= 0))
     rows = rows[np.argsort(code_of_row[rows], kind="stable")]
     parts = np.split(rows, np.searchsorted(code_of_row[rows], np.arange(1, len(codes))))
-    return {name: Series(example, part) for (name, example), part in zip(examples.items(), parts, strict=True)}
+    return {
+        name: Series(example, part.astype(np.int32), int(timeline.number[part].max(initial=-1)))
+        for (name, example), part in zip(examples.items(), parts, strict=True)
+    }
 
 
 def whole_since(rank: Rank) -> int | None:

@@ -3,6 +3,8 @@
 from functools import lru_cache
 from typing import Any
 
+import orjson
+
 from graphtrace import schema
 from graphtrace.ir.collectives import Collective
 from graphtrace.ir.values import short_dtype
@@ -29,7 +31,15 @@ def _shared_frame(filename: Any = None, line: Any = None, function: Any = None, 
 
 
 def source_lines(value: Any) -> tuple[Frame, ...]:
-    return tuple(filter(None, map(source_line, as_list(value))))
+    try:
+        return _shared_stack(orjson.dumps(value))
+    except TypeError:  # it has a lone surrogate, or a number that is too large
+        return tuple(filter(None, map(source_line, as_list(value))))
+
+
+@lru_cache(maxsize=256)
+def _shared_stack(text: bytes) -> tuple[Frame, ...]:
+    return tuple(filter(None, map(source_line, as_list(orjson.loads(text)))))
 
 
 def uncalled_wrappers(log: ProcessLog) -> list[UncalledWrapper]:

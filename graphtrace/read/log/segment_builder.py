@@ -1,6 +1,7 @@
 """From one process's records to a Segment: a small handler for each kind of record."""
 
 import hashlib
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -225,7 +226,7 @@ class SegmentBuilder:
 
     def _add_dump(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
         body = as_dict(envelope[key])
-        name = (as_text(body.get("name")) if key in _NAMED_BY_BODY else None) or as_text(key) or key
+        name = sys.intern((as_text(body.get("name")) if key in _NAMED_BY_BODY else None) or as_text(key) or key)
         data, digest, is_the_block = self._payload(record, envelope, name)
         if name == schema.EXECUTION:
             self._add_single(record, data)
