@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from graphtrace._machine import usable_cores
 
 # With fewer, forking costs more than it saves.
-FEWEST_ITEMS = 512
+_FEWEST_ITEMS = 512
 _ITEMS_A_PART = 128
 _MOST_FORKS = 16
 
@@ -43,7 +43,7 @@ def in_parts(function: Callable[[Sequence[Item]], Result], items: Sequence[Item]
     Forks may do the work. So a result should be small and stand alone, and what else `function` changes is lost.
     """
     firsts = range(0, len(items), _ITEMS_A_PART)
-    if len(items) < FEWEST_ITEMS or not _may_fork.get() or usable_cores() < 2:
+    if len(items) < _FEWEST_ITEMS or not _may_fork.get() or usable_cores() < 2:
         yield from (function(items[first : first + _ITEMS_A_PART]) for first in firsts)
         return
     # What all parts need, and work out on first use, is then inherited.

@@ -7,9 +7,9 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-BUDGET_BYTES = 48 << 20
+_BUDGET_BYTES = 48 << 20
 # However large they are. Work on one rank needs far fewer, so it never computes a value twice.
-FEWEST_KEPT = 96
+_FEWEST_KEPT = 96
 
 Value = TypeVar("Value")
 
@@ -40,7 +40,7 @@ def keep_for_a_while(owner: object, name: str, value: Value) -> Value:
     vars(owner)[name] = value
     total = _size(value) + (_kept[-1].bytes_so_far if _kept else 0)
     _kept.append(_Kept(weakref.ref(owner), name, total))
-    while len(_kept) > FEWEST_KEPT and total - _kept[0].bytes_so_far > BUDGET_BYTES:
+    while len(_kept) > _FEWEST_KEPT and total - _kept[0].bytes_so_far > _BUDGET_BYTES:
         oldest = _kept.popleft()
         if (holder := oldest.owner()) is not None:
             vars(holder).pop(oldest.name, None)

@@ -17,6 +17,7 @@ import pytest
 import graphtrace
 from graphtrace.read import cluster
 from graphtrace.read import workers as parallel
+from graphtrace.read.load import load_sparingly
 from tests.read.logs import TWO_RANKS, contents
 from tests.support import SAMPLES, graphtrace_cli
 
@@ -45,6 +46,15 @@ def test_own_workers_for_large_inputs(monkeypatch):
 def test_dask_gives_the_local_result(client):
     remote = graphtrace_cli("order", "--json", "hang", "--dask", client.scheduler.address, cwd=SAMPLES)
     assert (remote.returncode, remote.stdout) == (0, graphtrace_cli("order", "--json", HANG).stdout)
+
+
+@pytest.mark.parametrize("sample", sorted(path.name for path in SAMPLES.iterdir() if path.is_dir()))
+def test_the_verdicts_from_dask_are_those_of_diagnose(sample, client):
+    with cluster.dask_executor(client.scheduler.address) as executor:
+        remote = load_sparingly([str(SAMPLES / sample)], None, executor, None)
+    assert (
+        graphtrace.diagnose(remote).to_json() == graphtrace.diagnose(graphtrace.load_trace(SAMPLES / sample)).to_json()
+    )
 
 
 def test_a_worker_that_is_killed_while_it_reads(client, tmp_path):

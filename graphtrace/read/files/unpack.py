@@ -3,7 +3,7 @@
 import io
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -93,7 +93,7 @@ class Member:
     path: str | None  # set if offsets in the stream are offsets in this file
 
 
-def members(path: str, name: str, problems: Problems) -> Iterator[Member]:
+def members(path: str, name: str, problems: Problems) -> Generator[Member, None, None]:
     """Each stream is valid until the next is asked for."""
     with open(path, "rb") as file:
         allowance = _Allowance(os.fstat(file.fileno()).st_size)

@@ -3,13 +3,15 @@
 import os
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
 from graphtrace import schema
 from graphtrace.read.events.journal import Journal, read_journal
 from graphtrace.read.files.find import InputFile
-from graphtrace.read.limits import MIB
+from graphtrace.read.files.unpack import members
+from graphtrace.read.limits import MIB, LimitExceeded
+from graphtrace.read.problems import Problems
 from graphtrace.read.runs.process_log import rank_in_name
 from graphtrace.read.values import as_dict, as_int, as_text, parse_json
 
@@ -31,10 +33,10 @@ def read_heads(files: Sequence[InputFile]) -> list[Head]:
 
 def _read_head(file: InputFile) -> Head:
     # What is wrong with a file is reported when it is read. A pipe can be read only once.
-    with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError, LimitExceeded):
         if os.path.isfile(file.path):
-            with open(file.path, "rb", buffering=0) as stream:
-                head = stream.read(schema.JOURNAL_SLOTS_AT)
+            with closing(members(file.path, file.name, Problems())) as contents:
+                head = next((member.stream.head[: schema.JOURNAL_SLOTS_AT] for member in contents), b"")
             if head.startswith(schema.JOURNAL_MAGIC):
                 journal = read_journal(head)
                 return Head(journal.record, journal)
