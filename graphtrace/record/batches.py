@@ -4,6 +4,7 @@ import base64
 import zlib
 
 import numpy as np
+from numpy.typing import NDArray
 
 from graphtrace import schema
 from graphtrace.schema.slots import Columns
@@ -11,6 +12,8 @@ from graphtrace.schema.slots import Columns
 # Compressing would show in the time of a busy job, whose batches are long. Their rows stay plain up to this width.
 _LONG_BATCH = 2048
 _WIDEST_PLAIN_ROW = 8
+# From this many bytes, a plane is worth the header of a block of its own.
+_LONG_PLANE = 128
 
 
 def single_record(process: str, entry: list[int]) -> schema.SingleRecord:
@@ -49,10 +52,19 @@ def batch_record(process: str, entries: Columns) -> schema.BatchRecord:
         "widths": widths,
     }
     is_plain = count >= _LONG_BATCH and sum(widths) <= _WIDEST_PLAIN_ROW
-    packed = rows if is_plain else zlib.compress(np.stack(planes).tobytes(), 1)
+    packed = rows if is_plain else _compressed(planes)
     if len(packed) < len(rows):
         record["planes"] = base64.b64encode(packed).decode()
     else:
         record["rows"] = base64.b64encode(rows).decode()
     record["crc"] = schema.batch_checksum(start, bases, widths, rows)
     return record
+
+
+def _compressed(planes: list[NDArray[np.uint8]]) -> bytes:
+    """The low bytes of times are noise, and spoil a code that they share with the other planes."""
+    if len(planes[0]) < _LONG_PLANE:
+        return zlib.compress(np.stack(planes).tobytes(), 1)
+    packer = zlib.compressobj(1)
+    blocks = [packer.compress(plane.tobytes()) + packer.flush(zlib.Z_BLOCK) for plane in planes]
+    return b"".join(blocks) + packer.flush()

@@ -51,6 +51,14 @@ def test_batches_of_any_size_and_order_come_back(rows, size, random):
     assert rows_of(pickle.loads(pickle.dumps(decoded))) == rows and faults == []
 
 
+@pytest.mark.parametrize("count", [100, 200, 3000])
+def test_a_compressed_batch_comes_back(count):
+    durations = np.random.default_rng(0).integers(2**24, size=count).tolist()
+    rows = [[seq, 0, seq % 5, 1 + seq % 2, seq << 24, time, schema.RETURNED] for seq, time in enumerate(durations)]
+    decoded, faults = decode_records([], [record := batch(rows)])
+    assert "planes" in record and rows_of(decoded) == rows and faults == []
+
+
 @given(entries(kinds=[schema.KIND_EXECUTION]))
 def test_single_records_come_back(rows):
     decoded, faults = decode_records([single_record("p", row) for row in rows], [])
