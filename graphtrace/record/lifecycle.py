@@ -187,6 +187,7 @@ class Lifecycle:
                 self.look_around()
                 self._own_up(recording)
                 recording.tick()
+            recording.ring.tick_ns = self._worker.next_tick_ns
 
     def _own_up(self, recording: Recording) -> None:
         """To what the record lacks."""

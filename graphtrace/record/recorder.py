@@ -18,7 +18,7 @@ from graphtrace.record.lifecycle import Lifecycle
 from graphtrace.record.optimizers import CompiledSteps
 from graphtrace.record.probe import Probe
 from graphtrace.record.recording import Recording
-from graphtrace.record.ring import SLOTS, STRIDE, Entry, Ring, source_of
+from graphtrace.record.ring import NEVER, SLOTS, STRIDE, Entry, Ring, source_of
 from graphtrace.record.sites import Site
 from graphtrace.record.torch_log import TorchLog, outlast_logging_config
 from graphtrace.record.worker import PATIENCE_S, Task, Worker
@@ -137,7 +137,7 @@ class Recorder:
         for end in _CLOCK:
             if has_raised:
                 end = -end
-            if ring.low <= ticket and ticket < ring.high:
+            if ring.low <= ticket and ticket < ring.high and start < ring.tick_ns:
                 ring.ends[ticket % SLOTS] = end
                 return
             if ring.holders[ticket % SLOTS] == ticket:
@@ -148,7 +148,7 @@ class Recorder:
         self.catch_up(ring, ticket)
 
     def catch_up(self, ring: Ring, ticket: int) -> None:
-        """For an entry that has ended outside the ring's window."""
+        """For an entry that has ended outside the ring's window, or while a tick is due."""
         recording = self.lifecycle.recording
         if recording is None or recording.ring is not ring:
             # This is a fork child, and its parent began the call.
@@ -163,7 +163,11 @@ class Recorder:
         if is_far_ahead or recording.closed or not ring.holds(ticket):
             self.wait_for(self.lifecycle.drain, _CATCH_UP_S)
         elif is_due:
-            self._worker.post(Task(self.lifecycle.drain, self.step_aside))
+            self._worker.make_way_for(Task(self.lifecycle.drain, self.step_aside))
+        elif ring.start_of(ticket) >= ring.tick_ns:
+            # Once for each tick, however long that takes. The worker runs a tick that is due before any task.
+            ring.tick_ns = NEVER
+            self._worker.make_way_for(Task(lambda: None, self.step_aside))
 
     def look_around(self) -> None:
         if self.lifecycle.active and compat.is_distributed():

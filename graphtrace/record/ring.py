@@ -21,6 +21,7 @@ BYTES = SLOTS * schema.JOURNAL_SLOT_BYTES
 STRIDE = SLOTS // 4
 # What waits for a worker that is stuck takes 8 MiB at most. Beyond that, the oldest entries become a gap.
 MOST_WAITING = 64 * STRIDE
+NEVER = 1 << 63
 
 # A slot as four words: end, start, source and ticket. The source is the tag with the thread's id above it.
 Slot = tuple[int, int, int, int]
@@ -37,6 +38,8 @@ class Ring:
         # An entry with low <= ticket < high only has to store its end. A lower one has been saved without that, and
         # adds itself to `late`. A higher one has to save.
         self.low, self.high = 1, 1 + STRIDE
+        # An entry that begins from then on, and ends before the worker has put this off, makes way for its tick.
+        self.tick_ns = NEVER
         self.late: deque[Slot] = deque(maxlen=STRIDE)
         self._saved: deque[tuple[int, bytes]] = deque(maxlen=MOST_WAITING // STRIDE)
         self._saved_to = 1

@@ -22,6 +22,8 @@ from graphtrace.record.collector import Postponement
 
 PATIENCE_S = 10.0
 _POLL_S = 0.05
+# Long enough for a drain, and too short for a slow disk to hold the job up.
+_MOMENT_S = 0.002
 _POLL_FOR_THE_END_S = 0.0005
 _POLLS_FOR_THE_END = 2000
 # Not a round number, so that samples do not fall in step with a job's own timers.
@@ -55,26 +57,30 @@ class Worker:
         """Whether a task that someone gave up waiting for is still not done."""
         return self._overdue.locked()
 
-    def post(self, task: Task, done: LockType | None = None) -> None:
-        self._tasks.append((task, done))
-        if self._is_asleep:
-            self._is_asleep = False
-            self._alarm.release()
-        if not self._serving.locked() and not self._start_thread():
-            self._serve(stay=False)
+    @property
+    def next_tick_ns(self) -> int:
+        return round(self._tick_at * 1e9)
 
     def call(self, task: Task, patience_s: float = PATIENCE_S) -> None:
         """Posts a task and waits for it. A disk that hangs costs the job one such wait, not one for each task."""
-        tasks, done = self._tasks, allocate_lock()
-        done.acquire()
-        self.post(task, done)
-        if self.is_stuck or self.is_current_thread or sys.is_finalizing():
+        tasks, done = self._tasks, self._post(task)
+        if not self._is_worth_a_wait:
             return
         # Polls are counted, since a handler's sleep is no sign of a stuck worker. A fork child has other tasks.
         for _ in range(round(patience_s / _POLL_S)):
             if done.acquire(timeout=_POLL_S) or self._tasks is not tasks:
                 return
         self._overdue = done
+
+    def make_way_for(self, task: Task) -> None:
+        """Posts a task and leaves the GIL to it for a moment, which costs the job less than to run on.
+
+        PyTorch lets go of the GIL for an instant in every call. Each time, the job pays to wake a thread that waits for
+        it, and that thread comes too late. This can repeat thousands of times, after each of the task's system calls.
+        """
+        done = self._post(task)
+        if self._is_worth_a_wait:
+            done.acquire(timeout=_MOMENT_S)
 
     def wait_until_gone(self) -> None:
         """For the thread to end, which it does once it has no task and no tick."""
@@ -83,11 +89,27 @@ class Worker:
                 return
             time.sleep(_POLL_FOR_THE_END_S)
 
+    @property
+    def _is_worth_a_wait(self) -> bool:
+        return not (self.is_stuck or self.is_current_thread or sys.is_finalizing())
+
+    def _post(self, task: Task) -> LockType:
+        """The lock is released when the task is done."""
+        done = allocate_lock()
+        done.acquire()
+        self._tasks.append((task, done))
+        if self._is_asleep:
+            self._is_asleep = False
+            self._alarm.release()
+        if not self._serving.locked() and not self._start_thread():
+            self._serve(stay=False)
+        return done
+
     def _start_afresh(self) -> None:
         self._native_id: int | None = None
         self.each_tick: Task | None = None
         self._collections.end()
-        self._tasks: deque[tuple[Task, LockType | None]] = deque()
+        self._tasks: deque[tuple[Task, LockType]] = deque()
         self._is_asleep = False
         self._alarm: LockType = allocate_lock()
         self._alarm.acquire()
@@ -139,8 +161,7 @@ class Worker:
             self._run(task)
             # What a task holds, such as a graph, is freed by the caller's thread.
             del task
-            if done:
-                done.release()
+            done.release()
         elif each_tick:
             self._sleep(until_tick)
         else:

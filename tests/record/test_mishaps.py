@@ -110,6 +110,11 @@ def test_a_sample_keeps_no_variable_of_the_job_alive(job):
     assert "guarded" in [sample.location.function for sample in done.rank.samples if sample.location]
 
 
+def test_a_busy_caller_makes_way_for_ticks_and_drains(job):
+    done = job("keeps_the_gil")
+    assert done.output.split() == ["True"] * 3 and done.problems == []
+
+
 def test_a_changed_internal_stops_the_recorder_and_the_trace_says_so(job):
     changed = job("changed_internal")
     assert changed.went_on(warnings=1) and changed.problems == ["recorder-stopped"] and changed.rank.ended

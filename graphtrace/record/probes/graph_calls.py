@@ -79,7 +79,7 @@ def recording_call(original: Callable[[Any, Any], Any], recorder: Recorder) -> C
                     break
                 raise
             finally:
-                if ring.low <= ticket and ticket < ring.high:
+                if ring.low <= ticket and ticket < ring.high and start < ring.tick_ns:
                     ring.ends[index] = end
                 else:
                     if ring.holders[index] == ticket:

@@ -21,10 +21,10 @@ late_work = []
 atexit.register(lambda: [work() for work in late_work])
 
 import torch  # noqa: E402
-from forks import MISHAPS, in_a_graph, kill, logged, main, mishap, square, squares, wait_for, x  # noqa: E402
+from forks import MISHAPS, STUCK_S, in_a_graph, kill, logged, main, mishap, square, squares, wait_for, x  # noqa: E402
 
 import graphtrace  # noqa: E402
-from graphtrace.record import worker  # noqa: E402
+from graphtrace.record import hooks, ring, worker  # noqa: E402
 
 
 def die(how, calls):
@@ -148,6 +148,32 @@ def counts_on_variables_dying():
     while time.monotonic() < end:
         outlived += guarded(100)() is not None
     print(outlived)
+
+
+@mishap
+def keeps_the_gil():
+    """The worker never takes it by force here, so it gets on only where a caller makes way."""
+    squares(1)
+    recording = hooks.the_recorder().lifecycle.recording
+    worker._MOMENT_S = STUCK_S
+    sys.setswitchinterval(STUCK_S)
+    while recording.ring.tick_ns == ring.NEVER:
+        time.sleep(0.01)
+
+    def span():
+        with torch.profiler.record_function("span"):
+            pass
+
+    span()
+    for event in (lambda: squares(1), span):
+        due = hooks.the_worker().next_tick_ns
+        while time.monotonic_ns() <= due:
+            pass
+        event()
+        print(hooks.the_worker().next_tick_ns > due)
+    for _ in range(ring.STRIDE + 1):
+        graphtrace.step()
+    print(recording.drained_to > ring.STRIDE)
 
 
 @mishap
