@@ -87,6 +87,7 @@ def calls(rounds):
     for name, seconds in times.items():
         low, middle, high = statistics.quantiles([own / bare for own, bare in zip(seconds, times["bare"], strict=True)])
         print(f"{name:17}{statistics.median(seconds) * 1e6:7.2f} µs a call  {middle:6.3f} ({low:.3f} to {high:.3f})")
+    print(f"{drain * 1e6:.2f} µs of a recorded call are on the recorder's thread")
 
 
 @main.command(hidden=True)

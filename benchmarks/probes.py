@@ -58,7 +58,7 @@ def worker_seconds():
 
 
 def added(work, turns, repeats):
-    """The bare time of `work` and what the hooks add to it, with all that the worker did meanwhile."""
+    """The bare time of `work`, what the hooks add to it, and all that the worker did meanwhile."""
     times = {False: [], True: []}
     in_worker = worker_seconds()
     for turn in range(2 * turns):
@@ -72,7 +72,7 @@ def added(work, turns, repeats):
     # The worker's clock ticks through the bare turns too, and its drains serve only the others.
     in_worker = (worker_seconds() - in_worker) / (turns * (repeats + 1))
     differences = [hooked - bare for hooked, bare in zip(times[False], times[True], strict=True)]
-    return statistics.median(times[True]), statistics.median(differences) + in_worker
+    return statistics.median(times[True]), statistics.median(differences), in_worker
 
 
 def run(job, *arguments, ranks=1):
@@ -106,8 +106,8 @@ def events_job():
 
     for name, work, repeats in (("collective", lambda: torch.distributed.all_reduce(x), 300), ("span", span, 3000)):
         work()
-        bare, more = added(work, 60, repeats)
-        print(f"{name:12}{bare * 1e6:6.1f} µs bare  {more * 1e6:+6.1f} µs")
+        bare, in_hooks, in_worker = (seconds * 1e6 for seconds in added(work, 60, repeats))
+        print(f"{name:12}{bare:6.1f} µs bare  {in_hooks + in_worker:+6.1f} µs, {in_worker:.1f} of them in the worker")
 
 
 @main.command()
@@ -148,9 +148,10 @@ def steps_job(layout):
 
     for _ in range(130):  # past the compiles and the single records
         step()
-    bare, more = added(step, 30, 3)
+    bare, in_hooks, in_worker = (seconds * 1e3 for seconds in added(step, 100, 2))
+    more = in_hooks + in_worker
     if torch.distributed.get_rank() == 0:
-        print(f"{layout:6}{bare * 1e3:5.1f} ms bare  {more * 1e3:+5.2f} ms  {more / bare:+.1%}")
+        print(f"{layout:6}{bare:5.1f} ms bare  {more / bare:+.1%}  {more:+5.2f} ms, {in_worker:.2f} in the worker")
 
 
 @main.command()
