@@ -152,9 +152,11 @@ def counts_on_variables_dying():
 
 @mishap
 def keeps_the_gil():
-    """The worker never takes it by force here, so it gets on only where a caller makes way."""
+    """The worker never takes it by force here, and a tick outlasts any call that does not make way."""
     squares(1)
-    recording = hooks.the_recorder().lifecycle.recording
+    lifecycle, polled = hooks.the_recorder().lifecycle, [0]
+    recording = lifecycle.recording
+    lifecycle.probes[0].poll = lambda _: (time.sleep(0.02), polled.append(time.monotonic_ns()))
     worker._MOMENT_S = STUCK_S
     sys.setswitchinterval(STUCK_S)
     while recording.ring.tick_ns == ring.NEVER:
@@ -170,7 +172,7 @@ def keeps_the_gil():
         while time.monotonic_ns() <= due:
             pass
         event()
-        print(hooks.the_worker().next_tick_ns > due)
+        print(polled[-1] > due)
     for _ in range(ring.STRIDE + 1):
         graphtrace.step()
     print(recording.drained_to > ring.STRIDE)
