@@ -56,28 +56,37 @@ def own_peak_kib(pid):
 
 
 def measure(command, trace, output):
-    """Wall seconds, CPU seconds, peak MiB, output MB, and what it printed."""
+    """Wall seconds, CPU seconds, peak MiB of all its processes and of the main one, output MB, and what it printed."""
     shutil.rmtree(output) if output.is_dir() else output.unlink(missing_ok=True)
     places = {"input": trace, "output": output, "log": next(trace.glob("*.log"))}
     printed = output.with_suffix(".txt")
     with open(printed, "w") as stream:
         started = sampled = time.perf_counter()
         process = subprocess.Popen([str(part).format(**places) for part in command], stdout=stream, stderr=stream)
-        peak = 0
+        peak = own_peak = 0
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-            time.sleep(0.004)
-            peak = max(peak, own_peak_kib(process.pid))
-            if time.perf_counter() > sampled + 0.25:
+            time.sleep(0.004 if time.perf_counter() < started + 5 else 0.1)
+            own_peak = max(own_peak, own_peak_kib(process.pid))
+            if time.perf_counter() > sampled + max(0.25, (sampled - started) / 10):
                 peak, sampled = max(peak, memory_kib(process.pid)), time.perf_counter()
         wall = time.perf_counter() - started
     _, status, usage = ended
     assert os.waitstatus_to_exitcode(status) in (0, 1), printed.read_text()
     size = sum(file.stat().st_size for file in [output, *output.rglob("*")] if file.is_file())
-    return wall, usage.ru_utime + usage.ru_stime, peak / 1024, size / 1e6, printed.read_text()
+    return (
+        wall,
+        usage.ru_utime + usage.ru_stime,
+        max(peak, own_peak) / 1024,
+        own_peak / 1024,
+        size / 1e6,
+        printed.read_text(),
+    )
 
 
 def main(folder, names):
-    print("| Input | MB | Command | Wall s | CPU s | Peak MiB | Output MB |\n|---|--:|---|--:|--:|--:|--:|")
+    print(
+        "| Input | MB | Command | Wall s | CPU s | Peak MiB | Main process | Output MB |\n|---|--:|---|--:|--:|--:|--:|--:|"
+    )
     for name in names:
         repeats, commands = CASES[name]
         trace = make(folder, name)
@@ -88,11 +97,10 @@ def main(folder, names):
         for label in commands:
             *columns, printed = zip(*(results[label] for results in rounds), strict=True)
             if label == "check" and name.endswith("-ranks"):
-                assert f"rank {ODD_RANK} " in printed[0].lower(), "the planted divergence was not found"
-            wall, cpu, peak, written = map(statistics.median, columns)
-            print(
-                f"| {name} | {size:.0f} | {label} | {wall:.2f} | {cpu:.2f} | {peak:.0f} | {written:.2f} |", flush=True
-            )
+                assert f"rank {ODD_RANK} " in printed[0].lower(), "the planted fault was not found"
+            wall, cpu, peak, own_peak, written = map(statistics.median, columns)
+            figures = f"{wall:.2f} | {cpu:.2f} | {peak:.0f} | {own_peak:.0f} | {written:.2f}"
+            print(f"| {name} | {size:.0f} | {label} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import groupby
 
 # Control characters, lone surrogates, and the marks that reorder text.
@@ -13,6 +14,7 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+@lru_cache(maxsize=4096)
 def base_name(filename: str | None) -> str | None:
     """Without its folder, whichever system wrote the path."""
     return filename and filename.replace("\\", "/").rpartition("/")[2]

@@ -67,10 +67,12 @@ class Alphabet:
 
     def spell(self, rank: Rank) -> str:
         codes = np.array([ord(self.letter(graph)) for graph in rank.executions.graphs], "<u4")
-        return text_of(codes[rank.executions.graph_index])
+        return text_of(codes.take(rank.executions.graph_index))
 
 
 def text_of(codes: NDArray[np.integer[Any]]) -> str:
+    if codes.max(initial=0) < 256:  # several times quicker
+        return codes.astype(np.uint8).tobytes().decode("latin-1")
     return codes.astype("<u4", copy=False).tobytes().decode("utf-32-le", "surrogatepass")
 
 

@@ -202,7 +202,9 @@ class Steps:
             return self._unknown, self._unknown
         compiles = (entry.start_ns for entry in self.rank.compiles if entry.start_ns is not None)
         opening = min([int(executions.start_ns[0]), *compiles])
-        ends = np.maximum.accumulate(np.append(opening, executions.start_ns + np.maximum(executions.duration_ns, 0)))
+        ends = np.append(opening, executions.start_ns + np.maximum(executions.duration_ns, 0))
+        if (ends[1:] < ends[:-1]).any():  # far quicker to rule out than to mend
+            ends = np.maximum.accumulate(ends)
         return ends[self.first], ends[self.end]
 
     def _time_in(self, starts: Column, durations: Column) -> Column:
@@ -216,5 +218,7 @@ class Steps:
             covered: Column = total[last] - np.clip(covered_to[last] - times, 0, None)
             return covered
 
-        spent: Column = np.maximum(covered_before(self.end_ns) - covered_before(self.start_ns), 0)
+        # Compiles reach only the first few steps, as a rule.
+        spent, reached = np.zeros(len(self), np.int64), slice(int(self.start_ns.searchsorted(covered_to[-1])))
+        spent[reached] = np.maximum(covered_before(self.end_ns[reached]) - covered_before(self.start_ns[reached]), 0)
         return spent

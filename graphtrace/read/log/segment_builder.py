@@ -4,6 +4,7 @@ import hashlib
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -19,10 +20,11 @@ from graphtrace.read.log.dump_kinds import METRICS, kind_of, language_of
 from graphtrace.read.log.metrics import kept_metrics
 from graphtrace.read.log.segment import BACKWARD_START, LOG_REMOVED, Item, Segment
 from graphtrace.read.log.split import Record
-from graphtrace.read.log.stretches import Stretch
+from graphtrace.read.log.stretches import LAZY_BACKWARD, Stretch
 from graphtrace.read.problems import Problems
 from graphtrace.read.values import as_dict, as_int, as_list, as_ns, as_text, parse_json
 
+_ID_FIELDS = ("frame_id", "frame_compile_id", "compiled_autograd_id", "attempt")
 _NAMED_BY_BODY = ("artifact", "graph_dump")
 # Payload-less records whose body the model reads. All others are only kept as text.
 _BODY_IS_READ = {
@@ -30,7 +32,6 @@ _BODY_IS_READ = {
     *("mismatched_fake_kernel", "propagate_real_tensors_provenance", "propagate_real_tensors"),
     *("guard_on_data_dependent_error", "expression_created", "create_unbacked_symbol"),
 }
-_LAZY_BACKWARD = "entire_backward_compile"
 
 
 @dataclass(frozen=True)
@@ -91,8 +92,7 @@ class SegmentBuilder:
         return True
 
     def _add_compile_events(self, stretch: Stretch) -> bool:
-        is_dated = self._clock.knows(stretch.first_stamp) and self._clock.knows(stretch.last_stamp)
-        if not is_dated or _LAZY_BACKWARD.encode() in stretch.text:
+        if not (self._clock.knows(stretch.first_stamp) and self._clock.knows(stretch.last_stamp)):
             return False
         self._events.add(stretch.text, stretch.offset, len(stretch.text))
         return True
@@ -157,7 +157,7 @@ class SegmentBuilder:
             self._events.add(data, record.blocks_offset if is_the_block else None, len(record.blocks[0]))
         if event.get("ph") in ("B", "E"):
             self._clock.anchor(record.stamp, as_ns(event.get("ts"), 1000))
-        if event.get("name") == _LAZY_BACKWARD and event.get("ph") == "B":
+        if event.get("name") == LAZY_BACKWARD and event.get("ph") == "B":
             self._item(record, BACKWARD_START, envelope, {})
 
     def _add_start(self, record: Record, key: str, envelope: dict[str, Any]) -> None:
@@ -295,7 +295,14 @@ class SegmentBuilder:
 
 
 def _compile_id(envelope: dict[str, Any]) -> CompileId | None:
-    frame, autograd = as_int(envelope.get("frame_id")), as_int(envelope.get("compiled_autograd_id"))
-    if frame is None and autograd is None:
+    try:
+        return _shared_compile_id(*map(envelope.get, _ID_FIELDS))
+    except TypeError:  # a damaged record can hold lists
+        return _shared_compile_id(*(as_int(envelope.get(name)) for name in _ID_FIELDS))
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _shared_compile_id(frame: Any, frame_compile: Any, autograd: Any, attempt: Any) -> CompileId | None:
+    if as_int(frame) is None and as_int(autograd) is None:
         return None
-    return CompileId(frame, as_int(envelope.get("frame_compile_id")), autograd, as_int(envelope.get("attempt")) or 0)
+    return CompileId(as_int(frame), as_int(frame_compile), as_int(autograd), as_int(attempt) or 0)

@@ -3,6 +3,7 @@
 It takes only what stands there just as it was written. All else, and any stretch that is refused, goes the long way.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from graphtrace import schema
 from graphtrace.read.files.decode import Chunk
 
+LAZY_BACKWARD = "entire_backward_compile"
 _OTHER, _COMPILE_EVENT, _SINGLE, _BATCH = range(4)
 _SINGLE_START = b'] {"artifact": {"name": "%s", "encoding": "json"}, "has_payload": "' % schema.EXECUTION.encode()
 _ENVELOPE_STARTS = {
@@ -25,6 +27,7 @@ _STAMP_FORM = b"V0000 00:00:00.000000"
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _HEADER_BYTES = 96  # what is searched for the bracket that ends a header
 _MD5_BYTES = 32
+_NAME_BYTES = 64
 _FEWEST_LINES = 16
 
 Positions = NDArray[np.intp]
@@ -72,6 +75,7 @@ def find_stretches(chunk: Chunk, heads: Positions, starts: Positions, pid: bytes
     kinds = _kinds(data, brackets, np.diff(heads) - 1)
     # Only a header shows that the record before it is over.
     kinds[~(is_header[:-1] & is_header[1:]) | (np.frombuffer(data, np.uint8)[ends[:-1] - 1] != ord("}"))] = _OTHER
+    kinds[_lazy_backwards(data, ends, np.flatnonzero(kinds == _COMPILE_EVENT))] = _OTHER
     sorts = np.minimum(kinds, _SINGLE)
     edges = np.flatnonzero(np.diff(sorts, prepend=_OTHER, append=_OTHER)).tolist()
     for first, stop in pairwise(edges):
@@ -97,6 +101,12 @@ def _kinds(data: bytes, brackets: Positions, payload_lines: Positions) -> NDArra
         rows = np.flatnonzero(fits[kind])
         kinds[rows[_are(_windows(data, brackets[rows], len(start)), start)]] = kind
     return kinds
+
+
+def _lazy_backwards(data: bytes, ends: Positions, events: Positions) -> list[int]:
+    """Those compile events tell more than a span. Their name comes first in their payload."""
+    names = _windows(data, ends[events], _NAME_BYTES).tobytes()
+    return [events[found.start() // _NAME_BYTES] for found in re.finditer(LAZY_BACKWARD.encode(), names)]
 
 
 def _windows(data: bytes, starts: Positions, width: int) -> NDArray[np.uint8]:
