@@ -11,22 +11,19 @@ from graphtrace.read.problems import Problems
 from graphtrace.read.runs.assembly import Contents
 from graphtrace.read.runs.liveness import Liveness, liveness_of_writer
 from graphtrace.read.runs.runs import Run
-from graphtrace.read.summaries.grouping import group_by_rank, in_tasks, read_heads
+from graphtrace.read.summaries.grouping import Head, group_by_rank, in_tasks, read_heads
 from graphtrace.read.summaries.rebuilding import Rebuilder
-from graphtrace.read.summaries.task import RankSummary, make_up, summarise
+from graphtrace.read.summaries.task import RankSummary, composition, summarise
 from graphtrace.read.workers import Workers
 
 _HEADS_A_TASK = 512
 
 
 class SummarisedFiles:
+    """`contents` has just enough to sort the files into runs. `run` says which of those will be built."""
+
     def __init__(self, workers: Workers, run: int | None) -> None:
-        self._workers, files = workers, workers.files
-        some = [(files[first : first + _HEADS_A_TASK],) for first in range(0, len(files), _HEADS_A_TASK)]
-        read = {
-            file: head for (own,), found in workers.run(read_heads, some) for file, head in zip(own, found, strict=True)
-        }
-        heads = {file: read[file] for file in files}
+        self._workers, heads = workers, _heads(workers)
         # Asked here and now: if a process is gone before its log is read, an end that the log lacks will never come.
         journals = {file: head.journal for file, head in heads.items() if head.journal and file.is_recorders_journal}
         self.liveness = {journal.process: liveness_of_writer(journal) for journal in journals.values()}
@@ -42,10 +39,10 @@ class SummarisedFiles:
             contents |= found.contents
             self._summaries |= found.ranks
             workers.count_as_read(found.contents)
-        self.contents = {file: contents[file] for file in files}
+        self.contents = {file: contents[file] for file in workers.files}
 
     def build_trace(self, run: Run, problems: Problems) -> Trace:
-        found = {number: self._summaries.pop(make_up(number, logs), None) for number, logs in run.ranks.items()}
+        found = {number: self._summaries.pop(composition(number, logs), None) for number, logs in run.ranks.items()}
         self._summaries.clear()
         rebuilder = Rebuilder(run, self.contents, self._workers)
         found |= rebuilder.summaries({number: set() for number, summary in found.items() if summary is None})
@@ -56,6 +53,14 @@ class SummarisedFiles:
             processes = zip(summary.rank.processes, run.ranks[number], strict=True)
             summary.rank.processes = [replace(process, running=log.liveness.running) for process, log in processes]
         return trace_of({number: summary.rank for number, summary in summaries.items()}, run, problems)
+
+
+def _heads(workers: Workers) -> dict[InputFile, Head]:
+    files, heads = workers.files, {}
+    calls = [(files[first : first + _HEADS_A_TASK],) for first in range(0, len(files), _HEADS_A_TASK)]
+    for (some,), found in workers.run(read_heads, calls):
+        heads.update(dict(zip(some, found, strict=True)))
+    return {file: heads[file] for file in files}
 
 
 def _helpers(summaries: dict[int, RankSummary]) -> dict[int, set[int]]:

@@ -1,4 +1,4 @@
-"""Timelines whose columns are compressed, to about a tenth, and unpacked while they are in use."""
+"""Timelines whose columns are compressed, to about five bytes an event, and unpacked while they are in use."""
 
 from typing import Any, NamedTuple
 

@@ -30,7 +30,7 @@ class RankSummary(NamedTuple):
 @dataclass
 class Summaries:
     contents: Contents = field(default_factory=dict)  # reduced, unless the file cannot be read again
-    ranks: dict[Hashable, RankSummary] = field(default_factory=dict)  # by `make_up`
+    ranks: dict[Hashable, RankSummary] = field(default_factory=dict)  # by `composition`
 
 
 def summarise(groups: list[Group], hold_text: bool, liveness: Mapping[str, Liveness], run: int | None) -> Summaries:
@@ -44,13 +44,13 @@ def summarise(groups: list[Group], hold_text: bool, liveness: Mapping[str, Liven
         if are_files:
             processes = processes_in(contents, liveness, Problems())
             for number, logs in _wanted(find_runs(processes), run).items():
-                found.ranks[make_up(number, logs)] = summary_of(number, {number: logs})
+                found.ranks[composition(number, logs)] = summary_of(number, {number: logs})
             reduce_contents(contents, processes)
         found.contents |= contents
     return found
 
 
-def make_up(number: int, logs: list[ProcessLog]) -> Hashable:
+def composition(number: int, logs: list[ProcessLog]) -> Hashable:
     """Equal where a rank was put together from the same parts, in the same way."""
 
     def of_process(log: ProcessLog) -> Hashable:

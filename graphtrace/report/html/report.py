@@ -23,6 +23,7 @@ from graphtrace.report.html.pages import render_page
 from graphtrace.report.html.payload.graphs import PicturesData, RunKernels
 from graphtrace.report.html.payload.json_blob import store
 from graphtrace.report.html.payload.run import RunData
+from graphtrace.report.html.payload.timeline import TimelineData
 from graphtrace.report.html.rank_data import RankDescriber
 from graphtrace.report.html.scope import MOST_RANKS, Scope
 from graphtrace.report.html.verdict import shown_findings
@@ -57,10 +58,13 @@ class Report:
         self._graph_rows = [run_data.graph_row(row, self._table, self._bench) for row in self._table.rows]
 
     def parts(self) -> Iterable[bytes]:
+        # Early, so that their blobs come after those of the first view, and no thread runs yet if they fork.
+        lanes = Lanes(self._scope, self._blobs, self._options.code)
+        timeline = lanes.shared(self._table)
         with ExitStack() as cleanup:
             pictures = self._begin_pictures(cleanup)
             head, end, tail = self._page().encode(errors="backslashreplace").rpartition(b"</body>")
-            self._blobs.add_json(self._run(pictures), "run")
+            self._blobs.add_json(self._run(lanes, timeline, pictures), "run")
         return chain([head], self._blobs.elements(), [end, tail])
 
     def _page(self) -> str:
@@ -86,10 +90,8 @@ class Report:
             **self._blobs.secrets.mask_strings(texts),
         )
 
-    def _run(self, finish_pictures: _FinishPictures) -> RunData:
+    def _run(self, lanes: Lanes, timeline: TimelineData, finish_pictures: _FinishPictures) -> RunData:
         scope, blobs, code = self._scope, self._blobs, self._options.code
-        lanes = Lanes(scope, blobs, code)
-        timeline = lanes.shared(self._table)  # early, so that its blobs come after those of the first view
         stored = dump_data.store_dumps(scope.complete, blobs) if code else {}
         pictures, kernels = finish_pictures()
         bench_warnings = self._bench.warnings()
