@@ -84,9 +84,8 @@ def measure(command, trace, output):
 
 
 def main(folder, names):
-    print(
-        "| Input | MB | Command | Wall s | CPU s | Peak MiB | Main process | Output MB |\n|---|--:|---|--:|--:|--:|--:|--:|"
-    )
+    print("| Input | MB | Command | Wall s | CPU s | Peak MiB | Main process | Output MB |")
+    print("|---|--:|---|--:|--:|--:|--:|--:|")
     for name in names:
         repeats, commands = CASES[name]
         trace = make(folder, name)

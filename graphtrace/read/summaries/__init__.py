@@ -1,1 +1,1 @@
-"""Reading many ranks: workers build each one and hand back a small form of it. docs/architecture.md has the plan."""
+"""Reading many ranks: workers build each one and hand back a small form of it. docs/architecture.md says how."""
