@@ -110,6 +110,12 @@ def test_a_rank_gets_the_code_that_only_another_has_logged(tmp_path, reads, monk
     assert all_of(found) == all_of(graphtrace.load_trace(tmp_path))
 
 
+def test_ranks_of_different_tasks_share_one_list_of_a_groups_members(as_if_large):
+    trace = load_sparingly([str(SAMPLES / "stuck_loader")], None, None, None)
+    first, *others = (rank.groups["0"].members for rank in trace.ranks.values())
+    assert others and all(members is first for members in others)
+
+
 def test_files_whose_names_and_heads_tell_nothing_still_come_together(tmp_path):
     for number in range(3):
         log = rank_log(number).compile().graph().entries(range(4))

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import replace
 
-from graphtrace.model import Trace
+from graphtrace.model import Rank, Trace
 from graphtrace.read.build.trace import trace_of
 from graphtrace.read.compiles.graphs import IndexKey
 from graphtrace.read.files.find import InputFile
@@ -17,6 +17,8 @@ from graphtrace.read.summaries.task import RankSummary, composition, summarise
 from graphtrace.read.workers import Workers
 
 _HEADS_A_TASK = 512
+
+_Members = tuple[int, ...] | None
 
 
 class SummarisedFiles:
@@ -35,7 +37,9 @@ class SummarisedFiles:
             return {process: self.liveness[process] for process in writers}
 
         tasks = [(groups, workers.holds_text, liveness_in(groups), run) for groups in in_tasks(group_by_rank(heads))]
+        known_members: dict[_Members, _Members] = {}
         for _, found in workers.run(summarise, tasks):
+            _share_members([summary.rank for summary in found.ranks.values()], known_members)
             contents |= found.contents
             self._summaries |= found.ranks
             workers.count_as_read(found.contents)
@@ -61,6 +65,14 @@ def _heads(workers: Workers) -> dict[InputFile, Head]:
     for (some,), found in workers.run(read_heads, calls):
         heads.update(dict(zip(some, found, strict=True)))
     return {file: heads[file] for file in files}
+
+
+def _share_members(ranks: list[Rank], known: dict[_Members, _Members]) -> None:
+    """Each task brings its own list of a group's members, which would make memory grow with the square of the ranks."""
+    brought = {id(group.members): group.members for rank in ranks for group in rank.groups.values()}
+    shared = {key: known.setdefault(members, members) for key, members in brought.items()}
+    for rank in ranks:
+        rank.groups = {name: replace(group, members=shared[id(group.members)]) for name, group in rank.groups.items()}
 
 
 def _helpers(summaries: dict[int, RankSummary]) -> dict[int, set[int]]:

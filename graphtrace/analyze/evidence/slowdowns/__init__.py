@@ -16,35 +16,63 @@ from graphtrace.analyze.steps.table import Source, Steps
 # Steps. A loader with n workers that falls behind makes every nth step slow, which shows only in the means of blocks.
 _BLOCK_SIZES = (1, 4, 16)
 
+# The fields of a Slowdown but its timer, which holds the whole rank and so must not be sent back by a fork.
+_Figures = tuple[int, Rise, int, int, int]
+
 
 @dataclass(frozen=True)
 class Slowdown:
     timer: StepTimer
     step: int  # the first slow one
-    before: NDArray[np.intp]  # the steps that show the earlier pace
-    after: NDArray[np.intp]  # and the later; if they keep growing, only the last ones
-    keeps_growing: bool
-    in_bursts: bool  # most steps are as quick as before
+    rise: Rise  # in the means of blocks of steps
+    block_size: int
     pace_ns: int  # of the later steps
     lost_ns: int
+
+    @property
+    def keeps_growing(self) -> bool:
+        return self.rise.keeps_growing
+
+    @property
+    def in_bursts(self) -> bool:
+        """Most steps are as quick as before."""
+        return self.block_size > 1
+
+    @property
+    def before(self) -> NDArray[np.intp]:
+        """The steps that show the earlier pace."""
+        return _in_blocks(_comparable_steps(self.timer), self.block_size)[self.rise.before].ravel()
+
+    @property
+    def after(self) -> NDArray[np.intp]:
+        """The steps that show the later pace; if they keep growing, only the last ones."""
+        return _in_blocks(_comparable_steps(self.timer), self.block_size)[self.rise.after].ravel()
 
 
 @once_per_analysis
 def slowdowns(analysis: Analysis) -> dict[int, Slowdown]:
     timers = [analysis.step_timer(number) for number in analysis.steps]
-    found = zip(timers, map_on_cores(_rise_in_blocks, timers), strict=True)
-    return {timer.rank.number: _in_steps(timer, *rise) for timer, rise in found if rise}
+    found = zip(timers, map_on_cores(_measure, timers), strict=True)
+    return {timer.rank.number: Slowdown(timer, *figures) for timer, figures in found if figures}
 
 
-def _rise_in_blocks(timer: StepTimer) -> tuple[NDArray[np.intp], Rise] | None:
+def _measure(timer: StepTimer) -> _Figures | None:
     if not timer.calm_steps.any():
         return None
-    numbers = np.flatnonzero(timer.calm_steps & _do_the_same_work(timer.steps))
+    numbers = _comparable_steps(timer)
     for size in _BLOCK_SIZES:
-        blocks = numbers[len(numbers) % size :].reshape(-1, size)
+        blocks = _in_blocks(numbers, size)
         if rise := find_rise(timer.steps.duration_ns[blocks].mean(axis=1)):
-            return blocks, rise
+            return _figures(timer, blocks, rise)
     return None
+
+
+def _comparable_steps(timer: StepTimer) -> NDArray[np.intp]:
+    return np.flatnonzero(timer.calm_steps & _do_the_same_work(timer.steps))
+
+
+def _in_blocks(numbers: NDArray[np.intp], size: int) -> NDArray[np.intp]:
+    return numbers[len(numbers) % size :].reshape(-1, size)
 
 
 def _do_the_same_work(steps: Steps) -> NDArray[np.bool_]:
@@ -61,7 +89,7 @@ def _do_the_same_work(steps: Steps) -> NDArray[np.bool_]:
     return alike
 
 
-def _in_steps(timer: StepTimer, blocks: NDArray[np.intp], rise: Rise) -> Slowdown:
+def _figures(timer: StepTimer, blocks: NDArray[np.intp], rise: Rise) -> _Figures:
     durations, in_bursts = timer.steps.duration_ns, blocks.shape[1] > 1
     before, after, slower = (blocks[part].ravel() for part in (rise.before, rise.after, slice(rise.onset, None)))
     quick, slow = ((np.mean if in_bursts else np.median)(durations[side]) for side in (before, after))
@@ -71,4 +99,4 @@ def _in_steps(timer: StepTimer, blocks: NDArray[np.intp], rise: Rise) -> Slowdow
         # Steps next to a compile were left out, and the first slow one can be among them.
         since = np.arange(blocks[rise.onset - 1, -1] + 1, after[-1] + 1)
         step = int(since[np.argmax(timer.timed_steps[since] & (durations[since] > np.sqrt(quick * slow)))])
-    return Slowdown(timer, step, before, after, rise.keeps_growing, in_bursts, int(slow), max(0, int(lost)))
+    return step, rise, blocks.shape[1], int(slow), max(0, int(lost))
