@@ -46,6 +46,8 @@ HANG_IN_A_MEANT_PAUSE_NS = 300 * _SECOND
 HANG_KILLED_IN_A_MEANT_PAUSE_NS = 5 * _SECOND
 # Nanoseconds. A watcher's verdict may stop the job, so it also sits out a save that it cannot tell from other code.
 WATCH_PATIENCE_NS = 120 * _SECOND
+# Steps begun since a job's last compile, before a watcher says that none gave a graph.
+WATCH_STEPS_WITHOUT_A_GRAPH = 10
 # Nanoseconds. Clocks are lined up by the ends of collectives, which the recorder sees up to 0.1 s late.
 CLOCK_ERROR_NS = 200 * _MS
 # Nanoseconds. The last signs of life of ranks that are killed together lie up to a few of those signs apart.

@@ -18,7 +18,7 @@ from graphtrace.watch.status import Status, moved_on, pace_of, places_of
 from graphtrace.watch.step_numbers import ShortenedGap, StepCounter
 
 # What is true of a job for a while, or only once it is over.
-_NOT_YET = ("killed", "nothing-compiled", "running", "unfinished-compile")
+_NOT_YET = ("killed", "running", "unfinished-compile")
 # What a window lacks by design, or what a log is about to bring.
 _PASSING_PROBLEMS = ("gap", "missing-ranks", "unknown-graph", "unknown-site")
 

@@ -6,6 +6,7 @@ import graphtrace
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.diagnosis import diagnose_analysis
 from graphtrace.analyze.watching import Watching
+from graphtrace.model import Compile, CompileId
 from tests.analyze.simulated import simulate
 from tests.analyze.simulated_actions import FOREVER, Call, Die, Fetch, Optimize, Run, Work
 from tests.analyze.simulated_records import MS
@@ -32,6 +33,14 @@ def watcher_sees_a_hang(seconds, patience_s=None, action=SAVE, others=(), size=3
     trace = simulate(training({0: action}, others), size, ending="running", wait_s=seconds)
     watching = Watching(patience_s and patience_s * 1000 * MS, frozenset(trace.ranks))
     return diagnose_analysis(Analysis(trace, watching)).findings[0].kind == "hang"
+
+
+def watcher_says_nothing_compiled(*steps_by_rank):
+    trace = simulate(lambda rank: [Optimize()] * steps_by_rank[rank] + [*SAVE], len(steps_by_rank), ending="running")
+    for rank in trace.ranks.values():
+        rank.compiles.append(Compile(CompileId(0, 0), "f", "train.py", 3, status="empty", start_ns=1))
+    findings = diagnose_analysis(Analysis(trace, Watching(None, frozenset(trace.ranks)))).findings
+    return any(finding.kind == "nothing-compiled" for finding in findings)
 
 
 def saving_is_a_hang(seconds, ending, others=BARRIER):

@@ -15,6 +15,7 @@ from tests.analyze.made_up import MS, compiled, dump_of, findings, loop, made_up
 from tests.analyze.recorded_endings import (
     is_named_if_seen_after_its_peers_failed,
     saving_is_a_hang,
+    watcher_says_nothing_compiled,
     watcher_sees_a_hang,
 )
 from tests.analyze.scripted import counted
@@ -138,6 +139,7 @@ CASES = {
     "HANG_IN_COMPILE_OR_START_NS": (lambda s: hangs(f"KILLED:{s}"), 1790, 1810),
     "HANG_WHILE_RUNNING_NS": (lambda seconds: saving_is_a_hang(seconds, "running", others=()), 14, 17),
     "WATCH_PATIENCE_NS": (watcher_sees_a_hang, 115, 125),
+    "WATCH_STEPS_WITHOUT_A_GRAPH": (lambda steps: watcher_says_nothing_compiled(20, steps), 8, 9),
     "HANG_IN_A_MEANT_PAUSE_NS": (lambda seconds: saving_is_a_hang(seconds, "running"), 290, 310),
     "HANG_KILLED_IN_A_MEANT_PAUSE_NS": (lambda seconds: saving_is_a_hang(seconds, "killed"), 4.8, 6.2),
     "CLOCK_ERROR_NS": (is_named_if_seen_after_its_peers_failed, 220, 180),

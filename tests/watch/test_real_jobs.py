@@ -99,6 +99,18 @@ def test_a_checkpoint_a_restart_a_hang_and_ranks_that_cannot_meet(tmp_path):
     assert "\x1b" not in lines and lines.count("[hang]") == 1 and " · ended" in lines.splitlines()[-1]
 
 
+def test_a_job_whose_compiles_gave_no_graph_is_told_so_while_it_runs(tmp_path):
+    trace, output = tmp_path / "trace", subprocess.DEVNULL
+    job = subprocess.Popen(job_command(JOBS / "endless_eager.py"), env=job_environment(trace), stderr=output)
+    try:
+        watcher = graphtrace_cli("watch", trace, "--json", "--exit-on", "nothing-compiled")
+        assert watcher.returncode == 1 and job.poll() is None
+    finally:
+        kill_tree(job)
+    statuses = [each for each in map(json.loads, watcher.stdout.splitlines()) if each["type"] == "status"]
+    assert statuses[-1]["step"] >= 8
+
+
 def test_a_job_that_is_over_is_judged_at_once():
     healthy = graphtrace_cli("watch", SAMPLES / "one_process", "--exit-on", "hang")
     assert (healthy.returncode, healthy.stderr) == (0, "") and "step 6" in healthy.stdout.splitlines()[-1]

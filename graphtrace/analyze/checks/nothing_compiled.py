@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from graphtrace.analyze import thresholds
 from graphtrace.analyze.analysis import Analysis
 from graphtrace.analyze.causes import NeverCalled, RanEagerly
 from graphtrace.analyze.check_results import Linked, Results
@@ -19,8 +20,10 @@ _NOT_CALLED = (
 
 
 def check(analysis: Analysis) -> Results:
-    idle = [rank for rank in analysis.trace.ranks.values() if not rank.gaps and _compiled_nothing(rank)]
-    if not idle:
+    # A watcher keeps every compile, so its gap hides none.
+    whole = (rank for rank in analysis.trace.ranks.values() if analysis.watching or not rank.gaps)
+    idle = list(filter(_compiled_nothing, whole))
+    if not idle or (analysis.watching and not all(_is_done_compiling(analysis, rank) for rank in idle)):
         return
     numbers = [rank.number for rank in idle]
     compiles, where = [entry for rank in idle for entry in rank.compiles], on_ranks(analysis.trace, numbers)
@@ -36,6 +39,14 @@ def check(analysis: Analysis) -> Results:
     finding = Finding("nothing-compiled", "warning", message, numbers, functions=functions_of(compiles), fix=fix)
     given_up = [RanEagerly(rank.number, definition_of(entry)) for rank in idle for entry in rank.compiles]
     yield Linked(finding, follows_from=() if fix == _OTHER_BACKEND else [*given_up, NeverCalled()])
+
+
+def _is_done_compiling(analysis: Analysis, rank: Rank) -> bool:
+    """After a frame that gave no graph, the next one may."""
+    last_compile_ns = max((entry.start_ns or 0 for entry in rank.compiles), default=None)
+    if last_compile_ns is None or not (steps := analysis.steps[rank.number]).timed:
+        return False
+    return bool((steps.start_ns > last_compile_ns).sum() >= thresholds.WATCH_STEPS_WITHOUT_A_GRAPH)
 
 
 def _compiled_nothing(rank: Rank) -> bool:
