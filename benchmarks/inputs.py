@@ -132,7 +132,7 @@ def inflate(record, times):
 
 
 class MadeUpRank:
-    def __init__(self, rank, size, has_a_gpu):
+    def __init__(self, rank, size, has_a_gpu=True):
         self.rank, self.size, self.has_a_gpu = rank, size, has_a_gpu
         self.host, self.device = divmod(rank, RANKS_PER_HOST)
         self.random = np.random.default_rng(rank)
