@@ -66,7 +66,8 @@ def begin_pictures(
         begin(table, data)
 
     def finish() -> tuple[dict[Graph, PicturesData], RunKernels]:
-        no_graphviz = views.finish(blobs) if views else None
+        # With no table there is nothing to draw, and Graphviz is not the reason.
+        no_graphviz = views.finish(blobs) if views and any(entry.table for entry in entries) else None
         _note_undrawn(entries, blobs, no_graphviz, draw)
         pictures = {graph: entry.data for entry in entries for graph in entry.distinct.copies}
         return pictures, _kernel_list(entries, ranks, graphs, scope)
